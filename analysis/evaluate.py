@@ -6,19 +6,19 @@ from dataclasses import replace
 from types import MappingProxyType
 
 from analysis.catalogue import FIGURES, MONEY
-from analysis.comparison import compare
-from analysis.cost import cost_warnings, evaluate_errors, whole_costs
-from analysis.decisions import choose_positive, decide
-from analysis.drift import evaluate_drift, lead_with_drift
-from analysis.efficiency import field_figures
-from analysis.evaluation import Evaluation, SessionEvaluation, Verdict
-from analysis.fairness import fairness_warnings
+from analysis.compare.recommendation import compare
+from analysis.compare.setup_differences import fairness_warnings
+from analysis.compare.sweeps import decision_period_s, evaluate_sweeps
+from analysis.cost.figures import cost_warnings, evaluate_errors, whole_costs
+from analysis.cost.pricing import check_class_names, price_classes
+from analysis.drift.trend import evaluate_drift, lead_with_drift
 from analysis.limits import check_limit, worst
-from analysis.pricing import check_class_names, price_classes
-from analysis.quality import evaluate_quality, quality_warnings
+from analysis.quality.classification import evaluate_quality, quality_warnings
+from analysis.quality.decisions import choose_positive, decide
 from analysis.requirements import Requirements
+from analysis.resources.efficiency import field_figures
+from analysis.results import Evaluation, SessionEvaluation, Verdict
 from analysis.session import SessionAnalysis, analyse_session
-from analysis.sweeps import decision_period_s, evaluate_sweeps
 from core.errors import InputError
 from core.figure import Figure
 from core.progress import OnProgress, Progress, ignore_progress

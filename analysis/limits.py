@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterable
 
-from analysis.evaluation import LimitCheck, Verdict
 from analysis.formatting import format_figure, format_value, title_in_sentence
 from analysis.requirements import Limit
+from analysis.results import LimitCheck, Verdict
 from core.figure import Figure
 from metrics.propagation import bounds
 

@@ -7,15 +7,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.efficiency import MOST_MACS_PER_CYCLE, efficiency_figures
 from analysis.energy.figures import analyse_energy
 from analysis.energy.results import EnergyAnalysis
 from analysis.formatting import format_brief, format_percent
-from analysis.latency import latency_figures, rows_for_latency, steady_latencies_s
-from analysis.levels import Levels, analyse_levels
-from analysis.memory import memory_figures
-from analysis.predictions import Predictions, read_predictions, task_of
-from analysis.segmentation import analyse_masks
+from analysis.quality.host_vs_board import Levels, analyse_levels
+from analysis.quality.predictions import Predictions, read_predictions, task_of
+from analysis.quality.segmentation import analyse_masks
+from analysis.resources.efficiency import MOST_MACS_PER_CYCLE, efficiency_figures
+from analysis.resources.latency import latency_figures, rows_for_latency, steady_latencies_s
+from analysis.resources.memory import memory_figures
 from core.errors import InputError
 from core.figure import Figure
 from core.samples import Channel, Envelope

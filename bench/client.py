@@ -21,11 +21,10 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.recorder.link import RecorderLink
-from bench.recorder.live_waveform import LiveWaveform
-from bench.recorder.messages import Command, News, Verb
+from bench.process.link import RecorderLink
+from bench.process.live_waveform import LiveWaveform
+from bench.process.messages import Command, News, Verb
 from bench.requests import CheckRequest, MeasureRequest, RecordRequest
-from bench.safety import UnknownOutputError, unknown_output
 from bench.settings import Bench, Virtual
 from bench.state import (
     Activity,
@@ -37,10 +36,11 @@ from bench.state import (
     Output,
     SupplyState,
 )
+from bench.station.safety import UnknownOutputError, unknown_output
 from core.errors import BenchError, CancelledError
 from core.progress import OnProgress, ignore_progress
 from core.samples import Waveform
-from instruments.hands import Operator
+from instruments.manual_steps import Prompter
 from recordings.contents import Inference, SupplyReading
 from recordings.rows import rows_from
 
@@ -74,7 +74,7 @@ class BenchClient:
         self._supply_readings: list[SupplyReading] = []
         self._log: deque[LogLine] = deque(maxlen=_KEPT_LOG_LINES)
         self._numbers = itertools.count(1)
-        self._operator: Operator | None = None
+        self._operator: Prompter | None = None
         self._virtual = ExitStack()
         self._closed = False
         self._link = self._start_recorder()
@@ -116,7 +116,7 @@ class BenchClient:
             return None
         return LiveWaveform(self._link.waveform_line, recording, lambda: self._state.recording)
 
-    def connect(self, bench: Bench, operator: Operator | None = None) -> Future[None]:
+    def connect(self, bench: Bench, operator: Prompter | None = None) -> Future[None]:
         """Leave any earlier bench, and open this one's instruments. Switches nothing on.
 
         `operator` does what needs hands in place of `state.prompt`. It must be picklable.
@@ -292,7 +292,7 @@ class BenchClient:
             self._log += news.log
 
     def _rescue(self) -> BenchError:
-        from bench.recorder.rescue import rescue_supply
+        from bench.process.rescue import rescue_supply
 
         state, output = self._state, Output.UNKNOWN
         error = BenchError("The recorder process ended unexpectedly.")

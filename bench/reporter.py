@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from bench.recorder.messages import News, Reply
+from bench.process.messages import News, Reply
 from bench.state import (
     BenchState,
     Connection,
@@ -23,8 +23,8 @@ from bench.state import (
 from core.errors import CancelledError
 from core.progress import Progress
 from instruments.boards.board import SilentBoardError
-from instruments.hands import Chore
 from instruments.links.link import LinkError
+from instruments.manual_steps import ManualStep
 from recordings.contents import Inference, SupplyReading
 
 Role = Literal["supply", "meter", "board"]
@@ -35,7 +35,7 @@ _NEWS_INTERVAL_S = 0.025
 class Reporter:
     """Any thread may call it, and none waits for the client: a thread of its own does the sending.
 
-    It is also the Operator of a real bench.
+    It is also the Prompter of a real bench.
     """
 
     def __init__(self, send: Callable[[News], None], *, live: bool) -> None:
@@ -158,9 +158,9 @@ class Reporter:
         if self.stopped:
             raise CancelledError("Stopped.")
 
-    def ask(self, chore: Chore, instruction: str) -> None:
+    def ask(self, step: ManualStep, instruction: str) -> None:
         # Stopping is what calls for these two, so it must not also dismiss them.
-        tidies_up = chore in (Chore.SWITCH_SUPPLY_OFF, Chore.RESTORE_PROBE_TIPS)
+        tidies_up = step in (ManualStep.SWITCH_SUPPLY_OFF, ManualStep.RESTORE_PROBE_TIPS)
         with self._changed:
             self._answer = None
             self.update(prompt=instruction, prompt_number=self.state.prompt_number + 1)

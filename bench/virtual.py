@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from bench.demo import SAMPLE_FOLDER
-from bench.recorder.process import children_deaf_to_ctrl_c
+from bench.process.launch import children_deaf_to_ctrl_c
 from bench.settings import BenchSettings, BoardSettings, MeterSettings, SupplySettings, Virtual
 from firmware.image import build_image
 from instruments.virtual.bench import VirtualBench, start_virtual_bench

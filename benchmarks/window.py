@@ -45,9 +45,9 @@ def wait_until(condition):
 def open_window(folder):
     from PySide6.QtCore import QSettings
 
-    from gui.preferences import Preferences
-    from gui.window import Window
-    from gui.workbench import Workbench
+    from gui.shell.window import Window
+    from gui.shell.workbench import Workbench
+    from gui.state.preferences import Preferences
 
     store = QSettings(tempfile.mktemp(".ini", dir=folder), QSettings.Format.IniFormat)
     window = Window(Preferences(store, folder))

@@ -31,9 +31,9 @@ def check(
     It powers the board for a few seconds. The exit status is 3 if a step fails.
     """
     from bench.requests import CheckRequest
-    from bench.safety import allowed_rail
     from bench.settings import BenchSettings, read_bench
     from bench.state import Outcome
+    from bench.station.safety import allowed_rail
 
     if resistor and (model or flash):
         raise InputError("A resistor stands in place of the board, so it takes no model.")

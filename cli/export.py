@@ -48,8 +48,8 @@ def export(
 
 def _export_rows(session: "Session", out: Path, requirements: Path | None, overwrite: bool) -> int:
     from analysis.energy.rows import row_energies_j, row_uncertainties_j
+    from analysis.inferences import inference_table
     from analysis.requirements import Requirements
-    from analysis.rows import inference_table
     from recordings.export import export_rows
 
     answers = inference_table(session, Requirements.load(requirements) if requirements else None)

@@ -59,8 +59,8 @@ def measure(
     """
     from bench.plan import Plan
     from bench.requests import MeasureRequest
-    from bench.safety import allowed_rail
     from bench.settings import BenchSettings, read_bench
+    from bench.station.safety import allowed_rail
     from cli.report import print_summary
     from models.datasets.options import DatasetOptions
     from recordings.annotations import parse_tag

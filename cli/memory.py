@@ -15,7 +15,7 @@ def memory(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")] = False,
 ) -> None:
     """Show the flash and RAM that a program or a generated network needs."""
-    from analysis.memory import memory_figures
+    from analysis.resources.memory import memory_figures
     from core.figure import Figure
     from firmware.memory.read import read_memory
     from reports.json_report import figure_to_json

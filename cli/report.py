@@ -90,7 +90,7 @@ def print_summary(paths: Sequence[Path], requirements: "Requirements | None" = N
 def _analyse(
     paths: Sequence[Path], annotations: Path | None, results: Sequence[Path], decoder: str | None
 ) -> Iterator["SessionAnalysis"]:
-    from analysis.detection import BoxTruth, load_decoder
+    from analysis.quality.detection import BoxTruth, load_decoder
     from analysis.session import analyse_results_file, analyse_session
     from recordings.session import open_session
 

@@ -27,8 +27,8 @@ def supply(action: Annotated[Action, typer.Argument()], bench: BenchOption) -> N
 
     `on` is the one command that leaves the output on. `status` changes nothing.
     """
-    from bench.safety import unknown_output
     from bench.settings import BenchSettings
+    from bench.station.safety import unknown_output
 
     settings = _supply_alone(bench, action)
     # A meter has no current limit, and so it runs for its samples to stand in for one.
@@ -51,8 +51,8 @@ def supply(action: Annotated[Action, typer.Argument()], bench: BenchOption) -> N
 
 def _supply_alone(name: str, action: Action) -> "Bench":
     """No other instrument is opened, so that none can stand in the way of switching off."""
-    from bench.safety import allowed_rail
     from bench.settings import BenchSettings, read_bench
+    from bench.station.safety import allowed_rail
 
     bench = read_bench(name)
     if not isinstance(bench, BenchSettings):

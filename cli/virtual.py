@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from core.errors import InputError, suggest
-from instruments.hands import Chore
+from instruments.manual_steps import ManualStep
 from instruments.virtual.options import (
     MOMENTARY_FAULTS,
     Calibration,
@@ -136,10 +136,10 @@ def _commands(bench: "VirtualBench") -> dict[str, Callable[[], str | None]]:
         **{f"plug {name}": partial(bench.clear, fault) for name, fault in _PLUGS.items()},
         **{f"inject {fault}": partial(bench.inject, fault) for fault in Fault},
         **{f"clear {fault}": partial(bench.clear, fault) for fault in lasting},
-        "short tips": partial(bench.ask, Chore.SHORT_PROBE_TIPS),
-        "restore tips": partial(bench.ask, Chore.RESTORE_PROBE_TIPS),
-        "switch on": partial(bench.ask, Chore.SWITCH_SUPPLY_ON),
-        "switch off": partial(bench.ask, Chore.SWITCH_SUPPLY_OFF),
+        "short tips": partial(bench.ask, ManualStep.SHORT_PROBE_TIPS),
+        "restore tips": partial(bench.ask, ManualStep.RESTORE_PROBE_TIPS),
+        "switch on": partial(bench.ask, ManualStep.SWITCH_SUPPLY_ON),
+        "switch off": partial(bench.ask, ManualStep.SWITCH_SUPPLY_OFF),
         "status": status,
         "faults": lambda: "\n".join(Fault),
         "help": lambda: _HELP,

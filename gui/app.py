@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
-from gui.preferences import Preferences
-from gui.window import Window
+from gui.shell.window import Window
+from gui.state.preferences import Preferences
 
 if TYPE_CHECKING:
     from bench.demo import Demo
-    from gui.workbench import Workbench
+    from gui.shell.workbench import Workbench
 
 _SIGNAL_CHECK_MS = 200
 _FIRST_PAINT_MS = 500  # A window that starts minimised has none.
@@ -28,7 +28,7 @@ def run_window(paths: Sequence[Path]) -> None:
 
 def run_demo(demo: "Demo") -> None:
     def play(workbench: "Workbench") -> None:
-        from gui.demo import play_demo
+        from gui.shell.demo import play_demo
 
         play_demo(workbench, demo)
 
@@ -40,8 +40,8 @@ def _run(begin: Callable[["Workbench"], object]) -> None:
     window = Window(Preferences.of_user())
     _show_first(window)
     gc.disable()  # Loading makes no garbage, and the workbench then collects in its own way.
-    from gui.tasks import explain
-    from gui.workbench import Workbench
+    from gui.shell.workbench import Workbench
+    from gui.state.tasks import explain
 
     workbench = Workbench(window)
 

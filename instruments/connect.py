@@ -4,8 +4,8 @@ from contextlib import ExitStack
 
 from core.errors import InputError
 from instruments.discovery import DEVICES_BY_USB_ID, Device
-from instruments.hands import Operator
 from instruments.links.link import Links
+from instruments.manual_steps import Prompter
 from instruments.meters.joulescope import Joulescope, load_vendor_driver
 from instruments.meters.meter import Scope, StreamingMeter
 from instruments.meters.powershield import LPM01A, STLINK_V3PWR, PowerShield
@@ -28,7 +28,7 @@ _METER_BAUD = 3_686_400  # ST's figure. These meters are USB devices, which take
 def open_supply(
     connection: SupplyConnection,
     links: Links,
-    operator: Operator,
+    operator: Prompter,
     meter: StreamingMeter | Scope | None = None,
 ) -> Supply:
     """`meter` is needed only when it is the supply, which closing the meter then releases."""

@@ -16,10 +16,10 @@ from core.files import replacing
 from core.progress import OnProgress, Progress, ignore_progress
 from core.samples import Channel
 from core.units import format_quantity
-from recordings.container import is_hdf5
 from recordings.contents import DatasetArray, Origin, Phase
 from recordings.session import Session
-from recordings.waveform import SessionWaveform
+from recordings.storage.container import is_hdf5
+from recordings.storage.waveform import SessionWaveform
 
 SPREADSHEET_ROWS = 1_048_575  # Below the header.
 

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from core.errors import InputError
 from recordings.annotations import Annotations, Corrections, Marker
-from recordings.container import ReadableFile, Reading, WritableFile
 from recordings.contents import INFERENCE_DTYPE, DatasetArray, Phase, Setup, Span, Status
 from recordings.corrections import (
     check_corrections,
@@ -25,7 +24,8 @@ from recordings.corrections import (
     describe_corrections,
 )
 from recordings.events import Event
-from recordings.layout import (
+from recordings.storage.container import ReadableFile, Reading, WritableFile
+from recordings.storage.layout import (
     ANNOTATIONS,
     DATASET,
     HAS_OUTPUT,
@@ -48,8 +48,8 @@ from recordings.layout import (
     read_whole,
     write_document,
 )
-from recordings.levels import Levels
-from recordings.waveform import Result, SessionWaveform, View
+from recordings.storage.levels import Levels
+from recordings.storage.waveform import Result, SessionWaveform, View
 
 
 def open_session(path: str | os.PathLike[str]) -> "Session":

@@ -19,7 +19,6 @@ from core.errors import BenchError, CancelledError, InputError, MicrojouleError
 from core.samples import GapCause, SampleBlock
 from core.units import format_quantity
 from recordings.annotations import Annotations, Marker
-from recordings.container import OpenDisk, WritableFile, is_hdf5
 from recordings.contents import (
     INFERENCE_DTYPE,
     DatasetArray,
@@ -29,11 +28,12 @@ from recordings.contents import (
     Status,
     SupplyReading,
 )
-from recordings.draft import Draft, write_status
-from recordings.layout import LAYER_CYCLES, MAX_SAMPLE_COUNT, OUTPUTS
 from recordings.rows import rows_from
 from recordings.session import Session
-from recordings.waveform import Result, SessionWaveform, View
+from recordings.storage.container import OpenDisk, WritableFile, is_hdf5
+from recordings.storage.layout import LAYER_CYCLES, MAX_SAMPLE_COUNT, OUTPUTS
+from recordings.storage.session_tables import SessionTables, write_status
+from recordings.storage.waveform import Result, SessionWaveform, View
 
 COMMIT_INTERVAL_S = 0.4
 RESERVE_BYTES = 32 * 2**20  # Left free, so that the session can end cleanly and the PC go on.
@@ -246,7 +246,7 @@ class SessionWriter:
                 self._abandon(error)
 
     def _begin(self, setup: Setup) -> None:
-        self._draft = Draft(self._file.hdf5, setup)
+        self._draft = SessionTables(self._file.hdf5, setup)
 
     def _commit_on_time(self) -> None:
         while not self._closed.wait(max(self._due_s - time.monotonic(), 0.001)):

@@ -1,6 +1,6 @@
 """The sections of a whole report, in order."""
 
-from analysis.evaluation import Evaluation
+from analysis.results import Evaluation
 from reports.document import Section
 from reports.sections.appendix import appendix_section
 from reports.sections.comparison import comparison_section

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from analysis.evaluation import Evaluation, SessionEvaluation
+from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
 
 

@@ -9,8 +9,8 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from analysis.evaluation import Evaluation
 from analysis.formatting import join_words
+from analysis.results import Evaluation
 from core.errors import InputError
 from core.files import replacing
 from core.progress import OnProgress, Progress, ignore_progress

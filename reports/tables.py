@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 
 from analysis.catalogue import FIGURES
-from analysis.evaluation import SessionEvaluation, Verdict
 from analysis.formatting import format_column, join_words, sentence, title_in_sentence
+from analysis.results import SessionEvaluation, Verdict
 from core.figure import Figure
 from reports.document import Cell, Plot, Points, Table, Tone
 

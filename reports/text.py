@@ -10,7 +10,7 @@ from rich.console import Console, Group, RenderableType
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from analysis.evaluation import Evaluation
+from analysis.results import Evaluation
 from reports.contents import report_sections
 from reports.document import Banner, Block, Cell, Paragraph, Points, Section, Table, Tone, printable
 from reports.sections.summary import simulation_notice, summary_section

@@ -9,11 +9,11 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from bench.demo import prepare_demo
-from gui.demo import play_demo
-from gui.docks import Layout
-from gui.preferences import Preferences
-from gui.window import Window
-from gui.workbench import Workbench
+from gui.shell.demo import play_demo
+from gui.shell.docks import Layout
+from gui.shell.window import Window
+from gui.shell.workbench import Workbench
+from gui.state.preferences import Preferences
 
 PICTURE = Path(__file__).parents[1] / "docs" / "images" / "window.png"
 

@@ -3,10 +3,10 @@
 from analysis.energy.averaging import average_inference
 from analysis.energy.inference import inference_energy
 from analysis.energy.layers import layer_energies
-from analysis.energy.levels import level_figure, measure_level
 from analysis.energy.ranges import range_summary
 from analysis.energy.results import FIGURE_UNITS, EnergyAnalysis, LayerEnergy
 from analysis.energy.split import power_split, reference_loads
+from analysis.energy.steady_power import level_figure, measure_level
 from analysis.energy.windows import find_settling
 from core.figure import Figure
 from core.samples import Channel, Waveform

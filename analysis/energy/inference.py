@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.energy.levels import Level, below_noise_floor
 from analysis.energy.results import FIGURE_UNITS
+from analysis.energy.steady_power import Level, below_noise_floor
 from analysis.energy.windows import Settling, window_energies
 from analysis.formatting import join_words
 from core.figure import Figure

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.energy.levels import measure_level
+from analysis.energy.steady_power import measure_level
 from analysis.energy.windows import find_settling, window_energies
 from core.samples import Channel, Waveform
 from metrics.uncertainty import energy_budget, noise_floor_a

@@ -1,6 +1,6 @@
 """Where active power goes, estimated from the firmware's reference loads."""
 
-from analysis.energy.levels import level_figure, measure_level
+from analysis.energy.steady_power import level_figure, measure_level
 from core.figure import Figure
 from core.samples import Waveform
 from recordings.contents import Phase, Setup, Span

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.energy.averaging import mean_around, whole_single_windows
-from analysis.energy.levels import Level
+from analysis.energy.steady_power import Level
 from core.samples import Channel, Waveform
 from metrics.energy import lag_samples
 from recordings.contents import Phase

@@ -2,15 +2,15 @@
 
 from PySide6.QtWidgets import QWidget
 
-from analysis.detection import BoxTruth, load_decoder
+from analysis.quality.detection import BoxTruth, load_decoder
 from analysis.session import analyse_results_file
 from core.errors import InputError
 from core.figure import Figure
 from core.progress import OnProgress
 from gui.dialogs.work_dialog import WorkDialog
-from gui.tasks import Tasks
+from gui.state.tasks import Tasks
+from gui.state.workspace import Workspace
 from gui.widgets.fields import PathField, entry, labelled
-from gui.workspace import Workspace
 from recordings.session import Session
 
 _JSON = "COCO files (*.json)"

@@ -8,10 +8,10 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from core.errors import InputError
 from core.progress import OnProgress
+from gui.actions.saving import Outputs
 from gui.dialogs.prompts import ANY_FILE, choose_files, choose_folder
 from gui.dialogs.work_dialog import WorkDialog
-from gui.outputs import Outputs
-from gui.tasks import Tasks
+from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice, button, column, row
 from gui.widgets.fields import PathField, TagsField
 from gui.widgets.form import SettingsForm

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from core.progress import OnProgress
 from gui.dialogs.form_dialog import FormDialog
-from gui.tasks import Task, Tasks, explain
+from gui.state.tasks import Task, Tasks, explain
 
 Work = Callable[[OnProgress], Any]
 

@@ -19,17 +19,17 @@ from bench.settings import (
 from bench.state import Activity, Connection, Finding, InstrumentState, Outcome
 from core.errors import InputError
 from core.units import parse_quantity
-from gui.bench_link import BenchLink
+from gui.actions.saving import Outputs
 from gui.dialogs.prompts import MODELS, SETTINGS, choose_file
-from gui.outputs import Outputs
-from gui.tasks import Tasks
+from gui.state.bench_link import BenchLink
+from gui.state.tasks import Tasks
+from gui.state.wording import with_field_names
+from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, Choice, button, column, empty, holding, row, scrolling
 from gui.widgets.fields import AddressField, Fold, PathField, entry, labelled
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label, Readout, as_html
-from gui.wording import with_field_names
-from gui.workspace import Workspace
 from instruments.discovery import list_serial_ports, search_visa
 from instruments.settings import FROM_METER, HAND_SET, JOULESCOPE
 

@@ -5,15 +5,15 @@ from numpy.typing import NDArray
 from PySide6.QtWidgets import QSplitter, QTabBar
 
 from analysis.catalogue import FIGURES, FRACTION, MONEY
-from analysis.comparison import pareto_axes
-from analysis.evaluation import Evaluation, SessionEvaluation, Verdict
+from analysis.compare.recommendation import pareto_axes
+from analysis.results import Evaluation, SessionEvaluation, Verdict
+from gui.state.workspace import Workspace
 from gui.theme import current_theme
 from gui.widgets.controls import MARGIN, Choice, Placeholder, column, holding, row
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
 from gui.widgets.plot import Chart
 from gui.widgets.text import Label, Readout
-from gui.workspace import Workspace
 from reports.contents import report_sections
 from reports.sections.summary import summary_section
 

@@ -6,13 +6,13 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QSplitter, QTabWidget
 
 from analysis.energy.results import AveragedInference, EnergyAnalysis
+from gui.state.workspace import Workspace
 from gui.theme import current_theme, translucent
 from gui.widgets.controls import MARGIN, Placeholder, column, holding
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
 from gui.widgets.plot import Chart
 from gui.widgets.text import Readout
-from gui.workspace import Workspace
 from reports.document import Block, Paragraph, Tone, section
 from reports.sections.energy import budget_table, layer_blocks, split_blocks
 

@@ -10,13 +10,13 @@ from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QSplitter
 
 from gui.panels.input_view import InputView
-from gui.reader import Reader
-from gui.rows import LATENCY_DIGITS, Rows, phase_in_words
+from gui.state.reader import Reader
+from gui.state.rows import LATENCY_DIGITS, Rows, phase_in_words
+from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, Choice, Placeholder, column, holding, row
 from gui.widgets.grid import Grid
 from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN, Readout, reading
-from gui.workspace import Workspace
 from recordings.contents import Phase
 from reports.document import Cell, Tone
 

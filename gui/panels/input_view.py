@@ -8,12 +8,12 @@ import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtWidgets import QWidget
 
-from gui.reader import Reader
+from gui.state.reader import Reader
+from gui.state.workspace import Workspace
 from gui.theme import current_theme
 from gui.widgets.controls import Placeholder, column
 from gui.widgets.plot import Chart
 from gui.widgets.text import Readout
-from gui.workspace import Workspace
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
 from recordings.session import Session

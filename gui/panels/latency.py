@@ -4,13 +4,13 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 
-from gui.rows import Rows
+from gui.state.rows import Rows
+from gui.state.workspace import Workspace
 from gui.theme import current_theme, translucent
 from gui.widgets.controls import MARGIN, Placeholder, column, holding, row
 from gui.widgets.panel import Panel
 from gui.widgets.plot import Chart
 from gui.widgets.tiles import FigureTiles
-from gui.workspace import Workspace
 from recordings.contents import Phase
 
 _FIGURES = {"latency.p50": "P50", "latency.p95": "P95", "latency.p99": "P99"}

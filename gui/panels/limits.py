@@ -1,11 +1,11 @@
 """The limits that a model must meet."""
 
 from analysis.catalogue import FIGURES, FRACTION
+from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, Choice, Placeholder, button, column, row
 from gui.widgets.fields import entry
 from gui.widgets.grid import Grid
 from gui.widgets.panel import Panel
-from gui.workspace import Workspace
 from reports.document import Cell
 
 _RELATIONS = {"at most": "<=", "at least": ">="}

@@ -10,12 +10,12 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit
 
 from bench.state import LogKind, LogLine
-from gui.bench_link import BenchLink
-from gui.outputs import Outputs
+from gui.actions.saving import Outputs
+from gui.state.bench_link import BenchLink
+from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row
 from gui.widgets.panel import Panel
 from gui.widgets.text import Readout
-from gui.workspace import Workspace
 
 _MOST_LINES = 5000  # Of each kind, so that traffic never pushes an event out.
 

@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QGridLayout, QPushButton
 from analysis.energy.ranges import RangeSummary, range_summary
 from bench.state import Output
 from core.samples import Waveform
-from gui.bench_link import BenchLink
-from gui.live import LiveRecording
-from gui.reader import Reader
+from gui.state.bench_link import BenchLink
+from gui.state.live import LiveRecording
+from gui.state.reader import Reader
+from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row
 from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN, Label, Readout, accumulated, reading
-from gui.workspace import Workspace
 from metrics.uncertainty import noise_floor_a
 
 _AVERAGING_S = 0.25

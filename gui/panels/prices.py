@@ -5,12 +5,12 @@ from typing import Any
 
 from PySide6.QtWidgets import QTabWidget
 
-from analysis.decisions import find_class
-from analysis.evaluation import Quality
 from analysis.formatting import error_in_words, format_percent
+from analysis.quality.decisions import find_class
+from analysis.results import Quality
+from gui.state.workspace import Workspace
 from gui.widgets.grid import Grid
 from gui.widgets.text import UNKNOWN
-from gui.workspace import Workspace
 from reports.document import Cell, Tone
 
 

@@ -4,16 +4,16 @@ import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QHeaderView, QSplitter
 
-from analysis.evaluation import Quality
+from analysis.results import Quality
+from gui.actions.requirements_file import RequirementsFile
 from gui.panels.prices import Prices
 from gui.panels.threshold import Threshold
-from gui.requirements_file import RequirementsFile
+from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, Choice, Placeholder, button, column, holding, row
 from gui.widgets.grid import Grid
 from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN, Label, Readout
 from gui.widgets.tiles import FigureTiles
-from gui.workspace import Workspace
 from reports.document import Cell, Tone
 
 _FIGURES = {

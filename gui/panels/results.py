@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from analysis.catalogue import FIGURES
-from analysis.evaluation import SessionEvaluation, Verdict
 from analysis.formatting import sentence
+from analysis.results import SessionEvaluation, Verdict
+from gui.state.workspace import Workspace
 from gui.widgets.controls import Placeholder, column
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
-from gui.workspace import Workspace
 from recordings.contents import Status
 from reports.document import Banner, Block, Cell, Paragraph, Points, Table, Tone
 from reports.tables import figure_cell

@@ -7,6 +7,7 @@ from functools import partial
 from PySide6.QtWidgets import QBoxLayout
 
 from core.units import format_quantity, parse_quantity
+from gui.state.workspace import Workspace
 from gui.widgets.controls import (
     MARGIN,
     Placeholder,
@@ -21,7 +22,6 @@ from gui.widgets.controls import (
 from gui.widgets.fields import entry, labelled
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label
-from gui.workspace import Workspace
 from recordings.annotations import Corrections, parse_tag
 from recordings.session import Session
 

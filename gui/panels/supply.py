@@ -6,12 +6,12 @@ from PySide6.QtWidgets import QGridLayout
 from bench.state import Activity, Connection, Output, SupplyState
 from core.errors import InputError
 from core.units import format_quantity, parse_quantity
-from gui.bench_link import BenchLink
+from gui.state.bench_link import BenchLink
+from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row
 from gui.widgets.fields import entry
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label, Readout, reading
-from gui.workspace import Workspace
 
 OFF_KEY = "F12"
 

@@ -4,13 +4,13 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
-from analysis.evaluation import SessionEvaluation
+from analysis.results import SessionEvaluation
+from gui.state.workspace import Workspace
 from gui.theme import current_theme
 from gui.widgets.controls import Placeholder, column, row, tool
 from gui.widgets.fields import entry
 from gui.widgets.plot import Chart
 from gui.widgets.text import Label, as_html
-from gui.workspace import Workspace
 
 _STEPS = 1000
 _MOST_POINTS = 1000

@@ -12,13 +12,13 @@ from core.errors import InputError
 from core.samples import Channel
 from core.units import format_quantity, parse_quantity
 from gui.dialogs.form_dialog import FormDialog
+from gui.state.workspace import Workspace
 from gui.waveform.gestures import PAN_STEP, ZOOM_STEP
 from gui.waveform.lane import Lane
 from gui.waveform.view import WaveformView
 from gui.waveform.viewport import Mode
 from gui.widgets.controls import action
 from gui.widgets.fields import entry, labelled
-from gui.workspace import Workspace
 from recordings.annotations import Marker
 
 

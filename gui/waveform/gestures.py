@@ -7,10 +7,10 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
+from gui.state.workspace import Workspace
 from gui.waveform.lanes import Lanes
 from gui.waveform.marks import Marks, windows_between
 from gui.waveform.viewport import Viewport
-from gui.workspace import Workspace
 from recordings.annotations import Marker
 
 ZOOM_STEP = 1.3

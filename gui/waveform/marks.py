@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
 from core.errors import MicrojouleError
-from gui.workspace import Workspace
+from gui.state.workspace import Workspace
 from recordings.annotations import Marker
 
 

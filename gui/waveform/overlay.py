@@ -10,11 +10,11 @@ from PySide6.QtGui import QColor, QPainter, QPen
 from analysis.energy.results import LayerEnergy
 from core.samples import Channel, GapCause
 from core.units import format_quantity
+from gui.state.workspace import Workspace
 from gui.theme import current_theme, translucent
 from gui.waveform.lanes import Lanes
 from gui.waveform.marks import Marks, windows_between
 from gui.widgets.text import reading
-from gui.workspace import Workspace
 from recordings.annotations import Marker
 
 _NARROWEST_BANDED_WINDOW_PX = 160

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QToolButton
 
 from core.units import format_quantity
+from gui.state.workspace import Workspace
 from gui.waveform.commands import Commands
 from gui.waveform.lanes import axis_width_px
 from gui.waveform.trigger_bar import TriggerBar
@@ -13,7 +14,6 @@ from gui.waveform.viewport import Mode
 from gui.widgets.controls import Choice, Placeholder, column, holding, row, tool
 from gui.widgets.panel import Panel
 from gui.widgets.text import Readout
-from gui.workspace import Workspace
 from recordings.annotations import Marker
 
 _SPANS_S = (0.001, 0.01, 0.1, 1, 3, 10, 60, 600)

@@ -8,14 +8,14 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from core.errors import InputError
 from core.samples import Waveform
 from core.units import parse_quantity
-from gui.live import LiveRecording
-from gui.reader import Reader
+from gui.state.live import LiveRecording
+from gui.state.reader import Reader
+from gui.state.workspace import Workspace
 from gui.waveform.trigger import Edge, Trigger
 from gui.waveform.viewport import Mode, Viewport
 from gui.widgets.controls import Choice, button, row
 from gui.widgets.fields import entry
 from gui.widgets.text import Label, Readout
-from gui.workspace import Workspace
 
 _PRE_TRIGGERS = (0.1, 0.25, 0.5, 0.75)
 

@@ -6,8 +6,9 @@ from PySide6.QtCore import QObject, QPointF, QTimer, Signal
 
 from analysis.energy.ranges import RangeSummary, range_summary
 from core.samples import Channel, Envelope, Waveform
-from gui.live import LiveRecording
-from gui.reader import Reader
+from gui.state.live import LiveRecording
+from gui.state.reader import Reader
+from gui.state.workspace import Workspace
 from gui.waveform.frame import Frame, read_frame, sample_range
 from gui.waveform.gestures import Gestures
 from gui.waveform.lanes import Lanes
@@ -16,7 +17,6 @@ from gui.waveform.minimap import Minimap
 from gui.waveform.overlay import Overlay
 from gui.waveform.statistics import Statistics
 from gui.waveform.viewport import Mode, Viewport
-from gui.workspace import Workspace
 
 _LIVE_SUMMARY_PERIOD_S = 0.4  # Digits that change faster cannot be read.
 _MINIMAP_COLUMNS = 600

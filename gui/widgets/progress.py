@@ -4,7 +4,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from core.progress import Progress
-from gui.tasks import Tasks
+from gui.state.tasks import Tasks
 from gui.widgets.controls import button, row
 from gui.widgets.text import Readout
 

@@ -1,7 +1,7 @@
 """A supply with no remote control: a person sets it, and their word is the read-back."""
 
 from core.units import format_quantity
-from instruments.hands import Chore, Operator
+from instruments.manual_steps import ManualStep, Prompter
 from instruments.supplies.supply import Rail, SupplyStatus
 
 _ASSUMED_TOLERANCE = 0.02  # A three-digit panel meter and a knob.
@@ -14,7 +14,7 @@ class HandSetSupply:
         "Its voltage is taken as stated.",
     )
 
-    def __init__(self, operator: Operator, tolerance_v: float | None) -> None:
+    def __init__(self, operator: Prompter, tolerance_v: float | None) -> None:
         self._operator = operator
         self._tolerance_v = tolerance_v
         self._rail: Rail | None = None
@@ -33,11 +33,11 @@ class HandSetSupply:
                 f"Set the supply to {format_quantity(self._rail.voltage_v, 'V')} with a limit of "
                 f"{format_quantity(self._rail.current_limit_a, 'A')}, then switch it on."
             )
-        self._switch(True, Chore.SWITCH_SUPPLY_ON, instruction)
+        self._switch(True, ManualStep.SWITCH_SUPPLY_ON, instruction)
 
     def switch_off(self) -> None:
         if self._output_on is not False:
-            self._switch(False, Chore.SWITCH_SUPPLY_OFF, "Switch the supply off.")
+            self._switch(False, ManualStep.SWITCH_SUPPLY_OFF, "Switch the supply off.")
 
     def read_status(self) -> SupplyStatus:
         return SupplyStatus(output_on=self._output_on)
@@ -45,7 +45,7 @@ class HandSetSupply:
     def close(self) -> None:
         """There is no link to release."""
 
-    def _switch(self, on: bool, chore: Chore, instruction: str) -> None:
+    def _switch(self, on: bool, step: ManualStep, instruction: str) -> None:
         self._output_on = None  # They may cancel after doing it.
-        self._operator.ask(chore, instruction)
+        self._operator.ask(step, instruction)
         self._output_on = on

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from core.errors import BenchError, InputError
-from instruments.hands import Chore
+from instruments.manual_steps import ManualStep
 from instruments.settings import MeterConnection, SupplyConnection
 from instruments.virtual.options import Fault, VirtualOptions
 from instruments.virtual.truth import TruePulse, TrueRail
@@ -22,7 +22,7 @@ _STOP_TIMEOUT_S = 10.0
 
 @dataclass(frozen=True)
 class VirtualBench:
-    """The addresses of a running bench, and its `Operator`. It can be pickled."""
+    """The addresses of a running bench, and its `Prompter`. It can be pickled."""
 
     supply: SupplyConnection | None
     meter: MeterConnection | None
@@ -31,8 +31,8 @@ class VirtualBench:
     control_port: int
     control_key: bytes = field(repr=False)
 
-    def ask(self, chore: Chore, instruction: str = "") -> None:
-        self._call("do_chore", chore)
+    def ask(self, step: ManualStep, instruction: str = "") -> None:
+        self._call("do_step", step)
 
     def inject(self, fault: Fault) -> None:
         self._call("inject", fault)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Listener
 from pathlib import Path
 
-from instruments.hands import Chore
+from instruments.manual_steps import ManualStep
 from instruments.settings import FROM_METER, HAND_SET, MeterConnection, SupplyConnection
 from instruments.virtual.bench import VirtualBench
 from instruments.virtual.board import VirtualBoard
@@ -39,12 +39,12 @@ class Instruments:
         for fault in sorted(options.faults):
             self.inject(fault)
 
-    def do_chore(self, chore: Chore) -> None:
+    def do_step(self, step: ManualStep) -> None:
         with self._circuit.changing():
-            if chore in (Chore.SHORT_PROBE_TIPS, Chore.RESTORE_PROBE_TIPS):
-                self._circuit.tips_shorted = chore is Chore.SHORT_PROBE_TIPS
+            if step in (ManualStep.SHORT_PROBE_TIPS, ManualStep.RESTORE_PROBE_TIPS):
+                self._circuit.tips_shorted = step is ManualStep.SHORT_PROBE_TIPS
             else:
-                self._circuit.output.on = chore is Chore.SWITCH_SUPPLY_ON
+                self._circuit.output.on = step is ManualStep.SWITCH_SUPPLY_ON
 
     def inject(self, fault: Fault) -> None:
         circuit = self._circuit

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from core.errors import InputError
 from core.files import read_bytes
+from core.tables.cells import is_number
+from core.tables.table_file import TableFile
 from core.workload import TensorFacts
 from models.datasets.stored import LABELS_FILE, MAX_DATASET_BYTES, StoredDataset, check_size
-from models.table_cells import is_number
-from models.table_file import TableFile
 
 MAX_CLASSES = 100_000
 CLASS_NAMES = {

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 
 from core.errors import InputError
+from core.tables.cells import is_missing_class
+from core.tables.named_columns import read_table
+from core.tables.table_file import TableFile
 from core.workload import TensorFacts
 from models.datasets.stored import StoredDataset
-from models.table import read_table
-from models.table_cells import is_missing_class
-from models.table_file import TableFile
 
 _LABEL_COLUMNS = {"label", "class", "target", "标签", "类别"}
 

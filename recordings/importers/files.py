@@ -13,14 +13,14 @@ from core.errors import InputError
 from core.files import replacing
 from core.progress import OnProgress, Progress, ignore_progress
 from recordings.contents import DatasetArray, Origin, Phase, Setup, WindowMethod
+from recordings.importers.imported_file import ImportContext, ImportedFile
 from recordings.importers.options import AmbiguousError, ImportOptions, flag
-from recordings.importers.part import Job, Part
 from recordings.importers.recognise import read_parts
 from recordings.rows import new_rows
 from recordings.writer import SessionWriter, estimate_size_bytes, refuse_existing
 
 # Of these a session has one, so only one file may bring each.
-_EXCLUSIVE: dict[str, Callable[[Part], object]] = {
+_EXCLUSIVE: dict[str, Callable[[ImportedFile], object]] = {
     "a waveform": lambda part: part.setup.meter,
     "predictions": lambda part: part.setup.dataset,
     "memory figures": lambda part: part.setup.memory,
@@ -45,8 +45,8 @@ def import_files(
     _check_paths([*paths, *filter(None, [options.labels])], out, overwrite)
     with replacing(out) as scratch, ExitStack() as cleanup:
         scratch.touch()  # So that a folder that cannot be written is not blamed on an input.
-        job = Job(options, on_progress, cleanup, out.parent)
-        parts = read_parts(paths, job)
+        context = ImportContext(options, on_progress, cleanup, out.parent)
+        parts = read_parts(paths, context)
         setup = _joined_setup(paths, parts, options)
         sampled_s = sum(part.sample_count for _, part in parts) / (
             setup.meter.rate_hz if setup.meter else 1
@@ -69,7 +69,7 @@ def _check_paths(inputs: list[Path], out: Path, overwrite: bool) -> None:
 
 
 def _joined_setup(
-    paths: Sequence[Path], parts: list[tuple[Path, Part]], options: ImportOptions
+    paths: Sequence[Path], parts: list[tuple[Path, ImportedFile]], options: ImportOptions
 ) -> Setup:
     for what, holds in _EXCLUSIVE.items():
         sources = [path for path, part in parts if holds(part)]
@@ -102,7 +102,7 @@ def _joined_setup(
     return setup
 
 
-def _write(writer: SessionWriter, path: Path, part: Part, on_progress: OnProgress) -> None:
+def _write(writer: SessionWriter, path: Path, part: ImportedFile, on_progress: OnProgress) -> None:
     done = 0
     for block in part.blocks:
         on_progress(Progress("Writing the session", done, part.sample_count))

@@ -7,19 +7,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from core.errors import InputError
+from core.tables.archive import open_archive
+from core.tables.table_file import TableFile
 from firmware.memory.read import read_memory
 from models.graph import read_model_facts
-from models.table_archive import open_archive
-from models.table_file import TableFile
 from recordings.contents import Origin, Setup
-from recordings.importers.jls import read_jls
-from recordings.importers.mlperf import read_mlperf
-from recordings.importers.mlperf_runs import run_folder
-from recordings.importers.part import Job, Part
-from recordings.importers.ppk2 import SAMPLES, read_ppk2
-from recordings.importers.predictions import holds_predictions, read_predictions
-from recordings.importers.stpm import SETTINGS, read_stpm
-from recordings.importers.waveform_table import read_waveform_table
+from recordings.importers.imported_file import ImportContext, ImportedFile
+from recordings.importers.mlperf.folder import read_mlperf
+from recordings.importers.mlperf.runs import run_folder
+from recordings.importers.power_tools.jls import read_jls
+from recordings.importers.power_tools.ppk2 import SAMPLES, read_ppk2
+from recordings.importers.power_tools.stpm import SETTINGS, read_stpm
+from recordings.importers.predictions.table import holds_predictions, read_predictions
+from recordings.importers.waveform_tables.table import read_waveform_table
 
 _HEAD_BYTES = 2**16
 _MEMORY_FILE = re.compile(
@@ -35,7 +35,7 @@ _NOT_IMPORTED = {
 }
 
 
-def read_parts(paths: Sequence[Path], job: Job) -> list[tuple[Path, Part]]:
+def read_parts(paths: Sequence[Path], context: ImportContext) -> list[tuple[Path, ImportedFile]]:
     """Each part with the path that it came from."""
     parts = []
     folders: dict[Path, None] = {}
@@ -45,10 +45,10 @@ def read_parts(paths: Sequence[Path], job: Job) -> list[tuple[Path, Part]]:
             if folder := path if path.is_dir() else run_folder(path, head):
                 folders[folder] = None
             else:
-                parts.append((path, _read_file(path, head, job)))
+                parts.append((path, _read_file(path, head, context)))
     if first := next(iter(folders), None):  # Together, since they must be one benchmark's runs.
         with _importing(first):
-            parts += [(first, part) for part in read_mlperf(list(folders), job)]
+            parts += [(first, part) for part in read_mlperf(list(folders), context)]
     return parts
 
 
@@ -65,37 +65,39 @@ def _head(path: Path) -> bytes:
         return file.read(_HEAD_BYTES)
 
 
-def _read_file(path: Path, head: bytes, job: Job) -> Part:
+def _read_file(path: Path, head: bytes, context: ImportContext) -> ImportedFile:
     for magic, cause in _NOT_IMPORTED.items():
         if head.startswith(magic):
             raise InputError(f"{path} {cause}.")
     if head.startswith(b"jlsfmt"):
-        return read_jls(path, job)
+        return read_jls(path, context)
     if head.startswith(b"PK\x03\x04"):
-        return _read_archive(path, job)
+        return _read_archive(path, context)
     if head[4:8] == b"TFL3":
         # Imported scores are in the file's own units, so the model's scaling must not apply.
-        return Part(Setup(Origin.IMPORTED, model=replace(read_model_facts(path), output=None)))
+        return ImportedFile(
+            Setup(Origin.IMPORTED, model=replace(read_model_facts(path), output=None))
+        )
     if _MEMORY_FILE.search(head):
-        return Part(Setup(Origin.IMPORTED, memory=read_memory(path)))
-    return _read_table(path, job)
+        return ImportedFile(Setup(Origin.IMPORTED, memory=read_memory(path)))
+    return _read_table(path, context)
 
 
-def _read_archive(path: Path, job: Job) -> Part:
-    archive = job.cleanup.enter_context(open_archive(path))
+def _read_archive(path: Path, context: ImportContext) -> ImportedFile:
+    archive = context.cleanup.enter_context(open_archive(path))
     names = archive.namelist()
     if SAMPLES in names:
-        return read_ppk2(path, archive, job)
+        return read_ppk2(path, archive, context)
     if any(name.endswith(SETTINGS) for name in names):
-        return read_stpm(path, archive, job)
+        return read_stpm(path, archive, context)
     if any(name.startswith("xl/") for name in names):
-        return _read_table(path, job)
+        return _read_table(path, context)
     raise InputError(f"{path} is a ZIP file, but not a .ppk2, .stpm or .xlsx. Unpack it first.")
 
 
-def _read_table(path: Path, job: Job) -> Part:
+def _read_table(path: Path, context: ImportContext) -> ImportedFile:
     file = TableFile.streamed(path)
-    part = (read_predictions if holds_predictions(file) else read_waveform_table)(file, job)
+    part = (read_predictions if holds_predictions(file) else read_waveform_table)(file, context)
     cells = {cell for row in file.head for cell in row.cells}
     if {"origin", Origin.SIMULATED} <= cells:  # Our own export: simulated stays marked.
         return replace(part, setup=replace(part.setup, origin=Origin.SIMULATED))

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from recordings.importers.part import BLOCK_SAMPLES, Job
+from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext
 
 
 class Spool:
-    def __init__(self, job: Job, dtype: DTypeLike) -> None:
-        self._file = job.cleanup.enter_context(tempfile.TemporaryFile(dir=job.scratch_folder))  # noqa: SIM115
+    def __init__(self, context: ImportContext, dtype: DTypeLike) -> None:
+        file = tempfile.TemporaryFile(dir=context.scratch_folder)  # noqa: SIM115
+        self._file = context.cleanup.enter_context(file)
         self._dtype = np.dtype(dtype)
         self.length = 0
 

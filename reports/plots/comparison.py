@@ -9,7 +9,7 @@ import numpy as np
 from rich.cells import cell_len
 
 from analysis.catalogue import FIGURES
-from analysis.evaluation import Evaluation, SessionEvaluation, Verdict
+from analysis.results import Evaluation, SessionEvaluation, Verdict
 from core.figure import Figure
 from metrics.propagation import bounds
 from reports.plots.canvas import (

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from analysis.evaluation import SessionEvaluation
+from analysis.results import SessionEvaluation
 from reports.plots.canvas import ACCENT, DOUBTFUL, as_svg, axis, label, logarithmic, panels
 
 if TYPE_CHECKING:

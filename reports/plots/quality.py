@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.evaluation import SessionEvaluation
+from analysis.results import SessionEvaluation
 from reports.plots.canvas import ACCENT, COLOURS, GOOD, MUTED, as_svg, axis, label, panels
 
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from analysis.energy.results import AveragedInference, LayerEnergy
-from analysis.evaluation import SessionEvaluation
+from analysis.results import SessionEvaluation
 from core.samples import Envelope
 from reports.plots.canvas import ACCENT, MUTED, as_svg, axis, label, panels
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from analysis.evaluation import Evaluation
-from analysis.fairness import describe_conditions
+from analysis.compare.setup_differences import describe_conditions
 from analysis.formatting import format_percent, format_value
+from analysis.results import Evaluation
 from analysis.session import SessionAnalysis
 from core.equipment import Identity, MeterFacts, RailFacts
 from core.workload import DatasetFacts, ModelFacts, TensorFacts

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from analysis.catalogue import FIGURES, FRACTION
-from analysis.evaluation import Change, Difference, Evaluation, Sensitivity, Sweep
 from analysis.formatting import format_change, format_column, format_value, join_words
+from analysis.results import Change, Difference, Evaluation, Sensitivity, Sweep
 from core.figure import Figure
 from reports.document import Block, Cell, Paragraph, Points, Section, Table, Tone, section
 from reports.sections.energy import SPLIT

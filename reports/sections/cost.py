@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from analysis.evaluation import Cost, Evaluation, SessionEvaluation
 from analysis.formatting import format_percent, join_words
+from analysis.results import Cost, Evaluation, SessionEvaluation
 from core.figure import Figure
 from reports.document import Block, Paragraph, Points, Section, Table, section
 from reports.plots.quality import draw_tunings

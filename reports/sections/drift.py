@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from functools import partial
 
-from analysis.drift import format_date
-from analysis.evaluation import Drift, Evaluation
+from analysis.drift.trend import format_date
 from analysis.formatting import join_words
+from analysis.results import Drift, Evaluation
 from reports.document import Block, Paragraph, Plot, Section, Tone, section
 from reports.plots.drift import draw_drift
 from reports.tables import figure_column, from_columns, plain_column

@@ -5,8 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from analysis.energy.results import LayerEnergy
-from analysis.evaluation import Evaluation, SessionEvaluation
 from analysis.formatting import format_percent
+from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
 from metrics.uncertainty import Source
 from recordings.contents import Origin

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from analysis.evaluation import Evaluation
+from analysis.results import Evaluation
 from reports.document import Block, Section, section
 from reports.plots.latency import draw_latencies
 from reports.tables import (

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from analysis.catalogue import FIGURES
-from analysis.levels import Levels
+from analysis.quality.host_vs_board import Levels
 from reports.document import Block, Cell, Table
 from reports.tables import Sessions, by_session, figure_column, from_columns, plain_column, stacked
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 from analysis.catalogue import FIGURES
-from analysis.evaluation import Evaluation
 from analysis.formatting import format_figure
-from analysis.memory import memory_figures
+from analysis.resources.memory import memory_figures
+from analysis.results import Evaluation
 from core.workload import MemoryFacts, MemoryItem
 from reports.document import Block, Cell, Paragraph, Section, Table, Tone, section
 from reports.tables import (

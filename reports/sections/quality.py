@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.catalogue import FIGURES
-from analysis.evaluation import ClassQuality, Evaluation, Quality, SessionEvaluation
 from analysis.formatting import error_in_words
+from analysis.results import ClassQuality, Evaluation, Quality, SessionEvaluation
 from reports.document import Block, Cell, Plot, Section, Table, Tone, section
 from reports.plots.quality import draw_confusion, draw_curves
 from reports.sections.levels import level_blocks

@@ -5,11 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from analysis.catalogue import FIGURES, FRACTION
-from analysis.comparison import pareto_axes
-from analysis.evaluation import Change, Evaluation, SessionEvaluation, Verdict
-from analysis.fairness import mixed_origins
+from analysis.compare.recommendation import pareto_axes
+from analysis.compare.setup_differences import mixed_origins
 from analysis.formatting import format_change, join_words, title_in_sentence
 from analysis.limits import format_limit
+from analysis.results import Change, Evaluation, SessionEvaluation, Verdict
 from recordings.contents import Origin, Status
 from reports.document import (
     Banner,

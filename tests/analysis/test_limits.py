@@ -1,8 +1,8 @@
 import numpy as np
 
-from analysis.evaluation import Verdict
 from analysis.limits import check_limit
 from analysis.requirements import Limit
+from analysis.results import Verdict
 from metrics.latency import percentile
 
 

@@ -1,10 +1,10 @@
 import pytest
 
 from bench.plan import Plan
-from bench.procedure.advice import best_shunt_ohm
-from bench.procedure.schedule import schedule_inferences
-from bench.safety import allowed_rail, rail_fault
+from bench.procedures.advice import best_shunt_ohm
+from bench.procedures.schedule import schedule_inferences
 from bench.settings import BenchSettings, Virtual, read_bench
+from bench.station.safety import allowed_rail, rail_fault
 from core.errors import InputError
 from instruments.supplies.supply import Rail, SupplyStatus
 from recordings.contents import Phase

@@ -3,9 +3,9 @@ import gc
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings
 
-from gui.preferences import Preferences
-from gui.window import Window
-from gui.workbench import Workbench
+from gui.shell.window import Window
+from gui.shell.workbench import Workbench
+from gui.state.preferences import Preferences
 from tests.gui.user import User
 
 

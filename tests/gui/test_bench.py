@@ -8,7 +8,7 @@ from bench.demo import SAMPLE_FOLDER
 from bench.settings import BenchSettings
 from firmware.image import build_image
 from gui.waveform.viewport import Mode
-from instruments.hands import Chore
+from instruments.manual_steps import ManualStep
 from instruments.virtual.bench import start_virtual_bench
 from instruments.virtual.options import Fault, MeterKind, SupplyKind, VirtualOptions
 from recordings.contents import Phase, Status
@@ -217,9 +217,9 @@ def test_a_blank_board_fails_the_check_until_it_is_flashed(user, instruments, tm
 def test_a_scope_asks_for_hands_and_shows_its_dead_time(user, instruments):
     connect(user, instruments)
     start_run(user, "scope", 5)
-    for chore in Chore.SHORT_PROBE_TIPS, Chore.RESTORE_PROBE_TIPS:
+    for step in ManualStep.SHORT_PROBE_TIPS, ManualStep.RESTORE_PROBE_TIPS:
         user.wait_until(user.window.prompt.isVisible)
-        instruments.ask(chore)
+        instruments.ask(step)
         user.click(user.window.prompt.buttons["Done"])
     wait_for_the_end(user)
     assert user.error is None
@@ -248,7 +248,9 @@ def test_a_hand_set_supply_is_switched_by_asking(user, instruments):
         user.wait_until(lambda: prompt.isVisible() or not user.workbench.runs.active)
         if prompt.isVisible():
             asked = prompt.message.text()
-            instruments.ask(Chore.SWITCH_SUPPLY_OFF if "off" in asked else Chore.SWITCH_SUPPLY_ON)
+            instruments.ask(
+                ManualStep.SWITCH_SUPPLY_OFF if "off" in asked else ManualStep.SWITCH_SUPPLY_ON
+            )
             user.click(prompt.buttons["Done"])
     user.settle()
     assert (user.error, user.workspace.session.status) == (None, Status.COMPLETE)

@@ -15,8 +15,8 @@ from PySide6.QtWidgets import QGraphicsTextItem, QLabel, QWidget
 from bench.demo import prepare_demo
 from bench.plan import Plan
 from core.progress import Progress
-from gui.demo import play_demo
-from gui.docks import Layout
+from gui.shell.demo import play_demo
+from gui.shell.docks import Layout
 from gui.theme import DARK, LIGHT
 from gui.widgets.plot import Canvas
 from recordings.contents import Origin
@@ -153,7 +153,7 @@ def test_a_window_that_cannot_open_says_why(variables, words):
 REVIEW = """
 import signal, sys
 from gui.app import QApplication, QTimer
-from gui.workspace import Workspace
+from gui.state.workspace import Workspace
 from main import main
 
 def stop_once_evaluated():

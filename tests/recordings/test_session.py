@@ -28,7 +28,6 @@ from core.workload import (
     TensorFacts,
 )
 from recordings.annotations import Annotations, Corrections, Marker
-from recordings.container import WritableFile
 from recordings.contents import (
     DatasetArray,
     Inference,
@@ -40,11 +39,12 @@ from recordings.contents import (
     SupplyReading,
     WindowMethod,
 )
-from recordings.layout import write_document
 from recordings.rows import new_rows
 from recordings.session import open_session
+from recordings.storage.container import WritableFile
+from recordings.storage.layout import write_document
 from recordings.writer import SessionWriter
-from tests.recordings.test_crashes import WatchedDisk, states
+from tests.recordings.storage.test_crashes import WatchedDisk, states
 
 # Written once by `write_example` and `write_crashed_example`, and never again: they stand for the
 # files that users keep. Between them they hold every part of the format.

@@ -7,8 +7,8 @@ import pytest
 from core.equipment import Identity
 from core.errors import BenchError, CancelledError, InputError
 from instruments.connect import open_supply
-from instruments.hands import Chore
 from instruments.links.scpi import parse_identity
+from instruments.manual_steps import ManualStep
 from instruments.settings import SupplyConnection
 from instruments.supplies.families import FAMILIES
 from instruments.supplies.supply import Rail
@@ -201,8 +201,8 @@ class Person:
     def __init__(self):
         self.asked, self.cancels = [], False
 
-    def ask(self, chore, instruction):
-        self.asked.append((chore, instruction))
+    def ask(self, step, instruction):
+        self.asked.append((step, instruction))
         if self.cancels:
             raise CancelledError("Cancelled.")
 
@@ -217,9 +217,9 @@ def test_hand_set_supply_is_in_the_state_that_a_person_confirmed():
     supply.switch_on()
     assert supply.read_status().output_on
     assert person.asked == [
-        (Chore.SWITCH_SUPPLY_OFF, "Switch the supply off."),
+        (ManualStep.SWITCH_SUPPLY_OFF, "Switch the supply off."),
         (
-            Chore.SWITCH_SUPPLY_ON,
+            ManualStep.SWITCH_SUPPLY_ON,
             "Set the supply to 3.3 V with a limit of 100 mA, then switch it on.",
         ),
     ]

@@ -1,0 +1,1 @@
+"""Sessions against one another: the differences, and which model to ship."""

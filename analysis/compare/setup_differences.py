@@ -1,0 +1,86 @@
+"""What, besides the model, was not the same for all sessions."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from analysis.compare.differences import ran_same_inputs
+from analysis.formatting import join_words
+from analysis.results import Difference, SessionEvaluation
+from core.units import format_quantity
+from recordings.contents import Origin, Setup
+
+_RAILS = {"mcu": "the chip alone", "board": "the whole board"}
+_ASPECTS: dict[str, Callable[[Setup], object]] = {
+    "origin": lambda setup: setup.origin.value,
+    "measured rail": lambda setup: (
+        setup.rail and _RAILS.get(setup.rail.name or "", setup.rail.name)
+    ),
+    # Three digits, so that a millivolt of read-back is no difference.
+    "voltage": lambda setup: setup.rail and format_quantity(setup.rail.voltage_v, "V", 3),
+    "board": lambda setup: setup.board and setup.board.name,
+    "clock": lambda setup: (
+        setup.board and setup.board.clock_hz and format_quantity(setup.board.clock_hz, "Hz", 3)
+    ),
+    "regulator": lambda setup: setup.board and (setup.board.regulator or "").upper(),
+    "instruction cache": lambda setup: (
+        setup.board and {True: "on", False: "off", None: None}[setup.board.instruction_cache]
+    ),
+    "runtime": lambda setup: setup.board and setup.board.runtime,
+    "meter": lambda setup: setup.meter and setup.meter.identity,
+}
+
+
+def describe_conditions(setup: Setup) -> dict[str, str | None]:
+    return {name: str(fact) if (fact := read(setup)) else None for name, read in _ASPECTS.items()}
+
+
+def find_differences(sessions: Sequence[SessionEvaluation]) -> tuple[Difference, ...]:
+    conditions = {
+        each.name: {"dataset": dataset} | describe_conditions(each.analysis.setup)
+        for each, dataset in zip(sessions, _describe_datasets(sessions), strict=True)
+    }
+    found = (
+        Difference(aspect, {name: facts[aspect] for name, facts in conditions.items()})
+        for aspect in ("dataset", *_ASPECTS)
+    )
+    return tuple(one for one in found if len(set(one.values.values())) > 1)
+
+
+def _describe_datasets(sessions: Sequence[SessionEvaluation]) -> Iterator[str | None]:
+    """Sessions that ran the same inputs get the same words, and no others do."""
+    seen: dict[str, SessionEvaluation] = {}
+    for session in sessions:
+        dataset, predictions = session.analysis.setup.dataset, session.analysis.predictions
+        if dataset is None or (predictions is None and dataset.sha256 is None):
+            yield None
+        elif predictions is None:
+            yield f"{dataset.name} ({(dataset.sha256 or '')[:8]})"
+        elif same := [words for words, other in seen.items() if ran_same_inputs(session, other)]:
+            yield same[0]
+        else:
+            words = f"{dataset.name}, {len(predictions):,} inputs"
+            words += f" (as in {session.name})" if words in seen else ""
+            seen[words] = session
+            yield words
+
+
+def fairness_warnings(differences: Sequence[Difference]) -> Iterator[str]:
+    unlike = [one for one in differences if len(set(one.values.values()) - {None}) > 1]
+    if len(unlike) == 1:
+        each = dict.fromkeys(filter(None, unlike[0].values.values()))
+        values = " against ".join(each) if len(each) == 2 else join_words(each, 4)
+        yield f"Not like for like: the sessions differ in {unlike[0].aspect} ({values})."
+    elif unlike:
+        aspects = join_words(one.aspect for one in unlike)
+        yield f"Not like for like: the sessions differ in {aspects}."
+    if unsure := [one.aspect for one in differences if None in one.values.values()]:
+        yield f"Not every session records its {join_words(unsure)}, so more may differ."
+
+
+def mixed_origins(sessions: Sequence[SessionEvaluation]) -> str | None:
+    simulated = [each.name for each in sessions if each.analysis.setup.origin is Origin.SIMULATED]
+    if not 0 < len(simulated) < len(sessions):
+        return None
+    return (
+        f"This ranks simulated figures ({join_words(simulated, 4)}) against real ones: "
+        "do not choose hardware on it."
+    )

@@ -1,0 +1,1 @@
+"""What a model's errors and its energy cost."""

@@ -1,0 +1,1 @@
+"""How often a model is right, on the board and on the host."""

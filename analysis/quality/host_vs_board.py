@@ -1,0 +1,209 @@
+"""The float model on the host, the quantised model on the host, and the board, side by side."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.formatting import format_percent
+from analysis.quality.predictions import per_input, read_outputs, read_predictions, task_of
+from analysis.quality.segmentation import analyse_masks
+from core.figure import Figure
+from core.workload import Task, TensorFacts
+from metrics.intervals import proportion, share_lost
+from metrics.propagation import derive, exact
+from models.quantization import dequantize
+from recordings.contents import DatasetArray
+from recordings.session import Session
+
+_SOURCES = (DatasetArray.FLOAT_OUTPUTS, DatasetArray.QUANTIZED_OUTPUTS, None)
+_METRICS = {Task.ANOMALY: "accuracy.auc", Task.SEGMENTATION: "accuracy.miou"}
+_ABSENT = (
+    "no float model was run on the host",
+    "the deployed model was not run on the host",
+    "no labelled inputs were run",
+)
+# Of the outputs' spread. On MLPerf's keyword spotter, two correct sets of int8 kernels differ
+# by 2 %, and the float model by 5 %. An input scale that is off by a tenth gives 7 % or more,
+# and one that is off by a factor of two 35 % or more.
+_MOST_FROM_ROUNDING = 0.05
+_MOST_FROM_QUANTISING = 0.25
+# Of the outputs' range. A few garbled inputs hide in the overall gap, but not from this.
+_MOST_ON_ONE_INPUT = 0.5
+_ROUNDING = (
+    "The board is as close to the host as last-bit rounding in correct kernels allows. Later "
+    "layers, above all a softmax, can enlarge one such bit to tens of output steps."
+)
+
+_Outputs = tuple[NDArray[Any], TensorFacts]
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    row: int
+    input: str
+    label: str
+    answers: tuple[str | None, ...]  # Float, quantised, board.
+
+
+@dataclass(frozen=True)
+class Levels:
+    metric: str  # The figure in which the levels are compared.
+    scores: tuple[Figure, ...]  # Float, quantised, board.
+    quantization_loss: Figure
+    deployment_loss: Figure
+    disagreements: tuple[Disagreement, ...]
+    findings: tuple[str, ...]  # Differences that are as expected.
+    faults: tuple[str, ...]
+
+    @property
+    def figures(self) -> dict[str, Figure]:
+        losses = {
+            "accuracy.quantization_loss": self.quantization_loss,
+            "accuracy.deployment_loss": self.deployment_loss,
+        }
+        if self.metric != "accuracy.top1":
+            return losses
+        return losses | {"accuracy.float": self.scores[0], "accuracy.quantized": self.scores[1]}
+
+
+@dataclass(frozen=True)
+class _Level:
+    score: Figure
+    answers: NDArray[np.intp] | None = None
+    right: NDArray[np.bool_] | None = None
+
+
+def analyse_levels(session: Session, rows: NDArray[np.intp]) -> Levels | None:
+    """Over the inputs that the board ran. None if no model ran on the host."""
+    rows = rows[session.has_output[rows]]
+    if rows.size == 0:
+        return None
+    in_float, quantized, board = (read_outputs(session, rows, source) for source in _SOURCES)
+    if board is None or (in_float is None and quantized is None):
+        return None
+    levels = [
+        _score(session, rows, source) or _Level(Figure.unknown("", absent))
+        for source, absent in zip(_SOURCES, _ABSENT, strict=True)
+    ]
+    diagnoses = []
+    if in_float:
+        diagnoses.append(_diagnose_quantization(in_float, quantized or board))
+    deployment_loss = _loss(levels[1], levels[2])
+    if quantized and np.array_equal(quantized[0].ravel(), board[0].ravel()):
+        diagnoses.append((False, "The board's outputs equal the host's, bit for bit."))
+        if deployment_loss.value is not None:
+            deployment_loss = exact(0.0, "")
+    elif quantized:
+        diagnoses += _diagnose_deployment(quantized, board)
+    return Levels(
+        _METRICS.get(task_of(session.setup), "accuracy.top1"),
+        tuple(level.score for level in levels),
+        _loss(levels[0], levels[1]),
+        deployment_loss,
+        _disagreements(session, rows, levels),
+        tuple(text for is_fault, text in diagnoses if not is_fault),
+        tuple(text for is_fault, text in diagnoses if is_fault),
+    )
+
+
+def _score(session: Session, rows: NDArray[np.intp], source: DatasetArray | None) -> _Level | None:
+    task = task_of(session.setup)
+    if task is Task.SEGMENTATION:
+        overlap = analyse_masks(session, rows, source)
+        return _Level(overlap.mean) if overlap else None
+    predictions = read_predictions(session, rows, source)
+    if predictions is None or len(predictions.labelled) == 0:
+        return None
+    if task is Task.ANOMALY:
+        _, mean = predictions.labelled.rankings
+        return _Level(mean.auc) if mean else None
+    if predictions.answers is None:
+        return None
+    right = (predictions.answers == predictions.labels)[predictions.labels >= 0]
+    return _Level(proportion(int(right.sum()), len(right)), predictions.answers, right)
+
+
+def _loss(before: _Level, after: _Level) -> Figure:
+    if before.right is not None and after.right is not None:
+        return share_lost(before.right, after.right)
+    loss = derive(lambda first, second: first - second, "", before.score, after.score)
+    # The two scores err together, so their separate intervals say nothing of the loss.
+    return Figure(loss.value, "", n=loss.n, reason=loss.reason)
+
+
+def _disagreements(
+    session: Session, rows: NDArray[np.intp], levels: list[_Level]
+) -> tuple[Disagreement, ...]:
+    known = [level.answers for level in levels if level.answers is not None]
+    if len(known) < 2:
+        return ()
+    classes = dict(enumerate(session.setup.dataset.classes if session.setup.dataset else ()))
+    table, names = session.inferences, per_input(session, DatasetArray.NAMES, rows)
+
+    def class_name(index: Any) -> str:
+        return classes.get(int(index), str(index) if index >= 0 else "no label")
+
+    return tuple(
+        Disagreement(
+            int(rows[at]),
+            str(table["input_index"][rows[at]] if names is None else names[at]),
+            class_name(table["label"][rows[at]]),
+            tuple(None if one.answers is None else class_name(one.answers[at]) for one in levels),
+        )
+        for at in np.flatnonzero(np.ptp(known, axis=0))
+    )
+
+
+def _relative_gap(reference: _Outputs, other: _Outputs) -> float:
+    """The RMS difference of the real values, over the reference's spread."""
+    expected, got = (dequantize(*outputs).ravel() for outputs in (reference, other))
+    if expected.size != got.size:
+        return np.inf
+    gap = float(np.sqrt(np.mean(np.square(got - expected), dtype=np.float64)))
+    return gap / max(float(expected.std(dtype=np.float64)), 1e-30) if np.isfinite(gap) else np.inf
+
+
+def _gap_in_words(gap: float) -> str:
+    return f"{format_percent(gap)} of their spread" if gap < 10 else "far more than their spread"
+
+
+def _diagnose_quantization(in_float: _Outputs, quantized: _Outputs) -> tuple[bool, str]:
+    gap = _relative_gap(in_float, quantized)
+    if gap <= _MOST_FROM_QUANTISING:
+        return False, "The quantised outputs follow the float ones as closely as is usual."
+    return True, (
+        f"Quantising moves the outputs by {_gap_in_words(gap)}, more than it should. Check that "
+        "the float model is this model's twin, the scaling of the inputs, and the data that "
+        "calibrated the conversion."
+    )
+
+
+def _diagnose_deployment(host: _Outputs, board: _Outputs) -> list[tuple[bool, str]]:
+    gap = _relative_gap(host, board)
+    too_far = (
+        f"The board's outputs differ from the host's by {_gap_in_words(gap)}. That is too much for "
+        "rounding, so the deployment has a fault. Check the input's scale, zero point and layout, "
+        "and that the board runs this model."
+    )
+    if not np.isfinite(gap):
+        return [(True, too_far)]
+    expected, got = (dequantize(*side).reshape(len(side[0]), -1) for side in (host, board))
+    by_input = np.abs(got - expected).max(axis=1)
+    steps = round(float(by_input.max()) / board[1].scale) if board[0].dtype.kind in "iu" else None
+    if steps != 1 and gap > _MOST_FROM_ROUNDING:
+        return [(True, too_far)]
+    if steps != 1 and (garbled := int((by_input > _MOST_ON_ONE_INPUT * np.ptp(expected)).sum())):
+        fault = (
+            f"On {garbled:,} of {len(got):,} inputs the board's output is over half its range from "
+            "the host's. That is too much for rounding. Look for an overflow, overwritten memory "
+            "or an input damaged on its way."
+        )
+        return [(True, fault)]
+    most = "" if steps is None else f", by at most {steps} step{'s' * (steps > 1)}"
+    extent = (
+        f"Board and host differ on {np.count_nonzero(by_input):,} of {len(got):,} "
+        f"outputs{most}, and overall by {_gap_in_words(gap)}."
+    )
+    return [(False, extent), (False, _ROUNDING)]

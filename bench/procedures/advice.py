@@ -1,0 +1,100 @@
+"""Whether a measuring chain is good enough for a load, and what would be better."""
+
+import math
+
+from bench.procedures.schedule import GOOD_WINDOW_SAMPLES
+from bench.state import Finding, Outcome
+from bench.station.safety import amperes, volts
+from core.equipment import MeterFacts, RailFacts
+from core.units import format_quantity
+from metrics.uncertainty import energy_budget
+
+USELESS_UNCERTAINTY = 0.25
+_ALLOWED_DROP = 0.025  # Of the rail, at the peak.
+_ASSUMED_PEAK_A = 0.04
+_OFFSET_SHARE = 0.05  # Of the current. Beyond this, the shunt is what limits the result.
+
+
+def percent(fraction: float) -> str:
+    return f"{fraction * 100:,.0f} %" if fraction >= 0.1 else f"{fraction * 100:.2g} %"
+
+
+def _ohms(value: float) -> str:
+    return format_quantity(value, "Ω")
+
+
+def _steps_125(value: float) -> list[float]:
+    decade = 10.0 ** math.floor(math.log10(value))
+    return [step * decade for step in (1, 2, 5, 10)]
+
+
+def best_shunt_ohm(voltage_v: float, current_a: float) -> float:
+    """The largest usual value whose drop the board will not notice."""
+    limit_ohm = _ALLOWED_DROP * voltage_v / max(_ASSUMED_PEAK_A, 2 * current_a)
+    return max(step for step in _steps_125(limit_ohm) if step <= limit_ohm * (1 + 1e-9))
+
+
+def judge_shunt(meter: MeterFacts, voltage_v: float, current_a: float) -> Finding:
+    assert meter.shunt_ohm is not None
+    best = _ohms(best_shunt_ohm(voltage_v, current_a))
+    drop_v = current_a * meter.shunt_ohm
+    signal = f"{amperes(current_a)} across {_ohms(meter.shunt_ohm)} is {volts(drop_v, 3)}"
+    offset_a = (meter.offset_tolerance_a or 0) + meter.common_mode_tolerance_a
+    if drop_v > 2 * _ALLOWED_DROP * voltage_v:
+        message = f"{signal}, which takes {percent(drop_v / voltage_v)} of the rail. Use {best}."
+    elif offset_a > _OFFSET_SHARE * current_a:
+        message = (
+            f"{signal}, too little for this scope: its offset alone may be worth "
+            f"{amperes(offset_a)}, which neither more bits nor averaging can cure. Use {best}, or "
+            "keep this shunt behind a current-sense amplifier with a gain of 100 or more."
+        )
+    else:
+        return Finding("Shunt", Outcome.PASSED, f"{signal}. The best value here is {best}.")
+    return Finding("Shunt", Outcome.WARNING, message)
+
+
+def judge_rate(meter: MeterFacts, inference_s: float) -> Finding:
+    step = "Samples per inference"
+    samples = inference_s * meter.rate_hz
+    span = (
+        f"An inference of {format_quantity(inference_s, 's', 3)} spans "
+        f"{samples:,.{0 if samples >= 10 else 1}f} samples at "
+        f"{format_quantity(meter.rate_hz, 'Hz')}"
+    )
+    if samples >= GOOD_WINDOW_SAMPLES:
+        return Finding(step, Outcome.PASSED, f"{span}.")
+    needed_hz = GOOD_WINDOW_SAMPLES / inference_s
+    best_hz = min(rate for rate in _steps_125(needed_hz) if rate >= needed_hz)
+    message = (
+        f"{span}, so its edges alone could put it out by {percent(1 / samples)}. Energy is taken "
+        f"from bursts of inferences instead; {format_quantity(best_hz, 'Hz')} would resolve each."
+    )
+    # A meter averages over each sample, so bursts lose nothing. A scope only looks now and then.
+    if meter.streaming or meter.rate_hz >= 50_000:
+        return Finding(step, Outcome.PASSED, message)
+    return Finding(
+        step, Outcome.WARNING, f"{message} A scope this slow also misses peaks and aliases ripple."
+    )
+
+
+def judge_uncertainty(
+    meter: MeterFacts, rail: RailFacts | None, current_a: float, window_s: float
+) -> Finding:
+    step = "Uncertainty"
+    if rail is None and not meter.measures_voltage:
+        return Finding(
+            step,
+            Outcome.WARNING,
+            "The voltage is unknown, so there will be current but no power or energy. State it "
+            'under [supply], with resource = "manual" if you set it by hand.',
+        )
+    budget = energy_budget(meter, rail, current_a, window_s)
+    if budget.expanded is None:
+        unknown = " and ".join(budget.unknown_sources)
+        return Finding(step, Outcome.WARNING, f"It cannot be told: the {unknown} is unknown.")
+    margin = f"±{percent(budget.expanded)} (95 %) at {amperes(current_a)}"
+    largest = f"The largest term is {budget.largest}."
+    if budget.expanded > USELESS_UNCERTAINTY:
+        message = f"Energy could be out by {margin}, too much to be of use. {largest}"
+        return Finding(step, Outcome.FAILED, message)
+    return Finding(step, Outcome.PASSED, f"Energy will be good to {margin}. {largest}")

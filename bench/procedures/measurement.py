@@ -1,0 +1,224 @@
+"""The measurement: from a request's files to one session for each point of its plan."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench.plan import Plan
+from bench.procedures.contents import describe_workload, memory_facts
+from bench.procedures.preflight import Preflight
+from bench.procedures.runner import Runner, Series
+from bench.procedures.startup import (
+    check_model,
+    flash_board,
+    greet,
+    image_for,
+    image_to_flash,
+    model_on_board,
+)
+from bench.procedures.trial import Trial
+from bench.procedures.workload import Workload, load_workload
+from bench.requests import MeasureRequest
+from bench.state import LogKind, Outcome
+from bench.station.recording import Destination, Recording, record_run
+from bench.station.safety import allowed_rail
+from bench.station.station import Station
+from core.errors import InputError
+from core.units import format_quantity
+from core.workload import ModelFacts
+from firmware.image import FirmwareImage
+from instruments.boards.board import MarkerStyle
+from instruments.meters.meter import Scope
+from instruments.supplies.supply import Rail
+from models.graph import read_model_facts
+from recordings.contents import Inference, Phase, WindowMethod
+from recordings.writer import estimate_size_bytes
+
+_START_S = 2.0  # Zeroing, and starting the board.
+_ROW_BYTES = 200  # With its output and its layers' cycles, for a usual classifier.
+
+
+@dataclass(frozen=True)
+class _Point:
+    plan: Plan
+    rail: Rail | None
+    destination: Destination
+
+
+def measure(station: Station, request: MeasureRequest) -> list[Path]:
+    points = _points(station, request)
+    image = image_to_flash(station.settings, request.model, request.flash)
+    if request.model:
+        model = read_model_facts(request.model)
+    else:
+        model = _ask_for_model(station, request, points[0].rail)
+    workload = load_workload(request, model, station.reporter.show_progress)
+    station.tell_board_its_input(model.input)
+    for point in points:
+        _measure_point(station, point, workload, image)
+        image = None
+    return [point.destination.path for point in points]
+
+
+def flash_model(station: Station, model: Path) -> None:
+    """Flash, power-cycle and verify the hash. The supply ends off."""
+    rail = allowed_rail(station.settings)
+    image = image_for(station.settings, model)
+    station.reporter.begin_step("Flashing")
+    with _powered(station, rail):
+        flash_board(station, rail, image)
+        check_model(greet(station, Plan()), image.model)
+
+
+def _points(station: Station, request: MeasureRequest) -> list[_Point]:
+    """Every point is checked before the first is measured."""
+    board, points = station.settings.board, []
+    for plan, tags in request.plan.points():
+        if plan.chip_settings and (board is None or board.protocol != "microjoule"):
+            raise InputError(
+                "The plan sets the clock, regulator or cache, which needs a board that runs "
+                "Microjoule's harness."
+            )
+        path = request.out
+        if tags:
+            point = "-".join(_file_name_part(name, value) for name, value in tags.items())
+            path = path.with_name(f"{path.stem}-{point}{path.suffix}")
+            tags = {"sweep": request.out.stem, **tags}
+        destination = Destination(path, request.overwrite, tags=request.tags | tags)
+        destination.check()
+        points.append(_Point(plan, allowed_rail(station.settings, plan.voltage), destination))
+    return points
+
+
+def _file_name_part(name: str, value: str) -> str:
+    return f"cache-{value}" if name == "instruction_cache" else value.replace(" ", "")
+
+
+@contextmanager
+def _powered(station: Station, rail: Rail | None) -> Iterator[None]:
+    # The meter runs too, since some pass no current until they do.
+    with record_run(station, rail):
+        if station.power and rail:
+            station.power.switch_on(rail)
+        yield
+
+
+def _ask_for_model(station: Station, request: MeasureRequest, rail: Rail | None) -> ModelFacts:
+    board = station.settings.board
+    if board is None or board.protocol != "microjoule":
+        raise InputError(
+            "Name the model's .tflite file. Only a board that runs Microjoule's harness can "
+            "describe its own model."
+        )
+    for path in (request.data, request.float_model, request.memory):
+        if path and not path.exists():
+            raise InputError(f"{path} does not exist.")
+    station.reporter.begin_step("Asking the board for its model")
+    with _powered(station, rail):
+        handshake = greet(station, Plan())
+    if request.data and not handshake.quantization_known:
+        raise InputError(
+            "The board's runtime does not tell its tensors' scales, without which a dataset "
+            "cannot be used. Name the model's .tflite file too."
+        )
+    return model_on_board(handshake)
+
+
+def _measure_point(
+    station: Station, point: _Point, workload: Workload, image: FirmwareImage | None
+) -> None:
+    plan, reporter = point.plan, station.reporter
+    preflight = Preflight(station, plan, point.rail)
+    with preflight.noting_failure():
+        trial = preflight.rehearse(workload, image)
+        series = _series(station, plan, workload, trial) if trial else []
+        expected_bytes = _expected_bytes(station, plan, workload, trial, series)
+        reporter.update(estimated_bytes=expected_bytes)
+        destination = replace(point.destination, expected_bytes=expected_bytes)
+        size = format_quantity(expected_bytes, "B", 2)
+        reporter.log(f"Recording {destination.path}, which will take about {size}.")
+        memory = memory_facts(station.settings, workload, trial.handshake if trial else None, image)
+        with record_run(station, point.rail, destination) as recording:
+            describe_workload(recording, workload, plan, trial)
+            recording.update_setup(memory=memory, board=trial.handshake.facts if trial else None)
+            runner = preflight.begin(recording, trial)
+            _warn(recording, *workload.warnings, *_preflight_warnings(station))
+            if runner and trial:
+                check_model(runner.handshake, workload.model)
+                _run(recording, runner, plan, trial, series)
+            else:
+                for stimulus in workload.accuracy_stimuli(plan.inputs):  # For the host's outputs.
+                    row = Inference(Phase.ACCURACY, 1, stimulus.index, stimulus.label)
+                    recording.writer.add_inference(row)
+
+
+def _series(station: Station, plan: Plan, workload: Workload, trial: Trial) -> list[Series]:
+    schedule = trial.schedule
+    timed, labelled = workload.timing_stimuli(), workload.accuracy_stimuli(plan.inputs)
+    # Only after a power cycle is the first inference cold, and MLPerf firmware cannot time one.
+    cold_rows = 1 if station.power and trial.handshake.controllable else 0
+    series = [
+        Series("Cold start", Phase.COLD, timed[:1], cold_rows),
+        Series("Warming up", Phase.WARMUP, timed[:1], plan.warmups),
+        Series("Timing", Phase.TIMING, timed, schedule.timed_rows, schedule.timed_count),
+        Series("Bursts", Phase.BURST, timed, schedule.burst_rows, schedule.burst_count),
+        Series("Accuracy", Phase.ACCURACY, labelled, len(labelled)),
+    ]
+    return [replace(each, windowed=each.phase in schedule.windowed) for each in series if each.rows]
+
+
+def _expected_bytes(
+    station: Station, plan: Plan, workload: Workload, trial: Trial | None, series: list[Series]
+) -> int:
+    meter, sampled_s = station.meter, _START_S + plan.idle
+    if isinstance(meter, Scope):
+        sampled_s = meter.capture_s * sum(each.rows for each in series if each.windowed)
+    elif trial:
+        for each in series:
+            sampled_s += each.rows * (trial.row_s + (each.count - 1) * trial.inference_s)
+    return (
+        estimate_size_bytes(meter.describe(zeroed=False) if meter else None, sampled_s)
+        + _ROW_BYTES * sum(each.rows for each in series)
+        + (workload.dataset.inputs.nbytes if workload.dataset else 0)
+    )
+
+
+def _run(
+    recording: Recording, runner: Runner, plan: Plan, trial: Trial, series: list[Series]
+) -> None:
+    station = recording.station
+    method = WindowMethod.MARKER if runner.marked else WindowMethod.TIMING
+    recording.update_setup(
+        board=runner.handshake.facts,
+        quiet_s=runner.quiet_s,
+        window_method=method if station.meter else None,
+    )
+    for each in series:
+        runner.record(each)
+    with station.reporter.talking_to("board"):
+        stack_bytes = station.board.peak_stack_bytes()
+    if memory := recording.writer.setup.memory:
+        recording.update_setup(memory=replace(memory, stack_bytes=stack_bytes))
+    if plan.reference_loads and runner.marking.style is MarkerStyle.HIGH:
+        station.reporter.begin_step("Reference loads")
+        runner.record_reference_loads(trial.load_s)
+    if runner.rows_without_window:
+        message = (
+            f"{runner.rows_without_window:,} rows could not be found in the waveform, and have no "
+            "energy. Check the marker wire and the meter's cable."
+        )
+        station.reporter.log(message, LogKind.WARNING)
+        _warn(recording, message)
+
+
+def _preflight_warnings(station: Station) -> list[str]:
+    return [
+        str(finding)
+        for finding in station.reporter.state.findings
+        if finding.outcome in (Outcome.WARNING, Outcome.FAILED)
+    ]
+
+
+def _warn(recording: Recording, *messages: str) -> None:
+    recording.update_setup(warnings=(*recording.writer.setup.warnings, *messages))

@@ -1,0 +1,152 @@
+"""Runs inferences on the board, and writes each as a row with its window."""
+
+import math
+import time
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+
+from bench.acquisition.base import Marking
+from bench.acquisition.matching import Window
+from bench.procedures.workload import Stimulus
+from bench.station.recording import Recording
+from core.progress import Progress
+from firmware.messages import ReferenceLoad
+from instruments.boards.board import Handshake, MarkerStyle, Run
+from recordings.contents import Inference, Phase, Span
+
+# Rows are written in groups, once the supply has been read and found sound after them.
+_GROUP_S = 0.3
+
+_LOAD_PHASES = {
+    ReferenceLoad.SLEEP: Phase.LOAD_SLEEP,
+    ReferenceLoad.LOOP: Phase.LOAD_LOOP,
+    ReferenceLoad.ARITHMETIC: Phase.LOAD_ARITHMETIC,
+    ReferenceLoad.MEMORY: Phase.LOAD_MEMORY,
+}
+
+
+@dataclass(frozen=True)
+class Series:
+    """Rows of one phase, with the inputs shared out over them in turn."""
+
+    title: str
+    phase: Phase
+    stimuli: list[Stimulus]
+    rows: int
+    count: int = 1
+    windowed: bool = True
+
+    def __iter__(self) -> Iterator[Stimulus]:
+        return (self.stimuli[row * len(self.stimuli) // self.rows] for row in range(self.rows))
+
+
+class Runner:
+    def __init__(self, recording: Recording, handshake: Handshake, quiet_s: float) -> None:
+        self.handshake = handshake
+        self.quiet_s = quiet_s if handshake.controllable else 0.0
+        self.rows_without_window = 0
+        self._recording = recording
+        self._station = station = recording.station
+        self._loaded: Stimulus | None = None
+        wired = station.meter is not None and station.meter.describe(zeroed=False).has_marker
+        self.marking = Marking(
+            handshake.marker if wired else MarkerStyle.NONE, bool(handshake.facts.clock_locked)
+        )
+
+    @property
+    def marked(self) -> bool:
+        return self.marking.style is not MarkerStyle.NONE
+
+    def width_s(self, run: Run) -> float | None:
+        """How long the run's window lasted, by the board's clock."""
+        clock_hz = self.handshake.facts.clock_hz
+        return run.window_cycles / clock_hz if run.window_cycles and clock_hz else run.duration_s
+
+    def load(self, stimulus: Stimulus) -> None:
+        if stimulus is not self._loaded:
+            with self._station.reporter.talking_to("board"):
+                self._station.board.load_input(stimulus.values)
+            self._loaded = stimulus
+
+    def infer(self, count: int) -> Run:
+        """Run on the input last loaded, and record no row."""
+        with self._station.reporter.talking_to("board"):
+            return self._station.board.run(count, self.quiet_s)
+
+    def record(self, series: Series) -> None:
+        reporter = self._station.reporter
+        acquisition = self._recording.acquisition if series.windowed else None
+        # Only a pulse of known width can be told from its neighbours.
+        group_s = 0 if acquisition and self.marking.style is not MarkerStyle.HIGH else _GROUP_S
+        reporter.show_progress(Progress(series.title, 0, series.rows))
+        if acquisition and series.rows:
+            acquisition.catch_up()
+        group: list[tuple[Inference, Run]] = []
+        due_s = time.monotonic() + group_s
+        for done, stimulus in enumerate(series, 1):
+            self._recording.raise_if_faulted()
+            self.load(stimulus)
+            if acquisition:
+                if not group_s:
+                    acquisition.catch_up()
+                acquisition.expect(self.marking)
+            unix_time_s = time.time()
+            run = self.infer(series.count)
+            if acquisition:
+                acquisition.finish(self.width_s(run))
+            group.append((_row(series, stimulus, run, unix_time_s), run))
+            if done == series.rows or reporter.stopped or time.monotonic() >= due_s:
+                self._write(group, windowed=acquisition is not None)
+                reporter.show_progress(Progress(series.title, done, series.rows))
+                group, due_s = [], time.monotonic() + group_s
+
+    def record_reference_loads(self, duration_s: float) -> None:
+        acquisition = self._recording.acquisition
+        assert acquisition
+        acquisition.catch_up()
+        for load in _LOAD_PHASES:
+            acquisition.expect(self.marking)
+            with self._station.reporter.talking_to("board"):
+                acquisition.finish(self._station.board.run_load(load, duration_s, self.quiet_s))
+        windows = acquisition.collect(self.marking)
+        self._recording.verify()
+        for phase, window in zip(_LOAD_PHASES.values(), windows, strict=True):
+            if window:
+                self._recording.writer.add_span(Span(phase, *window))
+
+    def _write(self, group: list[tuple[Inference, Run]], *, windowed: bool) -> None:
+        acquisition = self._recording.acquisition
+        self._recording.verify()
+        windows: Iterable[Window | None] = [None] * len(group)
+        if windowed and acquisition:
+            windows = acquisition.collect(self.marking)
+        elif acquisition:
+            acquisition.advance()
+        for (row, run), window in zip(group, windows, strict=True):
+            if window:
+                row = self._with_window(row, window)
+            elif windowed:
+                self.rows_without_window += 1
+            self._recording.add_row(row, run.output, run.layer_cycles)
+
+    def _with_window(self, row: Inference, window: Window) -> Inference:
+        start, stop = window
+        meter = self._recording.writer.setup.meter
+        if math.isnan(row.duration_s) and meter:  # MLPerf's energy firmware reports no time.
+            row = replace(row, duration_s=(stop - start) / meter.rate_hz)
+        return replace(row, start=start, stop=stop)
+
+
+def _row(series: Series, stimulus: Stimulus, run: Run, unix_time_s: float) -> Inference:
+    # Firmware that counts no cycles has coarse timestamps, which only a timed batch outweighs.
+    timed = run.cycles is not None or series.phase is Phase.TIMING
+    return Inference(
+        series.phase,
+        run.count,
+        stimulus.index,
+        stimulus.label,
+        cycles=-1 if run.cycles is None else run.cycles,
+        window_cycles=-1 if run.window_cycles is None else run.window_cycles,
+        duration_s=run.duration_s if timed and run.duration_s is not None else math.nan,
+        unix_time_s=unix_time_s,
+    )

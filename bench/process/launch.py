@@ -1,0 +1,84 @@
+"""Starts the recorder process, and is its first code: light, so that signals are set up early."""
+
+import multiprocessing
+import shutil
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from multiprocessing import resource_tracker
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any, Protocol
+
+
+class Pipe(Protocol):
+    """One end of a multiprocessing pipe, whose class differs by platform."""
+
+    def send(self, obj: Any) -> None: ...
+    def recv(self) -> Any: ...
+    def poll(self, timeout: float) -> bool: ...
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class RecorderProcess:
+    process: BaseProcess
+    commands: Pipe
+    waveform_queries: Pipe
+    scratch: Path
+
+    def clean_up(self) -> None:
+        """Once the process has ended."""
+        self.process.join()
+        shutil.rmtree(self.scratch, ignore_errors=True)
+
+
+@contextmanager
+def children_deaf_to_ctrl_c() -> Iterator[None]:
+    """A child cannot ignore Ctrl+C until its imports are done, so it starts with it blocked."""
+    with ExitStack() as stack:
+        if sys.platform != "win32":
+            resource_tracker.ensure_running()  # Starting it would lift the block.
+            earlier = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+            stack.callback(signal.pthread_sigmask, signal.SIG_SETMASK, earlier)
+        yield
+
+
+def start_recorder(*, live: bool) -> RecorderProcess:
+    context = multiprocessing.get_context("spawn")
+    commands, their_commands = context.Pipe()
+    queries, their_queries = context.Pipe()
+    scratch = Path(mkdtemp(prefix="microjoule-"))
+    # Not a daemon: Windows would kill one at our exit, before it could switch the supply off.
+    process = context.Process(
+        target=_main, args=(their_commands, their_queries, scratch, live), name="recorder"
+    )
+    with children_deaf_to_ctrl_c():
+        process.start()
+    their_commands.close()
+    their_queries.close()
+    return RecorderProcess(process, commands, queries, scratch)
+
+
+def _main(commands: Pipe, queries: Pipe, scratch: Path, live: bool) -> None:
+    # Ctrl+C reaches every process of a terminal. The client acts on it, so that order is kept.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    terminated = threading.Event()
+    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is not signal.SIG_IGN:  # As it is under nohup.
+            signal.signal(number, lambda *_: terminated.set())
+    # By default, each reply from the board may wait 5 ms for its turn.
+    sys.setswitchinterval(0.001)
+    from bench.process.server import Recorder
+
+    recorder = Recorder(commands, scratch, live=live)
+    threading.Thread(target=recorder.serve_waveform, args=(queries,), daemon=True).start()
+    try:
+        recorder.run(terminated)
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)  # The client may be dead.

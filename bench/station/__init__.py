@@ -1,0 +1,1 @@
+"""The open instruments of a bench, their power and safety, and the recording."""

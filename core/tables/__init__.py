@@ -1,0 +1,1 @@
+"""CSV, xlsx and ZIP tables, as people really save them."""

@@ -1,0 +1,241 @@
+"""A table as people save it: its encoding, separator and decimal mark, and its rows in chunks."""
+
+import io
+import re
+import warnings
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import IO, Any, Self, cast
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from core.errors import InputError
+from core.files import decode, read_text
+from core.tables.archive import workbook_text
+from core.tables.cells import find_separator, is_missing, is_number, looks_cut, split_rows, tidy
+
+MAX_LINE_CHARACTERS = 2**21
+MAX_COLUMNS = 200_000
+MAX_WHOLE_BYTES = 2**29  # For a table that is held in memory.
+HEAD_LINES = 400  # The header lies within these.
+
+_HEAD_BYTES = 2**15
+_CHUNK_CELLS = 2**19
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+
+
+class TableFile:
+    """Made by `whole` or `streamed`."""
+
+    def __init__(
+        self, path: Path, source: bytes | None, encoding: str, separator: str = ""
+    ) -> None:
+        self.path = path
+        self._source = source
+        self._encoding = encoding
+        self.size_bytes = path.stat().st_size if source is None else len(source)
+        self.position_bytes = 0  # How far `chunks` has read.
+        self.cut_line: str | None = None  # The last line, once `chunks` has left it out.
+        with self._open() as text:
+            lines = self._lines = _first_lines(text, path)
+        self._separator = separator or find_separator(lines)
+        self.head = split_rows(lines, self._separator, path)  # The first rows that are not empty.
+        if not self.head:
+            raise InputError(f"{path} is empty.")
+        if max(len(row.cells) for row in self.head) > MAX_COLUMNS:
+            raise InputError(f"{path} has more than the limit of {MAX_COLUMNS:,} columns.")
+
+    @classmethod
+    def whole(cls, path: Path) -> Self:
+        """Held in memory, so that text anywhere in the file has a say in its encoding."""
+        if _first_bytes(path).startswith(b"PK\x03\x04"):
+            return cls(path, workbook_text(path).encode(), "utf-8", ",")
+        return cls(path, read_text(path, MAX_WHOLE_BYTES).encode(), "utf-8")
+
+    @classmethod
+    def streamed(cls, path: Path) -> Self:
+        """For any size, where only the head holds text."""
+        head = _first_bytes(path)
+        if head.startswith(b"PK\x03\x04"):
+            return cls.whole(path)
+        if len(head) == _HEAD_BYTES and (end := head.rfind(b"\n")) > 0:
+            head = head[: end - end % 2 * (b"\0" in head)]  # Whole characters, in UTF-16 too.
+        return cls(path, None, decode(head, path).encoding)
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self._source is not None
+
+    def chunks(
+        self, first_line: int, width: int, may_be_cut: bool = False
+    ) -> Iterator[pd.DataFrame]:
+        """The rows from a line on, in columns numbered from 0 and indexed by line.
+
+        A table that is in memory comes as one chunk, so each column has one type throughout.
+        With `may_be_cut`, a last line that looks unfinished is left out.
+        """
+        with self._open() as text:
+            for _ in range(first_line - 1):
+                text.readline()
+            line = first_line
+            stream = CheckedText(text, self.path, self._last_line if may_be_cut else None)
+            for chunk in self._parse(stream, first_line, width):
+                chunk.index = pd.RangeIndex(line, line + len(chunk))
+                line += len(chunk)
+                self.position_bytes = cast(IO[bytes], text.buffer).tell()
+                for column in chunk.columns[width:]:
+                    spare = chunk.pop(column).dropna()
+                    if len(spare := spare[spare.astype(str).str.strip() != ""]):
+                        raise self._too_many_cells(spare.index[0])
+                yield chunk
+
+    def _last_line(self, above: str, line: str) -> str:
+        if not looks_cut(above, line, self._separator, self.path):
+            return line
+        self.cut_line = line.strip()
+        return ""
+
+    def _parse(self, stream: Any, first_line: int, width: int) -> Iterator[pd.DataFrame]:
+        lines = self._lines[first_line - 1 :]
+        # Rows may end in empty cells. Allowing for those, or for spaces, slows pandas by a third.
+        widest = max(width, *(line.count(self._separator) + 1 for line in lines))
+        spaced = any(self._separator + " " in line for line in lines)
+        try:
+            reader = pd.read_csv(
+                stream,
+                sep=r"\s+" if self._separator == " " else self._separator,
+                decimal=self.decimal_mark,
+                header=None,
+                names=range(widest),
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=spaced,
+                keep_default_na=False,
+                na_values=[""],
+                low_memory=False,
+                chunksize=self.size_bytes if self.is_in_memory else _CHUNK_CELLS // widest + 1,
+            )
+            while True:
+                # pandas only warns when it cuts the first row short.
+                with warnings.catch_warnings(action="error", category=pd.errors.ParserWarning):
+                    chunk = next(reader, None)
+                if chunk is None:
+                    return
+                yield chunk
+        except pd.errors.ParserWarning as error:
+            raise self._too_many_cells(first_line) from error
+        except pd.errors.ParserError as error:
+            if found := re.search(r"fields in line (\d+)", str(error)):
+                raise self._too_many_cells(first_line - 1 + int(found[1])) from error
+            raise InputError(f"{self.path} has a quotation mark that is never closed.") from error
+
+    def _too_many_cells(self, line: int) -> InputError:
+        return InputError(
+            f"{self.path}, line {line} has more cells than the table has columns. "
+            "Look for a stray separator, or a decimal comma in a file that commas separate."
+        )
+
+    @cached_property
+    def decimal_mark(self) -> str:
+        numbers = [
+            (row.line, cell)
+            for row in self.head[len(self.head) // 4 :]  # Metadata may be written otherwise.
+            for cell in row.cells[:1000]
+            if is_number(cell)
+        ]
+        with_comma = [(line, cell) for line, cell in numbers if "," in cell]
+        with_point = [(line, cell) for line, cell in numbers if "." in cell]
+        # Semicolons come from countries with decimal commas, where a point groups thousands.
+        usual = "," if self._separator == ";" else "."
+        if not (marked := max(with_point, with_comma, key=len)):
+            return usual
+        mark = "." if marked is with_point else ","
+        if mark != usual and all(_GROUPED.fullmatch(cell) for _, cell in marked):
+            line, cell = marked[0]
+            raise InputError(
+                f'{self.path}, line {line}: the "{mark}" in "{cell}" may mark decimals or '
+                f'thousands. Save the table with "{usual}" for decimals, and nothing for thousands.'
+            )
+        return mark
+
+    def numbers(self, column: "pd.Series[Any]", name: str) -> NDArray[np.float64]:
+        """A column of `chunks` as numbers, with NaN where a value is missing."""
+        if column.dtype.kind in "fiub":
+            return column.to_numpy(np.float64)
+        codes, cells = pd.factorize(column)
+        values = [self.number(tidy(str(cell))) for cell in cells]
+        if None in values:
+            first = int(np.argmax(codes == values.index(None)))
+            raise InputError(
+                f'{self.path}, line {column.index[first]}: "{str(column.iloc[first])[:40]}" in '
+                f'column "{name}" is not a number like {"1" + self.decimal_mark + "5"}.'
+            )
+        return np.array([*values, np.nan], np.float64)[codes]
+
+    def number(self, cell: str) -> float | None:
+        """None for text. A number with the other decimal mark is text: it may group thousands."""
+        if is_missing(cell):
+            return np.nan
+        if not is_number(cell) or {".": ",", ",": "."}[self.decimal_mark] in cell:
+            return None
+        return float(cell.replace(",", ".").replace("∞", "inf"))
+
+    def _open(self) -> io.TextIOWrapper:
+        binary = self.path.open("rb") if self._source is None else io.BytesIO(self._source)
+        encoding = "utf-8-sig" if self._encoding in ("ascii", "utf_8", "utf-8") else self._encoding
+        return io.TextIOWrapper(binary, encoding, errors="replace")
+
+
+class CheckedText(io.TextIOBase):
+    """Stops pandas from gathering a line without end, or cutting a cell short at a NUL.
+
+    A last line with no line ending passes through `last_line`, with the text above it.
+    """
+
+    def __init__(
+        self, text: IO[str], path: Path, last_line: Callable[[str, str], str] | None = None
+    ) -> None:
+        self._text = text
+        self._path = path
+        self._last_line = last_line
+        self._above = ""
+
+    def read(self, size: int | None = -1) -> str:
+        part = self._text.read(size or -1)
+        rest = self._text.readline(MAX_LINE_CHARACTERS)
+        if len(rest) == MAX_LINE_CHARACTERS:
+            raise _line_too_long(self._path)
+        part = (part + rest).replace("\0", " ")
+        end = part.rfind("\n") + 1
+        self._above = (self._above + part[max(end - _HEAD_BYTES, 0) : end])[-_HEAD_BYTES:]
+        if self._last_line and end < len(part):
+            return part[:end] + self._last_line(self._above, part[end:])
+        return part
+
+
+def _line_too_long(path: Path) -> InputError:
+    return InputError(f"{path} has a line over the limit of {MAX_LINE_CHARACTERS:,} characters.")
+
+
+def _first_bytes(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(_HEAD_BYTES)
+    except OSError as error:
+        raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+
+
+def _first_lines(text: IO[str], path: Path) -> list[str]:
+    lines: list[str] = []
+    length = 0
+    while len(lines) < HEAD_LINES and length < 2 * MAX_LINE_CHARACTERS:
+        if not (line := text.readline(MAX_LINE_CHARACTERS)):
+            break
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise _line_too_long(path)
+        lines.append(line.replace("\0", " "))
+        length += len(line)
+    return lines

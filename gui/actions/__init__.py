@@ -1,0 +1,1 @@
+"""What menus and buttons do: open, run, save and export."""

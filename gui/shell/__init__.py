@@ -1,0 +1,1 @@
+"""The window itself: its frame, menus and docks, and the wiring of its panels."""

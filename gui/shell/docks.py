@@ -1,0 +1,170 @@
+"""The docks that hold the panels, and their layouts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QShowEvent
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QTabWidget, QVBoxLayout, QWidget
+
+from gui.state.preferences import Preferences
+from gui.theme import current_theme
+from gui.widgets.panel import Panel
+
+_ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+_GRIP_PX = 7
+
+
+class Layout(StrEnum):
+    MEASURE = "Measure"
+    REVIEW = "Review"
+    COMPARE = "Compare"
+
+
+@dataclass(frozen=True)
+class _Column:
+    """Two stacks of tabbed panels, one over the other."""
+
+    width_px: int | None  # None takes what is left.
+    top: tuple[str, ...]
+    bottom: tuple[str, ...] = ()
+    top_share: float = 0.58
+
+
+_COLUMNS = {
+    Layout.MEASURE: (
+        _Column(305, ("Bench", "Run"), ("Supply",), 0.78),
+        _Column(None, ("Waveform",), ("Latency", "Inferences", "Log"), 0.62),
+        _Column(285, ("Meter",), ("Results", "Session"), 0.3),
+    ),
+    Layout.REVIEW: (
+        _Column(
+            None,
+            ("Waveform",),
+            ("Inferences", "Latency", "Quality and cost", "Energy", "Log"),
+            0.56,
+        ),
+        _Column(320, ("Results", "Session", "Limits")),
+    ),
+    Layout.COMPARE: (
+        _Column(None, ("Compare",), ("Quality and cost",), 0.64),
+        _Column(290, ("Limits",), ("Results", "Session"), 0.38),
+    ),
+}
+
+
+class _Grip(QWidget):
+    def __init__(self) -> None:
+        super().__init__(toolTip="Drag to move this panel")
+        self.setCursor(Qt.CursorShape.OpenHandCursor)
+        QVBoxLayout(self).setContentsMargins(
+            0, _GRIP_PX, 0, 0
+        )  # A dock asks its layout for a size.
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        theme = current_theme()
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), QColor(theme.panel))
+            painter.fillRect(self.width() // 2 - 14, 3, 28, 2, QColor(theme.line))
+
+
+class Docks(QMainWindow):
+    """Each layout remembers how the user left it."""
+
+    layout_changed = Signal()
+
+    def __init__(self, panels: Iterable[Panel], preferences: Preferences) -> None:
+        super().__init__(dockNestingEnabled=True, animated=False)
+        self.setWindowFlags(Qt.WindowType.Widget)
+        self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
+        self.current: Layout | None = None
+        self.docks: dict[str, QDockWidget] = {}
+        self._preferences = preferences
+        self._unsized = False
+        self._titles_timer = QTimer(self, singleShot=True, interval=0)
+        self._titles_timer.timeout.connect(self._fit_titles)
+        for panel in panels:
+            dock = self.docks[panel.title] = QDockWidget(panel.title, self)
+            dock.setObjectName(panel.title)
+            dock.setWidget(panel)
+            dock.visibilityChanged.connect(panel.set_exposed)
+            self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, dock)
+            dock.hide()
+            dock.visibilityChanged.connect(lambda: self._titles_timer.start())
+            dock.topLevelChanged.connect(lambda: self._titles_timer.start())
+
+    def use(self, layout: Layout) -> None:
+        if layout is self.current:
+            return
+        self.remember()
+        self.current = layout
+        self.layout_changed.emit()  # First: Qt fits a saved layout to the room that there is now.
+        if not self.restoreState(self._preferences.arrangement(layout)):
+            self.reset()
+
+    def remember(self) -> None:
+        if self.current is not None and not self._unsized:
+            self._preferences.keep_arrangement(self.current, self.saveState())
+
+    def reset(self) -> None:
+        if self.current is None:
+            return
+        columns, docks = _COLUMNS[self.current], self.docks
+        for dock in docks.values():
+            dock.setFloating(False)
+            dock.hide()  # First, or Qt saves its empty place as one that is to be shown.
+            self.removeDockWidget(dock)
+        for each in columns:
+            self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, docks[each.top[0]], _ACROSS)
+            docks[each.top[0]].show()
+        for each in columns:
+            if each.bottom:
+                self.splitDockWidget(docks[each.top[0]], docks[each.bottom[0]], _DOWN)
+            for first, *others in filter(None, (each.top, each.bottom)):
+                docks[first].show()
+                for title in others:
+                    self.tabifyDockWidget(docks[first], docks[title])
+                    docks[title].show()
+                docks[first].raise_()
+        self._unsized = True
+        self._share_out()
+
+    def reveal(self, title: str) -> None:
+        dock = self.docks[title]
+        if self.dockWidgetArea(dock) == Qt.DockWidgetArea.NoDockWidgetArea:
+            self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, dock, _ACROSS)
+        dock.show()
+        dock.raise_()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        QTimer.singleShot(0, self, self._share_out)
+
+    def _fit_titles(self) -> None:
+        """A tab already names its panel, so that a slim grip can take the title bar's place."""
+        for dock in self.docks.values():
+            tabbed = not dock.isFloating() and any(
+                other.isVisible() for other in self.tabifiedDockWidgets(dock)
+            )
+            grip = dock.titleBarWidget()
+            if tabbed and grip is None:
+                dock.setTitleBarWidget(_Grip())
+            elif not tabbed and grip is not None:
+                dock.setTitleBarWidget(None)  # type: ignore[arg-type]
+                grip.deleteLater()
+
+    def _share_out(self) -> None:
+        """Size a fresh layout, once there is a window to share out."""
+        if not (self._unsized and self.isVisible() and self.current):
+            return
+        self._unsized = False
+        columns = _COLUMNS[self.current]
+        rest_px = self.width() - sum(each.width_px or 0 for each in columns)
+        tops = [self.docks[each.top[0]] for each in columns]
+        self.resizeDocks(tops, [each.width_px or rest_px for each in columns], _ACROSS)
+        for top, each in zip(tops, columns, strict=True):
+            if each.bottom:
+                top_px = round(each.top_share * self.height())
+                pair = [top, self.docks[each.bottom[0]]]
+                self.resizeDocks(pair, [top_px, self.height() - top_px], _DOWN)

@@ -1,0 +1,157 @@
+"""The menu bar."""
+
+from collections.abc import Callable
+from functools import partial
+from importlib.metadata import version
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction, QActionGroup
+from PySide6.QtWidgets import QMenu
+
+from core.errors import InputError
+from gui.dialogs.detection import DetectionDialog
+from gui.dialogs.firmware import HarnessDialog, ImageDialog, show_memory
+from gui.dialogs.keys import show_keys
+from gui.dialogs.prompts import ANY_FILE, choose_file
+from gui.dialogs.report import show_report
+from gui.panels.supply import OFF_KEY
+from gui.shell.docks import Layout
+from gui.theme import Appearance
+from gui.widgets.controls import action
+from gui.widgets.plot import Canvas
+from reports.document import Banner, Tone
+
+if TYPE_CHECKING:
+    from gui.shell.workbench import Workbench
+
+
+class Menus:
+    def __init__(self, workbench: "Workbench") -> None:
+        self._workbench = workbench
+        self._window = workbench.window
+        menus = workbench.window.menus
+        self._add_file(menus["File"])
+        self._add_bench(menus["Bench"])
+        menus["Waveform"].addActions(workbench.panels.waveform.commands.menu.actions())
+        self._add_view(menus["View"])
+        self._add_tools(menus["Tools"])
+        helping = menus["Help"]
+        self._add(helping, "Keys and gestures", partial(show_keys, self._window), "F1")
+        self._add(helping, "About Microjoule", self._about)
+
+    def _add(self, menu: QMenu, text: str, command: Callable[[], object], *keys: str) -> QAction:
+        def run() -> None:
+            try:
+                command()
+            except InputError as error:
+                self._workbench.show_error(str(error))
+
+        added = action(menu, text, run, *keys)
+        menu.addAction(added)
+        return added
+
+    def _add_file(self, menu: QMenu) -> None:
+        workbench = self._workbench
+        exports, requirements = workbench.exports, workbench.requirements
+        opening = self._add(menu, "Open sessions…", workbench.files.choose_sessions, "Ctrl+O")
+        importing = self._add(menu, "Import or join…", workbench.files.import_files, "Ctrl+I")
+        closing = self._add(menu, "Close the session", self._close_session, "Ctrl+W")
+        closing.setToolTip("Take the session in view out of the comparison and the report")
+        self._add(menu, "Close all", workbench.workspace.close_all)
+        menu.addSeparator()
+        report = self._add(menu, "Export the report as PDF…", exports.pdf, "Ctrl+E")
+        self._add(menu, "Export the figures as JSON…", exports.json)
+        self._add(menu, "Export the inferences as CSV…", exports.rows)
+        self._add(menu, "Export samples as CSV…", exports.samples)
+        pictures = menu.addMenu("Save a picture of")
+        pictures.aboutToShow.connect(partial(self._list_plots, pictures))
+        menu.addSeparator()
+        self._add(menu, "Load requirements…", requirements.choose)
+        self._add(menu, "Save requirements…", requirements.save)
+        self._add(menu, "More requirements…", requirements.edit)
+        self._add(menu, "Clear requirements", requirements.clear)
+        menu.addSeparator()
+        self._add(menu, "Quit", self._window.close, "Ctrl+Q")
+        words = {closing: "Close", opening: "Open", importing: "Import", report: "Export PDF"}
+        for command, word in words.items():
+            command.setIconText(word)
+            workbench.toolbar.insertAction(workbench.toolbar.end_of_commands, command)
+
+    def _add_bench(self, menu: QMenu) -> None:
+        workbench, panels = self._workbench, self._workbench.panels
+        off = self._add(menu, "Supply off", workbench.bench.switch_off, OFF_KEY)
+        off.setShortcutContext(Qt.ShortcutContext.ApplicationShortcut)  # In dialogs too.
+        menu.addSeparator()
+        self._add(menu, "Try the virtual bench", workbench.try_virtual_bench)
+        self._add(menu, "Connect my bench", workbench.connect_own_bench)
+        menu.addSeparator()
+        self._add(menu, "Load a bench file…", panels.bench.choose_file)
+        self._add(menu, "Save the bench file…", panels.bench.save)
+        self._add(menu, "Load a plan…", panels.run.choose_plan)
+        self._add(menu, "Save the plan…", panels.run.save_plan)
+
+    def _add_view(self, menu: QMenu) -> None:
+        workbench = self._workbench
+        for number, layout in enumerate(Layout, 1):
+            self._add(
+                menu, f"{layout} layout", partial(workbench.docks.use, layout), f"Ctrl+{number}"
+            )
+        self._add(menu, "Reset this layout", workbench.docks.reset)
+        panels = menu.addMenu("Show panel")
+        for panel in workbench.panels.all:
+            self._add(panels, panel.title, partial(workbench.docks.reveal, panel.title))
+        menu.addSeparator()
+        themes, one_of = menu.addMenu("Theme"), QActionGroup(menu)
+        for appearance in Appearance:
+            choice = self._add(themes, appearance, partial(self._window.set_appearance, appearance))
+            choice.setCheckable(True)
+            choice.setChecked(appearance is self._window.preferences.appearance)
+            one_of.addAction(choice)
+        hours = menu.addAction("Charge and energy in Ah and Wh")
+        hours.setCheckable(True)
+        hours.toggled.connect(workbench.set_in_hours)
+        hours.setChecked(self._window.preferences.in_hours)
+
+    def _add_tools(self, menu: QMenu) -> None:
+        workbench, tasks = self._workbench, self._workbench.tasks
+        self._add(
+            menu,
+            "Make a firmware image…",
+            lambda: ImageDialog(
+                self._window, tasks, workbench.outputs, workbench.panels.run.model.path
+            ),
+        )
+        self._add(
+            menu, "Add the harness to a project…", partial(HarnessDialog, self._window, tasks)
+        )
+        show = partial(show_memory, self._window, tasks)
+        title = "An ELF, a linker map or an ST Edge AI report"
+        self._add(
+            menu, "Read a memory file…", partial(choose_file, self._window, title, ANY_FILE, show)
+        )
+        self._add(menu, "Score detections…", self._score_detections)
+
+    def _list_plots(self, menu: QMenu) -> None:
+        menu.clear()
+        for panel in self._workbench.panels.all:
+            for canvas in panel.findChildren(Canvas):
+                save = partial(self._workbench.exports.picture, canvas)
+                entry = self._add(menu, canvas.accessibleName(), save)
+                entry.setEnabled(panel.exposed and canvas.isVisible())
+
+    def _close_session(self) -> None:
+        if (session := self._workbench.workspace.session) is not None:
+            self._workbench.workspace.close(session)
+
+    def _score_detections(self) -> None:
+        workbench = self._workbench
+        dialog = DetectionDialog(
+            self._window, workbench.tasks, workbench.workspace, workbench.workspace.session
+        )
+        dialog.accepted.connect(partial(workbench.docks.use, Layout.COMPARE))
+
+    def _about(self) -> None:
+        text = "Measures the accuracy, cost, latency, memory and energy of models on an STM32U5."
+        about = Banner(f"Microjoule {version('microjoule')}", text, Tone.PLAIN)
+        show_report(self._window, "About Microjoule", [about])

@@ -1,0 +1,75 @@
+"""The panels, and the few objects that they share."""
+
+from dataclasses import dataclass, fields
+from typing import Self
+
+from gui.actions.requirements_file import RequirementsFile
+from gui.actions.runs import Runs
+from gui.actions.saving import Outputs
+from gui.panels.bench import BenchPanel
+from gui.panels.compare import ComparePanel
+from gui.panels.energy import EnergyPanel
+from gui.panels.inferences import InferencesPanel
+from gui.panels.latency import LatencyPanel
+from gui.panels.limits import LimitsPanel
+from gui.panels.log import LogPanel
+from gui.panels.meter import MeterPanel
+from gui.panels.quality import QualityPanel
+from gui.panels.results import ResultsPanel
+from gui.panels.run import RunPanel
+from gui.panels.session import SessionPanel
+from gui.panels.supply import SupplyPanel
+from gui.state.bench_link import BenchLink
+from gui.state.tasks import Tasks
+from gui.state.workspace import Workspace
+from gui.waveform.panel import WaveformPanel
+from gui.widgets.panel import Panel
+
+
+@dataclass(frozen=True)
+class PanelSet:
+    bench: BenchPanel
+    supply: SupplyPanel
+    run: RunPanel
+    waveform: WaveformPanel
+    meter: MeterPanel
+    latency: LatencyPanel
+    inferences: InferencesPanel
+    quality: QualityPanel
+    energy: EnergyPanel
+    results: ResultsPanel
+    session: SessionPanel
+    compare: ComparePanel
+    limits: LimitsPanel
+    log: LogPanel
+
+    @classmethod
+    def build(
+        cls,
+        workspace: Workspace,
+        bench: BenchLink,
+        runs: Runs,
+        tasks: Tasks,
+        outputs: Outputs,
+        requirements: RequirementsFile,
+    ) -> Self:
+        return cls(
+            BenchPanel(workspace, bench, tasks, outputs),
+            SupplyPanel(workspace, bench),
+            RunPanel(workspace, bench, runs, outputs),
+            WaveformPanel(workspace),
+            MeterPanel(workspace, bench),
+            LatencyPanel(workspace),
+            InferencesPanel(workspace),
+            QualityPanel(workspace, requirements),
+            EnergyPanel(workspace),
+            ResultsPanel(workspace),
+            SessionPanel(workspace),
+            ComparePanel(workspace),
+            LimitsPanel(workspace),
+            LogPanel(workspace, bench, outputs),
+        )
+
+    @property
+    def all(self) -> list[Panel]:
+        return [getattr(self, field.name) for field in fields(self)]

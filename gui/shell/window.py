@@ -1,0 +1,75 @@
+"""The window's frame. It loads nothing heavy, so that it can appear before its panels do."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPaintEvent
+from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
+
+from gui.shell.notices import Bar, StatusLine
+from gui.shell.welcome import Welcome
+from gui.state.preferences import Preferences
+from gui.theme import ICONS, Appearance, choose_theme, style_sheet
+from gui.widgets.controls import column, holding, row
+
+_FIRST_SIZE = (1500, 900)
+_MENUS = ("File", "Bench", "Waveform", "View", "Tools", "Help")
+
+
+class Window(QMainWindow):
+    painted = Signal()
+    files_dropped = Signal(list)
+    closed = Signal()
+
+    def __init__(self, preferences: Preferences) -> None:
+        super().__init__()
+        self.preferences = preferences
+        self.may_close: Callable[[], bool] = lambda: True
+        self._apply_theme()
+        self.setWindowTitle("Microjoule")
+        self.setWindowIcon(QIcon(str(ICONS / "microjoule.svg")))
+        self.setAcceptDrops(True)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.NoContextMenu)
+        self.menus = {title: self.menuBar().addMenu(f"&{title}") for title in _MENUS}
+        self.banner, self.prompt, self.notice = Bar(), Bar(), Bar()
+        self.status = StatusLine()
+        self.footer = row((self.status, 2), spacing=0)
+        self.welcome = Welcome()
+        self.pages = QStackedWidget()
+        self.pages.addWidget(self.welcome)
+        parts = (self.banner, self.prompt, self.notice, (self.pages, 1), self.footer)
+        surround = holding(column(*parts, spacing=0))
+        surround.setObjectName("surround")
+        self.setCentralWidget(surround)
+        if not self.restoreGeometry(preferences.arrangement("window")):
+            self.resize(*_FIRST_SIZE)
+            if not self.screen().availableGeometry().contains(self.rect()):
+                self.resize(self.screen().availableSize())
+                self.setWindowState(Qt.WindowState.WindowMaximized)
+        QApplication.styleHints().colorSchemeChanged.connect(self._apply_theme)
+
+    def set_appearance(self, appearance: Appearance) -> None:
+        self.preferences.appearance = appearance
+        self._apply_theme()
+
+    def _apply_theme(self) -> None:
+        choose_theme(self.preferences.appearance)
+        self.setStyleSheet(style_sheet())
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        self.painted.emit()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self.may_close())
+        if event.isAccepted():
+            self.preferences.keep_arrangement("window", self.saveGeometry())
+            self.closed.emit()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = event.mimeData().urls()
+        self.files_dropped.emit([Path(url.toLocalFile()) for url in urls if url.isLocalFile()])

@@ -1,0 +1,307 @@
+"""What the window has open, and the evaluation of it that every panel shows."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from analysis.energy.rows import row_energies_j, row_uncertainties_j
+from analysis.evaluate import evaluate
+from analysis.inferences import inference_table
+from analysis.requirements import Requirements
+from analysis.resources.latency import latency_figures
+from analysis.results import Evaluation, SessionEvaluation
+from analysis.session import SessionAnalysis, analyse_session
+from core.errors import CancelledError, InputError
+from core.figure import Figure
+from core.progress import OnProgress, Progress
+from gui.state.live import LiveRecording
+from gui.state.reader import Reader
+from gui.state.rows import Rows, live_rows
+from gui.state.tasks import Task, Tasks
+from recordings.session import Session, open_session
+
+Shown = Session | LiveRecording
+
+_LIVE_ROWS_MS = 250
+
+
+@dataclass(frozen=True)
+class _Study:
+    """The slow work on a session, which no change of requirements affects."""
+
+    analysis: SessionAnalysis
+    energies_j: NDArray[np.float64]
+    margins_j: NDArray[np.float64]
+
+
+class Workspace(QObject):
+    sessions_changed = Signal()
+    shown_changed = Signal()
+    shown_grew = Signal()
+    shown_edited = Signal()
+    rows_changed = Signal()
+    requirements_changed = Signal()
+    evaluation_changed = Signal()
+    inference_chosen = Signal(int, bool)  # The row, and whether the waveform is to go there.
+    cell_chosen = Signal(int, int)  # Of the confusion matrix: what it was, and what was said.
+    failed = Signal(str)
+
+    def __init__(self, tasks: Tasks, parent: QObject) -> None:
+        super().__init__(parent)
+        self.sessions: list[Session] = []
+        self.live: LiveRecording | None = None
+        self.shown: Shown | None = None
+        self.rows: Rows | None = None
+        self.chosen_row: int | None = None
+        self.requirements = Requirements()
+        self.baseline: str | None = None
+        self.evaluation: Evaluation | None = None
+        self._problem: str | None = None  # Why the requirements do not fit the sessions.
+        self._tasks = tasks
+        self._studies: dict[Session, _Study] = {}
+        self._studying: dict[Session, Task] = {}
+        self._box_figures: dict[Session, Mapping[str, Figure]] = {}
+        self._results: dict[Path, SessionAnalysis] = {}
+        self._awaiting_evaluation: list[Callable[[], object]] = []
+        self._evaluator = Reader(self, self._take_evaluation, self._refuse_evaluation)
+        self._row_reader = Reader(self, self._take_rows, lambda message: self._take_rows(None))
+        self._live_rows_timer = QTimer(self, singleShot=True, interval=_LIVE_ROWS_MS)
+        self._live_rows_timer.timeout.connect(self._read_rows)
+
+    @property
+    def session(self) -> Session | None:
+        """What is shown, if that is a saved session."""
+        return self.shown if isinstance(self.shown, Session) else None
+
+    @property
+    def shown_analysis(self) -> SessionAnalysis | None:
+        study = self._studies.get(self.session) if self.session else None
+        return study.analysis if study else None
+
+    @property
+    def shown_evaluation(self) -> SessionEvaluation | None:
+        if self.evaluation is None or self.session is None:
+            return None
+        path = self.session.path
+        return next((each for each in self.evaluation.sessions if each.analysis.path == path), None)
+
+    @property
+    def evaluation_is_current(self) -> bool:
+        return self.evaluation is not None and not (self._studying or self._evaluator.busy)
+
+    def why_no_results(self) -> str:
+        if self._problem is not None:
+            return f"{self._problem} Load other requirements, or choose File > Clear requirements."
+        if self._studying or self._evaluator.busy:
+            return "Working it out…"
+        if isinstance(self.shown, LiveRecording):
+            return "Results appear here when a measurement ends."
+        return "Measure a model, or open a session."
+
+    def open(self, paths: Sequence[Path], show: bool = True) -> list[Session]:
+        """Open sessions beside those that are open, and show the last. Bad files are told of."""
+        opened, problems = [], []
+        for path in paths:
+            try:
+                opened.append(self.find(path) or self._add(open_session(path)))
+            except InputError as error:
+                problems.append(str(error))
+        self.sessions_changed.emit()
+        if opened and show:
+            self.show(opened[-1])
+        if problems:
+            self.failed.emit("\n".join(problems))
+        return opened
+
+    def find(self, path: Path) -> Session | None:
+        return next((each for each in self.sessions if each.path.resolve() == path.resolve()), None)
+
+    def close(self, session: Session) -> None:
+        self.sessions.remove(session)
+        self.baseline = None  # Closing one can change the names that tell the others apart.
+        self._studies.pop(session, None)
+        self._studying.pop(session, None)
+        self._box_figures.pop(session, None)
+        if self.shown is session:
+            self.show(self.sessions[-1] if self.sessions else self.live)
+        session.close()
+        self.sessions_changed.emit()
+        self._evaluate()
+
+    def close_all(self) -> None:
+        self._results.clear()
+        for session in list(self.sessions):
+            self.close(session)
+        self._evaluate()
+
+    def show(self, shown: Shown | None) -> None:
+        if shown is not self.shown:
+            self.shown, self.rows, self.chosen_row = shown, None, None
+            self._row_reader.forget()
+            self._read_rows()
+            self.shown_changed.emit()
+            self.rows_changed.emit()
+
+    def set_live(self, live: LiveRecording | None) -> None:
+        """A new recording takes the view from the one before it, but not from a session."""
+        watching = self.session is None
+        self.live = live
+        self.sessions_changed.emit()
+        if watching:
+            self.show(live)
+
+    def watch_live(self) -> None:
+        """Turn to the bench, which is about to do something."""
+        self.show(self.live)
+
+    def take_live_news(self) -> None:
+        if self.live is None or self.shown is not self.live:
+            return
+        self.shown_grew.emit()
+        behind = self.rows is None or len(self.rows) != len(self.live.inferences)
+        if behind and not self._live_rows_timer.isActive():
+            self._live_rows_timer.start()
+
+    def edit(self, change: Callable[[Session], object]) -> bool:
+        """Change the shown session's tags, notes or corrections, and tell whether that worked."""
+        if self.session is None:
+            return False
+        try:
+            change(self.session)
+        except InputError as error:
+            self.failed.emit(str(error))
+            return False
+        self._study(self.session)
+        self.shown_edited.emit()
+        return True
+
+    def set_requirements(self, requirements: Requirements) -> None:
+        self.requirements = requirements
+        self._evaluate()
+        self._read_rows()
+        self.requirements_changed.emit()
+
+    def amend_requirements(self, **changes: Any) -> bool:
+        """Set values as a user typed them, or remove them with None. Tells whether it worked."""
+        table = self.requirements.to_table() | changes
+        try:
+            kept = {key: value for key, value in table.items() if value is not None}
+            self.set_requirements(Requirements.from_table(kept, "Requirements"))
+        except InputError as error:
+            self.failed.emit(str(error))
+            return False
+        return True
+
+    def set_baseline(self, name: str | None) -> None:
+        self.baseline = name
+        self._evaluate()
+
+    def set_box_figures(self, session: Session, figures: Mapping[str, Figure]) -> None:
+        """A detector's mAP needs files that the session does not name, so it comes from outside."""
+        if session in self.sessions:
+            self._box_figures[session] = figures
+            self._study(session)
+
+    def add_results(self, analysis: SessionAnalysis) -> None:
+        """Compare figures that come with no session."""
+        self._results[analysis.path] = analysis
+        self._evaluate()
+
+    def when_evaluated(self, then: Callable[[], object]) -> None:
+        """Call `then` once the evaluation takes in every change made so far."""
+        self._awaiting_evaluation.append(then)
+        self._tell_evaluation()
+
+    def choose_inference(self, row: int, go_there: bool = True) -> None:
+        self.chosen_row = row
+        self.inference_chosen.emit(row, go_there)
+
+    def shut_down(self) -> None:
+        self._live_rows_timer.stop()
+        self.shown = None
+        while self.sessions:
+            self.sessions.pop().close()
+
+    def _add(self, session: Session) -> Session:
+        self.sessions.append(session)
+        self.baseline = None
+        self._study(session)
+        return session
+
+    def _study(self, session: Session) -> None:
+        def finish(outcome: _Study | Exception) -> None:
+            if self._studying.get(session) is not task:
+                return  # It has been closed or edited since.
+            del self._studying[session]
+            if isinstance(outcome, CancelledError):
+                self.close(session)
+            elif isinstance(outcome, Exception):
+                self._studies.pop(session, None)
+                self._tasks.show_error(outcome)
+            else:
+                self._studies[session] = outcome
+            self._evaluate()
+            if session is self.shown:
+                self._read_rows()
+
+        boxes = self._box_figures.get(session)
+        task = self._studying[session] = self._tasks.start(
+            f"Analysing {session.name}",
+            partial(_study, session, boxes),
+            finish,
+            finish,
+        )
+
+    def _evaluate(self) -> None:
+        analyses = [self._studies[each].analysis for each in self.sessions if each in self._studies]
+        analyses += self._results.values()
+        if analyses and not self._studying:
+            self._evaluator.ask(partial(evaluate, analyses, self.requirements, self.baseline))
+        else:  # A recommendation among only some of the sessions would mislead.
+            self._evaluator.forget()
+            self._take_evaluation(None)
+
+    def _take_evaluation(self, evaluation: Evaluation | None) -> None:
+        self.evaluation, self._problem = evaluation, None
+        self.evaluation_changed.emit()
+        self._tell_evaluation()
+
+    def _tell_evaluation(self) -> None:
+        while self._awaiting_evaluation and self.evaluation_is_current:
+            self._awaiting_evaluation.pop(0)()
+
+    def _refuse_evaluation(self, problem: str) -> None:
+        self.evaluation, self._problem = None, problem
+        self.evaluation_changed.emit()
+
+    def _read_rows(self) -> None:
+        if isinstance(self.shown, LiveRecording):
+            self._row_reader.ask(partial(live_rows, self.shown.inferences, self.shown.setup))
+        elif self.shown in self._studies:
+            study = self._studies[self.shown]
+            self._row_reader.ask(partial(_saved_rows, self.shown, study, self.requirements))
+
+    def _take_rows(self, rows: Rows | None) -> None:
+        self.rows = rows
+        self.rows_changed.emit()
+
+
+def _study(session: Session, boxes: Mapping[str, Figure] | None, on_progress: OnProgress) -> _Study:
+    analysis = analyse_session(session, boxes)
+    on_progress(Progress("the energy of each inference", 1, 2))
+    energies_j = row_energies_j(session)
+    on_progress(Progress("its uncertainty", 2, 2))
+    return _Study(analysis, energies_j, row_uncertainties_j(session, energies_j))
+
+
+def _saved_rows(session: Session, study: _Study, requirements: Requirements) -> Rows:
+    recorded = session.inferences
+    table = inference_table(session, requirements)
+    latency = latency_figures(recorded, session.setup)
+    return Rows(recorded, table, study.energies_j, study.margins_j, latency)

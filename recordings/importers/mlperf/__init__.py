@@ -1,0 +1,1 @@
+"""MLPerf Tiny benchmark folders."""

@@ -1,0 +1,1 @@
+"""The binary files of Nordic's, ST's and Joulescope's software."""

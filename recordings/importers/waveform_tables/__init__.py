@@ -1,0 +1,1 @@
+"""Tables of time and current, from any scope, tool or script."""

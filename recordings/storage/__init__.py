@@ -1,0 +1,1 @@
+"""The storage engine: the journal, the HDF5 layout, and the pyramid of summaries."""

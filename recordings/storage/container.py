@@ -1,0 +1,150 @@
+"""Opening a session's HDF5 file, for any number of readers or for one writer.
+
+HDF5 always gets a Python file object and never a path. It then takes no lock and shares no
+state between handles, so a session that is open for reading can be edited, also on Windows.
+"""
+
+import io
+import os
+import weakref
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+
+import h5py
+from filelock import FileLock, Timeout
+
+from core.errors import InputError
+from recordings.storage.journal import JournaledFile, read_journal
+from recordings.storage.layout import check_format
+
+OpenDisk = Callable[[Path, str], io.RawIOBase]
+
+_SIGNATURE = b"\x89HDF\r\n\x1a\n"
+_EDIT_WAIT_S = 2.0  # Long enough for somebody else's edit to end.
+
+
+def is_hdf5(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_SIGNATURE)) == _SIGNATURE
+    return False
+
+
+def _lock_path(path: Path) -> Path:
+    path = path.resolve() if path.is_symlink() else path
+    return path.with_name(f".{path.name}.lock")
+
+
+@contextmanager
+def _locked(path: Path) -> Iterator[None]:
+    lock = FileLock(_lock_path(path), timeout=_EDIT_WAIT_S, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"{path} is still being recorded. Stop the recording first.") from error
+    try:
+        yield
+    finally:
+        # Unix can remove the file while it is held, and Windows only afterwards.
+        with suppress(OSError):
+            _lock_path(path).unlink()
+        lock.release()
+
+
+class ReadableFile:
+    """A session that nobody is recording, as of its last commit."""
+
+    def __init__(self, path: Path) -> None:
+        try:
+            disk = io.FileIO(path)
+        except OSError as error:
+            raise InputError(f"Cannot read {path}: {error.strerror}.") from error
+        with ExitStack() as cleanup:
+            cleanup.enter_context(disk)
+            self._identity = os.fstat(disk.fileno())
+            source: io.RawIOBase = disk
+            if _lock_path(path).exists() or read_journal(disk):
+                _recover(path)
+                # Where a crashed file is read-only, its journal is applied in memory.
+                source = JournaledFile(disk) if read_journal(disk) else disk
+            self.hdf5 = cleanup.enter_context(_open_existing(path, source, "r"))
+            # A handle on a file object that is still open at exit crashes the interpreter.
+            self.close = weakref.finalize(self, cleanup.pop_all().close)
+
+    def is_still(self, path: Path) -> bool:
+        return os.path.samestat(self._identity, path.stat())
+
+
+def _recover(path: Path) -> None:
+    with suppress(OSError), _locked(path), io.FileIO(path, "r+") as disk:
+        JournaledFile(disk, durable=True).recover()
+
+
+class WritableFile:
+    """Holds the session's lock. Changes reach the disk whole, at `commit`, or not at all.
+
+    The mode is FileIO's: "x" or "w" for a new file, "r+" for an existing session.
+    """
+
+    def __init__(self, path: Path, mode: str, open_disk: OpenDisk = io.FileIO) -> None:
+        with ExitStack() as cleanup:
+            cleanup.enter_context(_locked(path))
+            if mode == "w":  # Truncating would show the new samples to readers of the old file.
+                path.unlink(missing_ok=True)
+            disk = cleanup.enter_context(open_disk(path, "r+" if mode == "r+" else "x+"))
+            self._journal = JournaledFile(disk, durable=mode == "r+")
+            self._journal.recover()
+            cleanup.callback(self._roll_back, self._journal)
+            if mode == "r+":
+                self.hdf5 = _open_existing(path, self._journal, "r+")
+            else:
+                self.hdf5 = h5py.File(self._journal, "w", libver="earliest", rdcc_nbytes=0)
+            cleanup.enter_context(self.hdf5)
+            self.close = weakref.finalize(self, cleanup.pop_all().close)
+
+    @property
+    def size_bytes(self) -> int:
+        return self._journal.size
+
+    def commit(self) -> None:
+        self.hdf5.flush()
+        self._journal.commit()
+
+    @staticmethod
+    def _roll_back(journal: JournaledFile) -> None:
+        with suppress(OSError):  # The disk may be gone; what is past the end does no harm.
+            journal.roll_back()
+
+
+def _open_existing(path: Path, source: io.RawIOBase, mode: str) -> h5py.File:
+    source.seek(0)
+    if source.read(len(_SIGNATURE)) != _SIGNATURE:
+        raise InputError(
+            f"{path} is not a Microjoule session. "
+            'To make one from another program\'s file, use "microjoule import".'
+        )
+    with Reading(path), ExitStack() as cleanup:
+        # Reads are small and scattered, so a chunk cache would only fetch more than is needed.
+        hdf5 = cleanup.enter_context(h5py.File(source, mode, rdcc_nbytes=0))
+        check_format(hdf5, path)
+        cleanup.pop_all()
+    return hdf5
+
+
+class Reading:
+    """A context that turns what h5py, numpy and pydantic raise on a damaged file into a message."""
+
+    _DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, self._DAMAGE):
+            detail = str(error).partition("\n")[0].strip("'\".")
+            raise InputError(
+                f"{self._path} is damaged or was not copied whole ({detail})."
+            ) from error

@@ -1,0 +1,273 @@
+import numpy as np
+import pytest
+from sklearn.metrics import roc_auc_score
+
+from analysis.inferences import inference_table
+from analysis.requirements import Requirements
+from core.errors import InputError
+from core.workload import DatasetFacts, ModelFacts, Task, TensorFacts
+from recordings.contents import DatasetArray
+from recordings.session import open_session
+from tests.analysis.sessions import (
+    analyse,
+    from_matrix,
+    judge,
+    softmax_outputs,
+    values,
+    write_session,
+)
+
+PRICES = {"fault": {"normal": 50}, "normal": {"fault": 1}}
+LABELS = (np.arange(2000) % 10 == 0).astype(int)
+
+
+def only(tmp_path, requirements=None, **contents):
+    return judge(analyse(tmp_path / "model.h5", **contents), **(requirements or {})).sessions[0]
+
+
+def test_always_saying_normal_is_called_out(tmp_path):
+    labels, answers = from_matrix([[495, 0, 0], [5, 0, 0], [0, 0, 0]])
+    session = only(tmp_path, classes=("normal", "fault", "fire"), labels=labels, answers=answers)
+    assert values(session)["accuracy.top1"] == values(session)["accuracy.majority"] == 0.99
+    assert values(session)["accuracy.balanced"] == 0.5
+    warnings = " ".join(session.warnings)
+    assert "does not beat always answering normal" in warnings
+    assert "Only 500 labelled inputs" in warnings
+    assert "untested: fire" in warnings
+
+
+@pytest.mark.parametrize(
+    ("matrix", "requirements", "advice"),
+    [
+        ([[500, 5], [5, 500]], {}, "Accuracy can lead"),
+        ([[950, 5], [5, 40]], {}, "Recall and precision of fault should lead"),
+        ([[500, 5], [5, 500]], {"prevalence": {"fault": 0.01}}, "right 99 % of the time"),
+        ([[500, 5], [5, 500]], {"cost": PRICES}, '"fault taken for normal" costs 50'),
+    ],
+)
+def test_balance_and_prices_choose_the_leading_metric(tmp_path, matrix, requirements, advice):
+    labels, answers = from_matrix(matrix)
+    session = only(tmp_path, requirements, labels=labels, answers=answers)
+    assert advice in session.quality.advice
+    assert session.warnings == ()
+
+
+def test_too_many_classes_are_refused(tmp_path):
+    with pytest.raises(InputError, match="5,001 classes"):
+        only(tmp_path, classes=map(str, range(5001)), labels=[0], answers=[0])
+
+
+def test_the_first_index_wins_a_tie(tmp_path):
+    session = only(tmp_path, labels=[0, 0, 1], outputs=np.zeros((3, 2), np.int8))
+    assert session.quality.confusion.tolist() == [[2, 0], [1, 0]]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_random_scores_rank_nothing_and_tuning_claims_nothing(tmp_path, seed):
+    scores = np.random.default_rng(seed).random((len(LABELS), 1))
+    session = only(
+        tmp_path,
+        {"cost": PRICES},
+        labels=LABELS,
+        outputs=scores,
+        score_class="fault",
+        score_threshold=0.5,
+    )
+    assert values(session)["accuracy.auc"] == pytest.approx(0.5, abs=0.06)
+    assert not session.cost.tuning.real_gain
+    assert "no real gain" in session.cost.tuning.text
+
+
+def test_raw_negative_scores_keep_their_ranking(tmp_path):
+    raw = np.random.default_rng(0).integers(-128, -60, len(LABELS)) + 30.0 * LABELS
+    session = only(tmp_path, {"positive": "fault"}, labels=LABELS, outputs=raw[:, None])
+    assert values(session)["accuracy.auc"] == pytest.approx(roc_auc_score(LABELS, raw))
+
+
+def test_a_score_of_no_named_class_is_not_guessed(tmp_path):
+    session = only(tmp_path, labels=LABELS, outputs=1.0 * LABELS[:, None], score_threshold=0.5)
+    assert values(session)["accuracy.auc"] is values(session)["accuracy.top1"] is None
+    assert "positive class" in session.figures["accuracy.auc"].reason
+
+
+def test_a_score_of_the_other_class_is_not_turned_over(tmp_path):
+    session = only(
+        tmp_path,
+        {"positive": "normal"},
+        labels=LABELS,
+        outputs=1.0 * LABELS[:, None],
+        score_class="fault",
+        score_threshold=0.5,
+    )
+    assert values(session)["accuracy.auc"] == values(session)["accuracy.recall"] == 1
+
+
+def test_logits_are_ranked_by_their_lead(tmp_path):
+    shared = np.random.default_rng(0).normal(0, 100, (len(LABELS), 1))
+    session = only(tmp_path, labels=LABELS, outputs=shared + np.eye(2)[LABELS])
+    assert values(session)["accuracy.auc"] == 1
+
+
+def test_the_cheapest_threshold_gives_the_same_answers_in_output_units(tmp_path):
+    outputs = softmax_outputs(LABELS, 2, 2.0)
+    analysis = analyse(tmp_path / "model.h5", labels=LABELS, outputs=outputs)
+    prices = {"fault": {"normal": 1}, "normal": {"fault": 5}}
+    (tuned,) = judge(analysis, cost=prices).sessions
+    figures = values(tuned)
+    assert tuned.cost.tuning.real_gain
+    assert figures["cost.tuned"] < figures["cost.per_decision"] / 2
+
+    def total(raw_threshold):
+        said = outputs[:, 1].astype(int) >= raw_threshold
+        return np.sum(5 * (said & (LABELS == 0)) + (~said & (LABELS == 1)))
+
+    cheapest = min(map(total, range(-128, 129)))
+    assert total(figures["threshold.cheapest_raw"]) == cheapest
+    (applied,) = judge(analysis, cost=prices, threshold=figures["threshold.cheapest"]).sessions
+    assert values(applied)["cost.total"] == cheapest
+
+
+def test_rows_follow_the_threshold(tmp_path):
+    outputs = np.array([[64, -64], [-64, 64]], np.int8)
+    path = write_session(tmp_path / "a.h5", labels=[0, 1], outputs=outputs, latencies_s=[0.03])
+    with open_session(path) as session:
+        table = inference_table(session, Requirements(threshold=0.2))
+    assert table.prediction.tolist() == [-1, 1, 1]
+    np.testing.assert_equal(table.score, [np.nan, 0.25, 0.75])
+    np.testing.assert_equal(table.latency_s, [0.03, np.nan, np.nan])
+
+
+def test_quantisation_and_deployment_losses_are_kept_apart(tmp_path):
+    in_float = np.eye(2, dtype=np.float32)[LABELS]
+    in_float[1:4] = [0.501, 0.499]
+    host = np.clip(in_float * 256 - 128, -128, 127).astype(np.int8)
+    host[1:3], host[3] = [-1, 0], [0, 0]
+    board = host.copy()
+    board[3] = [-1, 0]
+    arrays = {DatasetArray.FLOAT_OUTPUTS: in_float, DatasetArray.QUANTIZED_OUTPUTS: host}
+    session = only(tmp_path, labels=LABELS, outputs=board, arrays=arrays)
+    names = ("float", "quantized", "top1", "quantization_loss", "deployment_loss")
+    expected = np.array([2000, 1998, 1997, 2, 1]) / 2000
+    assert [values(session)[f"accuracy.{name}"] for name in names] == pytest.approx(expected)
+    levels = session.analysis.levels
+    assert [(one.input, one.answers) for one in levels.disagreements] == [
+        ("1", ("normal", "fault", "fault")),
+        ("2", ("normal", "fault", "fault")),
+        ("3", ("normal", "normal", "fault")),
+    ]
+    assert levels.faults == ()
+    assert "last-bit rounding" in levels.findings[-1]
+
+
+def test_a_wrong_input_scale_is_a_fault_and_not_rounding(tmp_path):
+    host, board = (softmax_outputs(LABELS, 2, skill) for skill in (3.0, 1.5))
+    arrays = {DatasetArray.QUANTIZED_OUTPUTS: host}
+    session = only(tmp_path, labels=LABELS, outputs=board, arrays=arrays)
+    assert any("too much for rounding" in warning for warning in session.warnings)
+
+
+@pytest.mark.parametrize(("steps", "is_fault"), [(22, False), (255, True)])
+def test_one_garbled_input_is_a_fault_though_the_overall_gap_is_small(tmp_path, steps, is_fault):
+    """ST's real board is up to 22 steps from the host on the keyword spotter."""
+    host = np.where(np.eye(2)[LABELS], 127, -128).astype(np.int8)
+    board = host.copy()
+    board[1] = [127 - steps, steps - 128]
+    arrays = {DatasetArray.QUANTIZED_OUTPUTS: host}
+    levels = only(tmp_path, labels=LABELS, outputs=board, arrays=arrays).analysis.levels
+    assert any("On 1 of 2,000 inputs" in fault for fault in levels.faults) == is_fault
+    assert any("at most 22 steps" in text for text in levels.findings) != is_fault
+
+
+@pytest.mark.parametrize(("steps", "verdict"), [(0, "pass"), (1, "marginal")])
+def test_few_inputs_prove_no_loss_only_if_the_outputs_are_equal(tmp_path, steps, verdict):
+    host = np.where(np.eye(2)[LABELS[:20]], 100, -100).astype(np.int8)
+    session = only(
+        tmp_path,
+        {"limits": {"accuracy.deployment_loss": "<= 1 %"}},
+        labels=LABELS[:20],
+        outputs=host + steps,
+        arrays={DatasetArray.QUANTIZED_OUTPUTS: host},
+    )
+    assert session.verdict == verdict
+
+
+def test_three_inputs_of_one_class_prove_no_recall(tmp_path):
+    limits = {"limits": {"accuracy.balanced": ">= 99 %"}}
+    session = only(tmp_path, limits, classes=["normal"], labels=[0] * 3, answers=[0] * 3)
+    assert session.verdict == "marginal"
+    assert "every input is of normal" in session.quality.advice
+
+
+def test_a_board_may_give_the_reconstruction_error_itself(tmp_path):
+    """As MLPerf Tiny's anomaly firmware does."""
+    errors = np.random.default_rng(0).normal(10 + LABELS).astype(np.float32)
+    session = only(
+        tmp_path,
+        {"threshold": 10.5},
+        labels=LABELS,
+        outputs=errors[:, None],
+        arrays={DatasetArray.INPUTS: np.zeros((len(LABELS), 8), np.int8)},
+        model=ModelFacts("ae", None, TensorFacts((8,), "int8"), TensorFacts((1,), "float32")),
+        dataset=DatasetFacts("sounds", ("normal", "anomaly"), Task.ANOMALY),
+    )
+    assert values(session)["accuracy.auc"] == pytest.approx(roc_auc_score(LABELS, errors))
+    assert values(session)["accuracy.recall"] == np.mean(errors[LABELS == 1] >= 10.5)
+
+
+def test_anomalies_are_scored_by_reconstruction_error(tmp_path):
+    random = np.random.default_rng(0)
+    inputs = random.integers(-50, 50, (len(LABELS), 8), np.int8)
+    outputs = (inputs // 2 + random.normal(0, 3 + LABELS[:, None], inputs.shape)).astype(np.int8)
+    model = ModelFacts(
+        "ae", input=TensorFacts((8,), "int8", 0.5, 2), output=TensorFacts((8,), "int8", 1.0, 1)
+    )
+    session = only(
+        tmp_path,
+        {"cost": PRICES},
+        labels=LABELS,
+        outputs=outputs,
+        arrays={DatasetArray.INPUTS: inputs},
+        model=model,
+        dataset=DatasetFacts("sounds", ("normal", "fault"), Task.ANOMALY),
+    )
+    errors = np.mean(((inputs - 2) * 0.5 - (outputs - 1.0)) ** 2, axis=1)
+    assert values(session)["accuracy.auc"] == pytest.approx(roc_auc_score(LABELS, errors))
+    assert values(session)["accuracy.top1"] is None
+    assert values(session)["threshold.cheapest"] > 0
+
+
+def test_segmentation_gives_mean_iou(tmp_path):
+    masks, said = (
+        np.array([[[0, 0], [1, 1]], [[0, 255], [2, 2]]]),
+        np.array([[[0, 1], [1, 1]], [[0, 1], [2, 2]]]),
+    )
+    session = only(
+        tmp_path,
+        labels=[-1, -1],
+        outputs=np.eye(3, dtype=np.int8)[said],
+        arrays={DatasetArray.MASKS: masks},
+        dataset=DatasetFacts("road", ("sky", "road", "car"), Task.SEGMENTATION),
+    )
+    assert values(session)["accuracy.miou"] == pytest.approx((2 / 3 + 2 / 3 + 1) / 3)
+
+
+def test_any_number_of_classes_is_priced_for_the_field_and_the_year(tmp_path):
+    labels, answers = from_matrix([[80, 10, 10], [5, 45, 0], [0, 10, 40]])
+    requirements = {
+        "cost": {"c": {"b": 100}},
+        "default_error_cost": 2,
+        "prevalence": {"c": "10 %"},
+        "decisions_per_day": 10,
+    }
+    session = only(tmp_path, requirements, classes="abc", labels=labels, answers=answers)
+    per_decision = 0.6 * 0.2 * 2 + 0.3 * 0.1 * 2 + 0.1 * 0.2 * 100
+    assert values(session)["cost.total"] == 25 * 2 + 10 * 100
+    assert values(session)["cost.per_decision"] == pytest.approx(per_decision)
+    assert values(session)["cost.per_year"] == pytest.approx(per_decision * 3650)
+    assert session.cost.errors[0].words == "c taken for b"
+
+
+def test_a_class_of_the_field_that_was_never_tested_leaves_the_cost_unknown(tmp_path):
+    requirements = {"cost": PRICES, "prevalence": {"fault": 0.01}}
+    session = only(tmp_path, requirements, labels=[0, 0], answers=[0, 0])
+    assert "no input is of fault" in session.figures["cost.per_decision"].reason
