@@ -1,29 +1,13 @@
 """Finding instruments. Listing serial ports opens none; only `search_visa` uses the network."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 
 from core.errors import BenchError
+from instruments.drivers import METERS
 
-
-class Device(StrEnum):
-    """What a serial port's USB id says that it is."""
-
-    PPK2 = "ppk2"
-    LPM01A = "lpm01a"
-    STLINK_V3PWR = "stlink-v3pwr"
-    STLINK = "stlink"
-
-
-_ST = 0x0483
 _STLINK_PRODUCTS = (0x374A, 0x374B, 0x374E, 0x374F, 0x3752, 0x3753, 0x3754)
-DEVICES_BY_USB_ID = {
-    (0x1915, 0xC00A): Device.PPK2,
-    (_ST, 0x5740): Device.LPM01A,  # ST's generic id: the driver confirms the identity.
-    (_ST, 0x3757): Device.STLINK_V3PWR,
-    **{(_ST, product): Device.STLINK for product in _STLINK_PRODUCTS},
-}
+STLINK_USB_IDS = {(0x0483, product) for product in _STLINK_PRODUCTS}
 
 
 @dataclass(frozen=True)
@@ -31,10 +15,6 @@ class PortListing:
     address: str
     description: str
     usb_id: tuple[int, int] | None = None
-
-    @property
-    def device(self) -> Device | None:
-        return DEVICES_BY_USB_ID.get(self.usb_id) if self.usb_id else None
 
 
 def list_serial_ports() -> list[PortListing]:
@@ -45,7 +25,8 @@ def list_serial_ports() -> list[PortListing]:
         PortListing(port.device, port.description, (port.vid, port.pid or 0) if port.vid else None)
         for port in sorted(comports())
     ]
-    return sorted(listings, key=lambda listing: listing.device is None)
+    known = STLINK_USB_IDS | {driver.usb_id for driver in METERS.values() if driver.usb_id}
+    return sorted(listings, key=lambda listing: listing.usb_id not in known)
 
 
 def usb_id_of(address: str) -> tuple[int, int] | None:

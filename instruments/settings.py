@@ -9,6 +9,7 @@ from core.settings import Fraction, Hertz, Ohms, Seconds, Settings, Volts
 HAND_SET = "manual"
 FROM_METER = "meter"
 JOULESCOPE = "joulescope"
+SCOPE = "scope"
 
 _Resource = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Timeout = Annotated[Seconds, Field(gt=0, le=600)]
@@ -103,9 +104,7 @@ class MeterConnection(Settings):
     resource: _Resource = _about(
         "Address", 'A scope\'s VISA address, a serial port or URL, or "joulescope".', ...
     )
-    model: Literal["ppk2", "lpm01a", "stlink-v3pwr"] | None = _about(
-        "Model", "Needed only for an ST meter on a port that has no USB id."
-    )
+    model: str | None = _about("Model", "Needed only for an ST meter on a port that has no USB id.")
     marker: _Marker | None = _about(
         "Marker input", 'Logic input 0 or scope channel 2 by default; "none" with no wire.'
     )

@@ -1,6 +1,8 @@
 """What a driver is handed: a link that moves bytes. Failures are LinkErrors."""
 
-from typing import Protocol
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Protocol, TypeVar
 
 from core.errors import BenchError
 
@@ -51,3 +53,16 @@ class Links(Protocol):
 
     def usb_id(self, address: str) -> tuple[int, int] | None:
         """The vendor and product behind a serial port, if it is a USB device."""
+
+
+_Link = TypeVar("_Link", SerialLink, VisaLink)
+
+
+@contextmanager
+def closed_on_failure(link: _Link) -> Iterator[_Link]:
+    """For making a driver, which owns the link only once it has been made."""
+    try:
+        yield link
+    except BaseException:
+        link.close()
+        raise

@@ -10,7 +10,7 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
-from typing import Any, NoReturn, Protocol, cast
+from typing import Any, Literal, NoReturn, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,7 @@ from core.equipment import Identity, MeterFacts
 from core.errors import BenchError, InputError, MicrojouleError
 from core.samples import SampleBlock
 from core.units import format_quantity
+from instruments.links.link import Links
 from instruments.settings import MeterConnection
 
 _ID_RATE_HZ = 2_000_000
@@ -110,8 +111,13 @@ class _Signal:
         return taken
 
 
+def open_joulescope(connection: MeterConnection, links: Links) -> "Joulescope":
+    return Joulescope(load_vendor_driver(), connection)
+
+
 class Joulescope:
-    lacks = ("A Joulescope cannot power the board.",)
+    streams: Literal[True] = True
+    limitations = ("A Joulescope cannot power the board.",)
 
     def __init__(self, driver: VendorDriver, connection: MeterConnection) -> None:
         self._driver = driver
@@ -147,7 +153,7 @@ class Joulescope:
         )
 
     def as_supply(self) -> NoReturn:
-        raise InputError(f'{self.lacks[0]} Give the supply\'s own address, or "manual".')
+        raise InputError(f'{self.limitations[0]} Give the supply\'s own address, or "manual".')
 
     def start(self, rail_v: float | None) -> None:
         self.stop()
@@ -189,6 +195,10 @@ class Joulescope:
     def stop(self) -> None:
         with _explaining():
             self._streaming.close()
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
     def close(self) -> None:
         with suppress(BenchError), _explaining(), self._resources:

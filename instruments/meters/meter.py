@@ -1,7 +1,7 @@
 """The two roles of a meter: one streams, and the other is armed and then read."""
 
 from collections.abc import Callable
-from typing import Protocol, runtime_checkable
+from typing import Literal, Protocol, runtime_checkable
 
 from core.equipment import Identity, MeterFacts
 from core.samples import SampleBlock
@@ -13,7 +13,10 @@ class Meter(Protocol):
     def identity(self) -> Identity: ...
 
     @property
-    def lacks(self) -> tuple[str, ...]:
+    def lacks(self) -> tuple[str, ...]: ...
+
+    @property
+    def limitations(self) -> tuple[str, ...]:
         """What this meter cannot do, in sentences for the user."""
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
@@ -25,6 +28,9 @@ class Meter(Protocol):
 
 @runtime_checkable
 class StreamingMeter(Meter, Protocol):
+    @property
+    def streams(self) -> Literal[True]: ...
+
     def as_supply(self) -> Supply:
         """Make this meter power the board. The supply may be used while another thread reads."""
 
@@ -44,6 +50,9 @@ class StreamingMeter(Meter, Protocol):
 @runtime_checkable
 class Scope(Meter, Protocol):
     """In order: `configure`, `fit_range`, zero, and then any number of captures."""
+
+    @property
+    def streams(self) -> Literal[False]: ...
 
     def configure(self, duration_s: float, lead_s: float, rail_v: float, top_a: float) -> None:
         """Capture at least `lead_s` before the trigger and `duration_s` after it, up to `top_a`.
@@ -72,3 +81,6 @@ class Scope(Meter, Protocol):
 
     def fetch(self) -> SampleBlock:
         """The ended capture, from sample 0. Find the window in its marker, not by position."""
+
+
+AnyMeter = StreamingMeter | Scope  # Its `streams` tells which.

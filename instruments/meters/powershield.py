@@ -10,19 +10,21 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from core.equipment import Identity, MeterFacts
 from core.errors import BenchError, InputError
 from core.samples import SampleBlock
-from instruments.links.link import LinkError, SerialLink
+from instruments.links.link import LinkError, Links, SerialLink, closed_on_failure
 from instruments.meters.powershield_stream import PowerShieldDecoder, parse_number
 from instruments.meters.stream_clock import StreamClock
 from instruments.settings import MeterConnection
 from instruments.supplies.meter_output import MeterOutput, OutputLimits
 
 _RATE_WORDS = {1e3: "1k", 2e3: "2k", 5e3: "5k", 1e4: "10k", 2e4: "20k", 5e4: "50k", 1e5: "100k"}
+_BAUD = 3_686_400  # ST's figure.
 _STEP_S = 0.02  # The longest that reading keeps a command waiting.
 _MAX_TEXT_BYTES = 4096
 # Their order, and whether both come, is not documented.
@@ -63,7 +65,16 @@ STLINK_V3PWR = PowerShieldModel(
 )
 
 
+def open_powershield(
+    model: PowerShieldModel, connection: MeterConnection, links: Links
+) -> "PowerShield":
+    with closed_on_failure(links.open_serial(connection.resource, _BAUD)) as link:
+        return PowerShield(link, connection, model)
+
+
 class PowerShield:
+    streams: Literal[True] = True
+
     def __init__(
         self, link: SerialLink, connection: MeterConnection, model: PowerShieldModel
     ) -> None:
@@ -85,7 +96,7 @@ class PowerShield:
         self._acquisition: tuple[PowerShieldDecoder, StreamClock] | None = None
         self._stream_failure: BenchError | None = None
         self.identity = Identity("STMicroelectronics", model.name, self._take_control())
-        self.lacks = (
+        self.limitations = (
             f"The {model.name} records no marker, so windows are found by their known timing.",
             f"The {model.name} measures only while its output is on, so it cannot be zeroed.",
         )
@@ -158,6 +169,10 @@ class PowerShield:
             self._started_s = None
             self._end_acquisition()
             self._raise_stream_failure()
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
     def close(self) -> None:
         with suppress(BenchError):

@@ -10,11 +10,12 @@ import time
 from collections import deque
 from contextlib import suppress
 from dataclasses import replace
+from typing import Literal
 
 from core.equipment import Identity, MeterFacts
 from core.errors import BenchError, InputError
 from core.samples import SampleBlock
-from instruments.links.link import SerialLink
+from instruments.links.link import Links, SerialLink, closed_on_failure
 from instruments.meters.ppk2_stream import (
     COUNTER_PERIOD,
     NOMINAL_SHUNTS_OHM,
@@ -31,6 +32,7 @@ from instruments.supplies.meter_output import MeterOutput, OutputLimits
 RATE_HZ = 100_000.0
 OUTPUT_LIMITS = OutputLimits(0.8, 5.0, tolerance=0.02)  # The tolerance is assumed.
 
+_BAUD = 115_200  # A USB device, which takes any.
 _START, _STOP, _METADATA = b"\x06", b"\x07", b"\x19"
 _SWITCH, _VOLTAGE, _MODE = b"\x0c", b"\x0d", b"\x11"
 _AMMETER, _SOURCE = 1, 2
@@ -57,7 +59,14 @@ def ppk2_facts(identity: Identity, *, has_marker: bool, calibrated: bool = True)
     )
 
 
+def open_ppk2(connection: MeterConnection, links: Links) -> "Ppk2":
+    with closed_on_failure(links.open_serial(connection.resource, _BAUD)) as link:
+        return Ppk2(link, connection)
+
+
 class Ppk2:
+    streams: Literal[True] = True
+
     def __init__(self, link: SerialLink, connection: MeterConnection) -> None:
         self._marker_input = connection.marker_input(0)
         if self._marker_input is not None and self._marker_input > 7:
@@ -75,14 +84,14 @@ class Ppk2:
         self.identity = Identity("Nordic Semiconductor", "PPK2", serial)
 
     @property
-    def lacks(self) -> tuple[str, ...]:
-        lacks = [
+    def limitations(self) -> tuple[str, ...]:
+        limitations = [
             "The PPK2 is accurate to about 10 %, and its range switches add spikes to the peak.",
             "The PPK2 passes no current to the board once its port closes.",
         ]
         if not is_calibrated(self._metadata):
-            lacks.append("This PPK2 has lost its calibration, so its accuracy is unknown.")
-        return tuple(lacks)
+            limitations.append("This PPK2 has lost its calibration, so its accuracy is unknown.")
+        return tuple(limitations)
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
         return ppk2_facts(
@@ -136,6 +145,10 @@ class Ppk2:
             if stream:
                 elapsed_s = stream.clock.elapsed_s
                 stream.check_total(self._halt(), elapsed_s)
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
     def close(self) -> None:
         with self._lock, suppress(BenchError):

@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from core.equipment import MeterFacts
 from core.errors import BenchError, InputError
 from core.samples import SampleBlock
 from core.units import format_quantity
-from instruments.links.link import VisaLink
+from instruments.links.link import Links, VisaLink, closed_on_failure
 from instruments.links.scpi import Scpi
 from instruments.meters.scope_families import FAMILIES, ScopeFamily, State
 from instruments.meters.scope_fetch import Trace, no_capture
@@ -26,7 +27,14 @@ _MAX_TRIALS = 6
 _EDGE_MARGIN = 0.02  # Of the capture, at each end.
 
 
+def open_scope(connection: MeterConnection, links: Links) -> "ShuntScope":
+    with closed_on_failure(links.open_visa(connection.resource, connection.timeout)) as link:
+        return ShuntScope(link, connection)
+
+
 class ShuntScope:
+    streams: Literal[False] = False
+
     def __init__(self, link: VisaLink, connection: MeterConnection) -> None:
         self._scpi = Scpi(link)
         self.identity = self._scpi.identity
@@ -42,9 +50,9 @@ class ShuntScope:
         self._settled: Trace | None = None  # The first capture since the last change of range.
         self._armed = self._ended = False
         self.capture_s = 0.0
-        self.lacks = (
+        self.limitations = (
             "A scope is blind between its captures, and one shunt cannot resolve sleep currents.",
-            *self._family.lacks,
+            *self._family.limitations,
         )
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
@@ -136,6 +144,10 @@ class ShuntScope:
             marker = marker_v > self._marker_threshold_v
         current_a = (trace.volts / self._chain.volts_per_ampere).astype(np.float32)
         return SampleBlock(0, current_a, marker=marker, clipped=self._clipped(trace))
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
     def close(self) -> None:
         self._scpi.close()

@@ -74,7 +74,7 @@ class ScopeFamily:
     offset: str = ":CHAN{n}:OFFS"
     offset_sign: int = -1  # Of the offset that centres a positive voltage.
     pause_s: float = 0.0
-    lacks: tuple[str, ...] = ()
+    limitations: tuple[str, ...] = ()
 
     def matches(self, identity: Identity) -> bool:
         return bool(
@@ -228,7 +228,7 @@ TEKTRONIX_MSO = replace(
     # In manual mode the length follows the scale, so the depth is set as a rate.
     set_depth=("HOR:MODE MAN", "HOR:MODE:SAMPLER {rate}", "HOR:MODE:RECO {value}"),
     probe="CH{n}:PROBEF:EXTA",
-    lacks=(
+    limitations=(
         "This scope allows for a probe that it recognises by itself: "
         "leave such a probe out of the meter's gain and marker_gain.",
     ),

@@ -9,7 +9,7 @@ _ASSUMED_TOLERANCE = 0.02  # A three-digit panel meter and a knob.
 
 class HandSetSupply:
     identity = None
-    lacks = (
+    limitations = (
         "A hand-set supply cannot be switched off, limited or read back by Microjoule. "
         "Its voltage is taken as stated.",
     )
@@ -41,6 +41,10 @@ class HandSetSupply:
 
     def read_status(self) -> SupplyStatus:
         return SupplyStatus(output_on=self._output_on)
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
     def close(self) -> None:
         """There is no link to release."""

@@ -44,7 +44,7 @@ class MeterOutput:
         self._current_a: float | None = None
         self._total_a, self._count = 0.0, 0
         self.identity = meter.identity
-        self.lacks = (
+        self.limitations = (
             f"The {self.identity} has no current limit or over-voltage protection to set. "
             "Microjoule switches it off on an overload, but only while it is recording.",
             f"The {self.identity} does not measure its output voltage.",
@@ -88,6 +88,10 @@ class MeterOutput:
                 current_a=self._current_a,
                 tripped=self._tripped,
             )
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
     def close(self) -> None:
         """The link is the meter's."""

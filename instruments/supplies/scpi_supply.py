@@ -37,19 +37,23 @@ class ScpiSupply:
         self._refuse_coupled_channels()
 
     @property
-    def lacks(self) -> tuple[str, ...]:
-        lacks = []
+    def limitations(self) -> tuple[str, ...]:
+        limitations = []
         if not self._words.set_protection:
-            lacks.append("has no over-voltage protection that can be set remotely")
+            limitations.append("has no over-voltage protection that can be set remotely")
         elif not self._words.read_tripped:
-            lacks.append("does not report a trip, which shows only as the output going off")
+            limitations.append("does not report a trip, which shows only as the output going off")
         if not self._family.constant_current:
-            lacks.append("does not report constant-current mode, which shows only as a low rail")
+            limitations.append(
+                "does not report constant-current mode, which shows only as a low rail"
+            )
         if not self._family.measures_when_off:
-            lacks.append("cannot measure the rail while its output is off")
+            limitations.append("cannot measure the rail while its output is off")
         if self.tolerance_v(0) is None:
-            lacks.append("has no known accuracy: give the supply a tolerance in the bench file")
-        return tuple(f"The {self.identity} {lack}." for lack in lacks)
+            limitations.append(
+                "has no known accuracy: give the supply a tolerance in the bench file"
+            )
+        return tuple(f"The {self.identity} {limitation}." for limitation in limitations)
 
     def tolerance_v(self, voltage_v: float) -> float | None:
         stated_v = self._stated_tolerance_v
@@ -117,6 +121,10 @@ class ScpiSupply:
             ),
             tripped=self._is_tripped(),
         )
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
     def close(self) -> None:
         with suppress(BenchError):

@@ -35,7 +35,10 @@ class Supply(Protocol):
         """None for a hand-set supply."""
 
     @property
-    def lacks(self) -> tuple[str, ...]:
+    def lacks(self) -> tuple[str, ...]: ...
+
+    @property
+    def limitations(self) -> tuple[str, ...]:
         """What this supply cannot do, in sentences for the user."""
 
     def tolerance_v(self, voltage_v: float) -> float | None:

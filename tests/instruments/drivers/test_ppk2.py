@@ -126,7 +126,7 @@ def test_lost_calibration_makes_the_accuracy_unknown():
     with scripted([b"\x07", metadata(1, 3300, R3="-nan")], PORT) as links:
         meter = open_meter(MeterConnection(resource=PORT), links)
     assert meter.describe(zeroed=False).gain_tolerance is None
-    assert "lost its calibration" in meter.lacks[-1]
+    assert "lost its calibration" in meter.limitations[-1]
 
 
 def test_another_device_is_named_as_such():

@@ -159,7 +159,7 @@ def test_ppk2_cuts_the_rail_when_its_port_closes_and_says_so():
         eventually(lambda: rig.circuit.rail_v == 3.3)
         rig.unplug()
         eventually(lambda: rig.circuit.rail_v == 0)
-        assert "once its port closes" in " ".join(rig.meter.lacks)
+        assert "once its port closes" in " ".join(rig.meter.limitations)
 
 
 @pytest.mark.parametrize(("fault", "lost"), [(Fault.DROPPED_SAMPLES, 5000), (Fault.LOST_BYTE, 0)])

@@ -57,10 +57,12 @@ def test_every_family_has_a_stand_in():
 
 def test_rail_is_set_switched_and_measured_on_its_own_channel(rig):
     supply, output = rig.supply, rig.circuit.output
-    lacks = " ".join(supply.lacks)
+    limitations = " ".join(supply.limitations)
     supply.configure(RAIL)
     assert (output.on, output.voltage_v, output.limit_a) == (False, 3.3, 0.1)
-    assert (output.protection_on and output.protection_v == 3.6) != ("no over-voltage" in lacks)
+    assert (output.protection_on and output.protection_v == 3.6) != (
+        "no over-voltage" in limitations
+    )
 
     rig.panel.selected = 1  # A hand on the panel.
     supply.switch_on()
@@ -82,7 +84,7 @@ def test_rail_is_set_switched_and_measured_on_its_own_channel(rig):
 
 def test_faults_show_or_are_declared_as_lacking(rig):
     supply, circuit = rig.supply, rig.circuit
-    lacks = " ".join(supply.lacks)
+    limitations = " ".join(supply.limitations)
     with circuit.changing():
         circuit.output.on, circuit.output.voltage_v, circuit.output.limit_a = True, 2.97, 0.1
 
@@ -90,7 +92,7 @@ def test_faults_show_or_are_declared_as_lacking(rig):
     status = supply.read_status()
     assert status.voltage_setpoint_v == 2.97
     assert status.voltage_v < 1
-    assert status.constant_current is (None if "constant-current" in lacks else True)
+    assert status.constant_current is (None if "constant-current" in limitations else True)
 
     inject(circuit, Fault.STUCK_OUTPUT)
     with pytest.raises(BenchError, match="still on"):
@@ -99,7 +101,9 @@ def test_faults_show_or_are_declared_as_lacking(rig):
     inject(circuit, Fault.TRIP)
     status = supply.read_status()
     assert status.output_on is False
-    assert status.tripped is (None if "trip" in lacks or "no over-voltage" in lacks else True)
+    assert status.tripped is (
+        None if "trip" in limitations or "no over-voltage" in limitations else True
+    )
     with pytest.raises(BenchError, match="did not come on"):
         supply.switch_on()
 
