@@ -1,56 +1,19 @@
 """A model as a list of operators over tensors, and the facts that follow from it."""
 
+import hashlib
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from core.errors import InputError
+from core.files import read_bytes
 from core.workload import LayerFacts, ModelFacts, TensorFacts
+from models.graph_nodes import Operator, Tensor
 
+MAX_MODEL_BYTES = 2**28
 BOARD_DTYPES = ("int8", "uint8", "int16", "float32")
-
-
-@dataclass(frozen=True, eq=False)
-class Tensor:
-    """Tensors are equal only to themselves, so they serve as keys."""
-
-    name: str
-    shape: tuple[int, ...]
-    dtype: str  # numpy's name, where numpy has the type.
-    scales: tuple[float, ...] = ()  # None, one, or one for each index of `quantized_axis`.
-    zero_points: tuple[int, ...] = ()
-    quantized_axis: int = 0
-    constant: bool = False
-    data: NDArray[Any] | None = field(default=None, repr=False)  # Of a dense, plain constant.
-
-    @property
-    def size(self) -> int:
-        return math.prod(self.shape)
-
-    @property
-    def size_bytes(self) -> int:
-        return self.size * np.dtype(self.dtype).itemsize
-
-    @property
-    def scale(self) -> float:
-        return self.scales[0] if self.scales else 1.0
-
-    @property
-    def zero_point(self) -> int:
-        return self.zero_points[0] if self.zero_points else 0
-
-
-@dataclass(frozen=True, eq=False)
-class Operator:
-    kind: str  # The schema's name, such as CONV_2D, or CUSTOM and the operator's own.
-    inputs: tuple[Tensor | None, ...]  # None for an optional input that is left out.
-    outputs: tuple[Tensor, ...]
-    options: Mapping[str, Any]  # By the schema's field names, such as strideW.
+_KEEPS_STATE = ("ASSIGN_VARIABLE", "CUSTOM CIRCULAR_BUFFER")
 
 
 @dataclass(frozen=True)
@@ -60,13 +23,25 @@ class Graph:
     operators: tuple[Operator, ...]  # In the order in which they run.
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
+    set_up: tuple[Operator, ...] = ()  # What CALL_ONCE runs, to give variables their first values.
+
+    @property
+    def stateful(self) -> bool:
+        """Whether an inference can depend on those before it."""
+        return any(
+            operator.kind in _KEEPS_STATE or any(t and t.variable for t in operator.inputs)
+            for operator in self.operators
+        )
 
 
 def read_graph(path: Path) -> Graph:
     """The main graph of a .tflite file. Any other or damaged file raises InputError."""
-    from models.graph_file import parse_graph  # The schema takes a quarter of a second to load.
+    from models.graph_file import parse_model  # The schema takes a quarter of a second to load.
 
-    return parse_graph(path)
+    content = read_bytes(path, MAX_MODEL_BYTES)
+    main, set_up = parse_model(path, content)
+    sha256 = hashlib.sha256(content).hexdigest()
+    return Graph(path, sha256, main.operators, main.inputs, main.outputs, set_up)
 
 
 def read_model_facts(path: Path) -> ModelFacts:

@@ -1,6 +1,5 @@
 """Parses a .tflite file, and trusts none of its offsets, indices or sizes."""
 
-import hashlib
 import math
 import struct
 from dataclasses import replace
@@ -12,11 +11,9 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
 from core.errors import InputError
-from core.files import read_bytes
-from models.graph import Graph, Operator, Tensor
+from models.graph_nodes import Operator, Subgraph, Tensor
 from models.graph_shapes import settled_output
 
-MAX_MODEL_BYTES = 2**28
 SCHEMA_VERSION = 3
 
 _OPERATOR_NAMES = {
@@ -36,15 +33,15 @@ _OTHER_FORMATS = {
 _DAMAGE = (struct.error, IndexError, KeyError, OverflowError, TypeError, ValueError)
 
 
-def parse_graph(path: Path) -> Graph:
-    content = read_bytes(path, MAX_MODEL_BYTES)
+def parse_model(path: Path, content: bytes) -> tuple[Subgraph, tuple[Operator, ...]]:
+    """The main graph, and the operators that its CALL_ONCE runs. `path` is for messages."""
     if content[4:8] != b"TFL3":
         raise InputError(
             f"{path} is not a TensorFlow Lite model{_what_it_is(content)}. "
             "Give the .tflite file that tf.lite.TFLiteConverter writes."
         )
     try:
-        return _graph(path, content)
+        return _main_and_set_up(content)
     except _DAMAGE as error:
         raise InputError(
             f"{path} is a damaged or incomplete TensorFlow Lite model. Copy or convert it again."
@@ -60,20 +57,27 @@ def _what_it_is(content: bytes) -> str:
     return next(known, "")
 
 
-def _graph(path: Path, content: bytes) -> Graph:
+def _main_and_set_up(content: bytes) -> tuple[Subgraph, tuple[Operator, ...]]:
     model = schema.ModelT.InitFromPackedBuf(content, 0)
     if model.version != SCHEMA_VERSION:
         raise ValueError("unknown schema version")
-    main = model.subgraphs[0]
-    # Dictionaries, since a list would take a negative index.
+    # Dictionaries, here and below, since a list would take a negative index.
+    subgraphs = dict(enumerate(model.subgraphs))
+    main = _subgraph(model, subgraphs[0], content)
+    called = {op.options["initSubgraphIndex"] for op in main.operators if op.kind == "CALL_ONCE"}
+    set_ups = (_subgraph(model, subgraphs[index], content) for index in sorted(called))
+    return main, tuple(operator for set_up in set_ups for operator in set_up.operators)
+
+
+def _subgraph(model: Any, subgraph: Any, content: bytes) -> Subgraph:
     buffers = dict(enumerate(model.buffers))
     kinds = dict(enumerate(map(_kind, model.operatorCodes or ())))
     tensors = {
         index: _tensor(tensor, _stored_bytes(buffers[tensor.buffer], content))
-        for index, tensor in enumerate(main.tensors)
+        for index, tensor in enumerate(subgraph.tensors or ())
     }
     operators = []
-    for stored in main.operators or ():
+    for stored in subgraph.operators or ():
         outputs = _list(stored.outputs)
         operator = Operator(
             kinds[stored.opcodeIndex],
@@ -82,17 +86,15 @@ def _graph(path: Path, content: bytes) -> Graph:
             vars(stored.builtinOptions) if stored.builtinOptions else {},
         )
         if len(outputs) == 1:
-            signature = _list(main.tensors[outputs[0]].shapeSignature)
+            signature = _list(subgraph.tensors[outputs[0]].shapeSignature)
             open_axes = [axis for axis, length in enumerate(signature) if length < 0]
             tensors[outputs[0]] = settled_output(operator, open_axes)
             operator = replace(operator, outputs=(tensors[outputs[0]],))
         operators.append(operator)
-    return Graph(
-        path,
-        hashlib.sha256(content).hexdigest(),
+    return Subgraph(
         tuple(operators),
-        tuple(tensors[index] for index in _list(main.inputs)),
-        tuple(tensors[index] for index in _list(main.outputs)),
+        tuple(tensors[index] for index in _list(subgraph.inputs)),
+        tuple(tensors[index] for index in _list(subgraph.outputs)),
     )
 
 
@@ -130,6 +132,7 @@ def _tensor(tensor: Any, stored: bytes) -> Tensor:
         scales=scales,
         zero_points=tuple(_list(quantization.zeroPoint)),
         quantized_axis=quantization.quantizedDimension,
-        constant=bool(stored),
+        constant=bool(stored) and not tensor.isVariable,
+        variable=tensor.isVariable,
         data=np.frombuffer(stored, dtype).reshape(shape) if plain else None,
     )

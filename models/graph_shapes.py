@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.graph import Operator, Tensor
+from models.graph_nodes import Operator, Tensor
 
 _MAX_SHAPE_VALUES = 16
 _SLIDING = {"AVERAGE_POOL_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D"}

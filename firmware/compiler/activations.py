@@ -20,8 +20,8 @@ from firmware.compiler.operands import (
     require_shape,
     result,
 )
-from firmware.compiler.steps import Kernel, Layer, Step, View
-from models.graph import Operator, Tensor
+from firmware.compiler.steps import Kernel, Layer, Step, TensorView
+from models.graph_nodes import Operator, Tensor
 
 _BYTES = ("int8", "uint8")
 _BOUNDS = {"RELU": (0.0, math.inf), "RELU_N1_TO_1": (-1.0, 1.0), "RELU6": (0.0, 6.0)}
@@ -36,7 +36,14 @@ def fused_activation(operator: Operator, output: Tensor) -> tuple[Step, ...]:
     name = _FUSED_NAMES.get(code, "unknown")
     require(name in _BOUNDS, f"has a fused {name} activation")
     if output.dtype == "float32":
-        return (Step(Kernel.CLAMP_F32, (output.size, *_BOUNDS[name]), View(output), View(output)),)
+        return (
+            Step(
+                Kernel.CLAMP_F32,
+                (output.size, *_BOUNDS[name]),
+                TensorView(output),
+                TensorView(output),
+            ),
+        )
     lowest, highest = _stored_bounds(name, output)
     if (lowest, highest) == (-128, 127):
         return ()
@@ -55,7 +62,11 @@ def _lookup(source: Tensor, output: Tensor, function: Callable[[int], int]) -> S
     values = np.arange(256, dtype=np.uint8).view(source.dtype).tolist()
     table = [min(max(function(value), limits.min), limits.max) for value in values]
     return Step(
-        Kernel.LOOKUP, (output.size,), View(source), View(output), np.array(table, output.dtype)
+        Kernel.LOOKUP,
+        (output.size,),
+        TensorView(source),
+        TensorView(output),
+        np.array(table, output.dtype),
     )
 
 
@@ -69,7 +80,9 @@ def relu(operator: Operator) -> Layer:
     if source.dtype == "float32":
         parameters = (output.size, *_BOUNDS[operator.kind])
         return _value_by_value(
-            Step(Kernel.CLAMP_F32, parameters, View(source), View(output)), source, output
+            Step(Kernel.CLAMP_F32, parameters, TensorView(source), TensorView(output)),
+            source,
+            output,
         )
     lowest, highest = _stored_bounds(operator.kind, output)
     multiplier = Multiplier.of(source.scale / output.scale)
@@ -91,7 +104,7 @@ def _require_probabilities(output: Tensor) -> None:
 def logistic(operator: Operator) -> Layer:
     source, output = ends(operator)
     if source.dtype == "float32":
-        step = Step(Kernel.LOGISTIC_F32, (output.size,), View(source), View(output))
+        step = Step(Kernel.LOGISTIC_F32, (output.size,), TensorView(source), TensorView(output))
     else:
         _require_probabilities(output)
         step = _lookup(
@@ -109,11 +122,11 @@ def softmax(operator: Operator) -> Layer:
     classes = source.shape[-1] if source.shape else 1
     sizes = (source.size // classes, classes)
     if source.dtype == "float32":
-        step = Step(Kernel.SOFTMAX_F32, (*sizes, beta), View(source), View(output))
+        step = Step(Kernel.SOFTMAX_F32, (*sizes, beta), TensorView(source), TensorView(output))
     else:
         _require_probabilities(output)
         table = np.array(softmax_exponentials(beta * source.scale), np.int32)
-        step = Step(Kernel.SOFTMAX_S8, sizes, View(source), View(output), table)
+        step = Step(Kernel.SOFTMAX_S8, sizes, TensorView(source), TensorView(output), table)
     return _value_by_value(step, source, output)
 
 
@@ -121,7 +134,7 @@ def _conversion(kernel: Kernel, source: Tensor, output: Tensor, stored: Tensor) 
     require_shape(output, source.shape)
     flip = 128 if stored.dtype == "uint8" else 0
     parameters = (output.size, stored.scale, stored.zero_point - flip, flip)
-    return Layer((Step(kernel, parameters, View(source), View(output)),), output)
+    return Layer((Step(kernel, parameters, TensorView(source), TensorView(output)),), output)
 
 
 def quantize(operator: Operator) -> Layer:

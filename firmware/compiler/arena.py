@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from firmware.compiler.steps import Layer
-from models.graph import Tensor
+from models.graph_nodes import Tensor
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from firmware.compiler.operands import (
     require,
     require_shape,
 )
-from firmware.compiler.steps import Kernel, Layer, Step, View
+from firmware.compiler.steps import Kernel, Layer, Step, TensorView
 from firmware.compiler.walks import strides_of, walk
-from models.graph import Operator, Tensor
+from models.graph_nodes import Operator, Tensor
 
 ADD_HEADROOM = 2**20
 
@@ -61,7 +61,11 @@ def add_or_multiply(operator: Operator) -> Layer:
             *Multiplier.of(common / (ADD_HEADROOM * output.scale)).words,
         )
     step = Step(
-        kernel, (*_broadcast_walk(a, b, output), *parameters), View(a), View(output), View(b)
+        kernel,
+        (*_broadcast_walk(a, b, output), *parameters),
+        TensorView(a),
+        TensorView(output),
+        TensorView(b),
     )
     return Layer((step, *fused_activation(operator, output)), output, may_overwrite=(a, b))
 
@@ -80,14 +84,17 @@ def mean(operator: Operator) -> Layer:
     require(output.size == outer * inner, f"has an output of shape {list(output.shape)}")
     if source.dtype == "float32":
         return Layer(
-            (Step(Kernel.MEAN_F32, (outer, count, inner), View(source), View(output)),), output
+            (Step(Kernel.MEAN_F32, (outer, count, inner), TensorView(source), TensorView(output)),),
+            output,
         )
     parameters = (
         *(outer, count, inner, -source.zero_point * count),
         *_dividing(Multiplier.of(source.scale / output.scale), count),
         output.zero_point,
     )
-    return Layer((Step(Kernel.MEAN_S8, parameters, View(source), View(output)),), output)
+    return Layer(
+        (Step(Kernel.MEAN_S8, parameters, TensorView(source), TensorView(output)),), output
+    )
 
 
 def _dividing(multiplier: Multiplier, count: int) -> tuple[int, int, int]:

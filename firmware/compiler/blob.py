@@ -5,8 +5,9 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 from firmware.compiler.arena import ArenaPlan, word_aligned
-from firmware.compiler.steps import Layer, Operand, View
-from models.graph import Graph, Tensor
+from firmware.compiler.steps import Layer, Operand, TensorView
+from models.graph import Graph
+from models.graph_nodes import Tensor
 
 MAGIC = b"MJBL"
 VERSION = 1
@@ -67,7 +68,7 @@ class BlobWriter:
     def _span(self, operand: Operand) -> tuple[int, int]:
         if operand is None:
             return 0, 0
-        if not isinstance(operand, View):
+        if not isinstance(operand, TensorView):
             return self._store(operand.tobytes()), operand.nbytes
         tensor = operand.tensor
         if tensor.data is None:

@@ -19,8 +19,8 @@ from firmware.compiler.operands import (
     require_same_scale,
     require_shape,
 )
-from firmware.compiler.steps import Kernel, Layer, Step, View
-from models.graph import Operator
+from firmware.compiler.steps import Kernel, Layer, Step, TensorView
+from models.graph_nodes import Operator
 
 MAX_REACH = 2**24
 CONV_TILE_PIXELS = 4
@@ -77,8 +77,8 @@ def _sliding_layer(operator: Operator, y: _Axis, x: _Axis, step: Step) -> Layer:
         replace(
             step,
             parameters=(*y, *x, source.shape[3], output.shape[3], *step.parameters),
-            input=View(source, image * source.size_bytes // images),
-            output=View(output, image * output.size_bytes // images),
+            input=TensorView(source, image * source.size_bytes // images),
+            output=TensorView(output, image * output.size_bytes // images),
         )
         for image in range(images)
     ]
@@ -205,7 +205,7 @@ def fully_connected(operator: Operator) -> Layer:
         step = Step(Kernel.CONV_F32, window, second=weights, channels=_biases(operator, units))
     else:
         step = _dense_step(operator, weights, rows)
-    step = replace(step, input=View(source), output=View(output))
+    step = replace(step, input=TensorView(source), output=TensorView(output))
     return Layer((step, *fused_activation(operator, output)), output)
 
 

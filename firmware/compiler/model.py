@@ -10,7 +10,8 @@ from firmware.compiler.arena import plan_arena, word_aligned
 from firmware.compiler.blob import BlobWriter
 from firmware.compiler.operands import UnsupportedError, require
 from firmware.compiler.steps import Kernel, Layer, Step
-from models.graph import Graph, Operator, model_facts
+from models.graph import Graph, model_facts
+from models.graph_nodes import Operator
 
 MAX_LAYERS = 2000
 MAX_ARENA_BYTES = 2**30

@@ -5,7 +5,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from models.graph import Operator, Tensor
+from models.graph_nodes import Operator, Tensor
 
 MAX_TENSOR_BYTES = 2**28
 MAX_IMAGES = 1024  # In one batch: each takes a step of its own.

@@ -21,9 +21,9 @@ from firmware.compiler.operands import (
     require_shape,
     result,
 )
-from firmware.compiler.steps import Kernel, Layer, Step, View
+from firmware.compiler.steps import Kernel, Layer, Step, TensorView
 from firmware.compiler.walks import strides_of, walk
-from models.graph import Operator, Tensor
+from models.graph_nodes import Operator, Tensor
 
 _MOVABLE = ("int8", "uint8", "float32")
 
@@ -32,16 +32,16 @@ def _strides(tensor: Tensor) -> list[int]:
     return strides_of(tensor.shape, np.dtype(tensor.dtype).itemsize)
 
 
-def _from(tensor: Tensor, corner: Sequence[int]) -> View:
+def _from(tensor: Tensor, corner: Sequence[int]) -> TensorView:
     offsets = (index * stride for index, stride in zip(corner, _strides(tensor), strict=True))
-    return View(tensor, sum(offsets))
+    return TensorView(tensor, sum(offsets))
 
 
 def _copy(
     lengths: Sequence[int],
-    source: View,
+    source: TensorView,
     source_strides: Sequence[int],
-    output: View,
+    output: TensorView,
     output_strides: Sequence[int],
 ) -> Step:
     element_bytes = np.dtype(source.tensor.dtype).itemsize
@@ -52,7 +52,7 @@ def _copy(
 def _place(source: Tensor, output: Tensor, corner: Sequence[int]) -> Step:
     """Copies a whole tensor into a larger one."""
     return _copy(
-        source.shape, View(source), _strides(source), _from(output, corner), _strides(output)
+        source.shape, TensorView(source), _strides(source), _from(output, corner), _strides(output)
     )
 
 
@@ -62,7 +62,7 @@ def _zero(tensor: Tensor) -> float:
 
 def _fill(output: Tensor, value: float) -> Step:
     pattern = np.full(4, value, output.dtype).view(np.int32)[0]
-    return Step(Kernel.FILL, (-(-output.size_bytes // 4), int(pattern)), output=View(output))
+    return Step(Kernel.FILL, (-(-output.size_bytes // 4), int(pattern)), output=TensorView(output))
 
 
 def reshape(operator: Operator) -> Layer:
@@ -71,7 +71,10 @@ def reshape(operator: Operator) -> Layer:
     require(source.size == output.size, "has a shape that is only known at run time")
     if source.constant:
         strides = strides_of([source.size], np.dtype(source.dtype).itemsize)
-        return Layer((_copy([source.size], View(source), strides, View(output), strides),), output)
+        return Layer(
+            (_copy([source.size], TensorView(source), strides, TensorView(output), strides),),
+            output,
+        )
     return Layer((Step(Kernel.NOTHING),), output, renames=source)
 
 
@@ -110,9 +113,9 @@ class _Phase(NamedTuple):
     """Every nth position of an image, and where they lie in the batch."""
 
     lengths: list[int]
-    space: View
+    space: TensorView
     space_strides: list[int]
-    batch: View
+    batch: TensorView
 
 
 def _phases(operator: Operator, space: Tensor, batch: Tensor) -> Iterator[_Phase]:

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from models.graph import Tensor
+from models.graph_nodes import Tensor
 
 
 class Kernel(IntEnum):
@@ -49,22 +49,22 @@ _SHARED_SOURCES = {
 
 
 @dataclass(frozen=True)
-class View:
+class TensorView:
     """A tensor from some byte on."""
 
     tensor: Tensor
     offset_bytes: int = 0
 
 
-Operand = View | NDArray[Any] | None
+Operand = TensorView | NDArray[Any] | None
 
 
 @dataclass(frozen=True)
 class Step:
     kernel: Kernel
     parameters: tuple[int | float, ...] = ()  # The fields of the kernel's C struct, in order.
-    input: View | None = None
-    output: View | None = None
+    input: TensorView | None = None
+    output: TensorView | None = None
     second: Operand = None
     channels: Operand = None
     scratch_bytes: int = 0
@@ -81,7 +81,7 @@ class Layer:
     def inputs(self) -> list[Tensor]:
         """The tensors that must be in the arena before the layer runs."""
         operands = [operand for step in self.steps for operand in (step.input, step.second)]
-        tensors = [operand.tensor for operand in operands if isinstance(operand, View)]
+        tensors = [operand.tensor for operand in operands if isinstance(operand, TensorView)]
         if self.renames:
             tensors.append(self.renames)
         return [tensor for tensor in tensors if not tensor.constant and tensor is not self.output]
