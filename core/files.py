@@ -14,12 +14,12 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.errors import InputError
+from core.errors import InputError, Setting
 
 # What Windows saves in the West and in China. Our files have so few letters beyond ASCII that, with
 # more to choose from, "µA" and even UTF-8 are taken for Big5 or Cyrillic.
@@ -81,10 +81,6 @@ def read_text(path: Path, limit_bytes: int) -> str:
 class OutputExistsError(InputError):
     """The file may be replaced, but only if the user asks for that."""
 
-    def __init__(self, message: str, path: Path | None = None) -> None:
-        super().__init__(message)
-        self.path = path
-
 
 @dataclass(frozen=True)
 class FileKind:
@@ -121,48 +117,43 @@ class OutputFile:
     overwrite: bool = False
     keep: tuple[Path | None, ...] = ()
 
-    def check(self, data: bytes | None = None) -> None:
-        """Raise InputError unless the file may be written. Call this before any long work.
-
-        If the new `data` are given, a file that already holds them is no obstacle.
-        """
+    def check(self) -> None:
+        """Raise InputError unless the file may be written. Call this before any long work."""
         # A lock that a crash left behind is free, so the lock file alone proves nothing.
         may_be_busy = os.path.lexists(lock_path(self.path))
         with _write_errors(self.path), locked(self.path) if may_be_busy else nullcontext():
-            self._check_existing(data)
+            self._check_existing()
 
     @contextmanager
-    def claimed(self, data: bytes | None = None) -> Iterator[None]:
+    def claimed(self) -> Iterator[None]:
         """Check, and keep other programs from writing this file until the block ends."""
-        self.check(data)
+        self.check()
         with ExitStack() as held:
             with _write_errors(self.path):
                 self.path.parent.mkdir(parents=True, exist_ok=True)
                 held.enter_context(locked(self.path))
-                self._check_existing(data)  # Another program may have been quicker.
+                self._check_existing()  # Another program may have been quicker.
             yield
 
     @contextmanager
-    def writing(self, data: bytes | None = None) -> Iterator[Path]:
+    def writing(self) -> Iterator[Path]:
         """Yield a scratch path that takes the file's place only if the block succeeds."""
         target = _target(self.path)
         # The name is fixed, so that the next attempt clears away what a kill left behind.
         scratch = target.parent / f".{target.stem}.partial{target.suffix}"
-        with self.claimed(data), _write_errors(self.path), _removed_afterwards(scratch):
+        with self.claimed(), _write_errors(self.path), _removed_afterwards(scratch):
             scratch.unlink(missing_ok=True)
             yield scratch
-            self.replace_with(scratch, data)
+            self.replace_with(scratch)
 
     def write(self, data: bytes | str) -> None:
         """Write the whole file. Text is written as UTF-8, with its line endings unchanged."""
-        data = data.encode() if isinstance(data, str) else data
-        with self.writing(data) as scratch:
-            scratch.write_bytes(data)
+        write_together({self: data})
 
-    def replace_with(self, finished: Path, data: bytes | None = None) -> None:
+    def replace_with(self, finished: Path) -> None:
         """Move a file from the same folder into place. Call this within `claimed`."""
         with _write_errors(self.path):
-            self._check_existing(data)  # The user may have saved the file in the meantime.
+            self._check_existing()  # The user may have saved the file in the meantime.
             target = _target(self.path)
             if target.exists():
                 with suppress(OSError):  # Not every file system has permissions.
@@ -171,7 +162,7 @@ class OutputFile:
         if self.kind.can_be_made_again:
             _keep_receipt(target)
 
-    def _check_existing(self, data: bytes | None) -> None:
+    def _check_existing(self) -> None:
         path = self.path
         if any(is_same_file(path, other) for other in self.keep if other):
             raise InputError(
@@ -191,16 +182,32 @@ class OutputFile:
             )
         if self.overwrite or not status.st_size:
             return
-        advice = "Choose another name, or pass --overwrite."
+        advice = ("Choose another name, or pass ", Setting("overwrite"), ".")
         if not self.kind.can_be_made_again:
-            raise OutputExistsError(f"{path} already exists. {advice}", path)
-        is_same = data is not None and len(data) == status.st_size and data == path.read_bytes()
-        if not is_same and not is_as_written(path):
-            raise OutputExistsError(
-                f"{path} already exists, and Microjoule did not write it or it has been changed "
-                f"since. {advice}",
-                path,
-            )
+            raise OutputExistsError(f"{path} already exists. ", *advice)
+        if not is_as_written(path):
+            cause = "Microjoule did not write it, or it has been changed since"
+            raise OutputExistsError(f"{path} already exists, and {cause}. ", *advice)
+
+
+def write_together(contents: Mapping[OutputFile, bytes | str]) -> None:
+    """Write none of the files unless all may be written. One that would not change is left."""
+    changes = {}
+    for output, content in contents.items():
+        data = content.encode() if isinstance(content, str) else content
+        if not _holds(output.path, data):
+            output.check()
+            changes[output] = data
+    for output, data in changes.items():
+        with output.writing() as scratch:
+            scratch.write_bytes(data)
+
+
+def _holds(path: Path, data: bytes) -> bool:
+    try:
+        return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+    except OSError:
+        return False
 
 
 def is_same_file(one: Path, other: Path) -> bool:

@@ -19,9 +19,9 @@ def test_our_own_file_is_replaced_until_somebody_changes_it(tmp_path):
     out.write("second")
     assert out.path.read_text() == "second"
     out.path.write_text("secund")  # The same size, and within the same tick of the clock.
-    with pytest.raises(OutputExistsError, match="--overwrite") as refusal:
+    with pytest.raises(OutputExistsError, match="--overwrite"):
         out.write("third")
-    assert (refusal.value.path, out.path.read_text()) == (out.path, "secund")
+    assert out.path.read_text() == "secund"
     OutputFile(out.path, TEXT, overwrite=True).write("third")
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("rows.csv", "third")]
 
