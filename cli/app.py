@@ -1,6 +1,7 @@
 """Gathers the commands, and turns their errors into a message and an exit status."""
 
 import io
+import signal
 import sys
 from collections.abc import Callable
 from importlib.metadata import version
@@ -70,7 +71,16 @@ def _opens_window(arguments: list[str]) -> bool:
     return arguments[0] not in COMMANDS and (first.suffix != "" or first.is_file())
 
 
+def _exit_cleanly_on_signals() -> None:
+    """By default these end the program at once, which would leave a half-written file."""
+    for name in ("SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        if number and signal.getsignal(number) is not signal.SIG_IGN:  # As under nohup.
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
+
+
 def run() -> None:
+    _exit_cleanly_on_signals()
     for stream in (sys.stdout, sys.stderr):
         # Redirected on Windows, they default to a code page without ≤, Ω or Chinese.
         if isinstance(stream, io.TextIOWrapper):

@@ -22,6 +22,9 @@ class SerialLink(Protocol):
     def read(self, timeout_s: float) -> bytes:
         """All that has arrived, as soon as anything has. Empty if nothing came in time."""
 
+    def set_baud(self, baud: int) -> None:
+        """A rate that the port refuses raises LinkError, and leaves the link usable."""
+
     def close(self) -> None: ...
 
 
@@ -49,7 +52,8 @@ class Links(Protocol):
     def open_serial(self, address: str, baud: int) -> SerialLink:
         """`address` is a port's name or any pyserial URL."""
 
-    def open_visa(self, address: str, timeout_s: float) -> VisaLink: ...
+    def open_visa(self, address: str, timeout_s: float, baud: int | None = None) -> VisaLink:
+        """`baud` is for an instrument on a serial port."""
 
     def usb_id(self, address: str) -> tuple[int, int] | None:
         """The vendor and product behind a serial port, if it is a USB device."""

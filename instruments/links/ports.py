@@ -16,10 +16,10 @@ class Ports:
 
         return SerialPort(address, baud, self.on_traffic)
 
-    def open_visa(self, address: str, timeout_s: float) -> VisaLink:
+    def open_visa(self, address: str, timeout_s: float, baud: int | None = None) -> VisaLink:
         from instruments.links.visa import VisaResource
 
-        return VisaResource(address, timeout_s, self.on_traffic)
+        return VisaResource(address, timeout_s, baud, self.on_traffic)
 
     def usb_id(self, address: str) -> tuple[int, int] | None:
         usb_id = usb_id_of(address)

@@ -47,6 +47,9 @@ class ReplayLink:
         del self._unread[:count]
         return data
 
+    def set_baud(self, baud: int) -> None:
+        """A transcript holds bytes, which are the same at any rate."""
+
     def reconnect(self) -> None:
         self.fail_if_recorded()
 
@@ -85,7 +88,7 @@ class Replay:
     def open_serial(self, address: str, baud: int) -> ReplayLink:
         return self._open(address)
 
-    def open_visa(self, address: str, timeout_s: float) -> ReplayLink:
+    def open_visa(self, address: str, timeout_s: float, baud: int | None = None) -> ReplayLink:
         return self._open(address)
 
     def usb_id(self, address: str) -> tuple[int, int] | None:

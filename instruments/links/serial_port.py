@@ -83,6 +83,12 @@ class SerialPort:
             self._on_traffic(Exchange(self.address, Direction.RECEIVED, data))
         return data
 
+    def set_baud(self, baud: int) -> None:
+        try:
+            self._port.baudrate = baud
+        except (OSError, ValueError) as error:
+            raise LinkError(f"{self.address} refuses {baud:,} baud: {_cause(error)}.") from error
+
     def close(self) -> None:
         # Closing may discard queued output, such as a power-off command. Draining a port that
         # has been unplugged fails with errors that differ by platform.

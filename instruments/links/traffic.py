@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from core.errors import InputError
-from core.files import read_text, replacing
+from core.files import TEXT, OutputFile, read_text
 
 MAX_TRANSCRIPT_BYTES = 2**29
 _KEPT_BYTES_PER_LINK = 2**24  # 40 s of a PPK2's stream.
@@ -75,9 +75,10 @@ class Transcript:
             self._bytes_by_address[exchange.address] += len(exchange.data) + _OVERHEAD_BYTES
             self.exchanges.append(exchange)
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, overwrite: bool = False) -> None:
         """Write one JSON object a line."""
-        with replacing(path) as scratch, scratch.open("w", encoding="ascii") as file:
+        out = OutputFile(path, TEXT, overwrite)
+        with out.writing() as scratch, scratch.open("w", encoding="ascii") as file:
             for exchange in self.exchanges.copy():
                 line = vars(exchange) | {"data": exchange.data.decode("latin-1")}
                 print(json.dumps(line), file=file)

@@ -6,16 +6,19 @@ from contextlib import contextmanager, suppress
 from pyvisa import ResourceManager, rname
 from pyvisa.constants import StatusCode
 from pyvisa.errors import Error, VisaIOError
-from pyvisa.resources import MessageBasedResource
+from pyvisa.resources import MessageBasedResource, SerialInstrument
 
 from instruments.links.link import LinkError
 from instruments.links.traffic import Direction, Exchange, OnTraffic
 
 
 class VisaResource:
-    def __init__(self, address: str, timeout_s: float, on_traffic: OnTraffic) -> None:
+    def __init__(
+        self, address: str, timeout_s: float, baud: int | None, on_traffic: OnTraffic
+    ) -> None:
         self.address = address
         self._timeout_s = timeout_s
+        self._baud = baud
         self._on_traffic = on_traffic
         self._resource = self._open()
 
@@ -55,6 +58,8 @@ class VisaResource:
             if not isinstance(resource, MessageBasedResource):
                 resource.close()
                 raise ValueError("it does not take text commands")
+            if self._baud and isinstance(resource, SerialInstrument):
+                resource.baud_rate = self._baud
             resource.timeout = timeout_ms
             resource.read_termination = "\n"
         return resource

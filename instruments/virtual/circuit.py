@@ -82,6 +82,11 @@ class Circuit:
     def now_s(self) -> float:
         return self._clock_s() - self._zero_s
 
+    @property
+    def played_until_s(self) -> float:
+        """When the last work that was given to `play` ends."""
+        return self._history.last_change_s
+
     @contextmanager
     def changing(self) -> Iterator[None]:
         with self._lock:
