@@ -45,13 +45,13 @@ def wait_until(condition):
 def open_window(folder):
     from PySide6.QtCore import QSettings
 
+    from gui.shell.assembly import assemble
     from gui.shell.window import Window
-    from gui.shell.workbench import Workbench
     from gui.state.preferences import Preferences
 
     store = QSettings(tempfile.mktemp(".ini", dir=folder), QSettings.Format.IniFormat)
     window = Window(Preferences(store, folder))
-    workbench = Workbench(window)
+    workbench = assemble(window)
     window.showNormal()
     window.setGeometry(0, 0, 1366, 768)
     try:

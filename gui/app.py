@@ -40,13 +40,12 @@ def _run(begin: Callable[["Workbench"], object]) -> None:
     window = Window(Preferences.of_user())
     _show_first(window)
     gc.disable()  # Loading makes no garbage, and the workbench then collects in its own way.
-    from gui.shell.workbench import Workbench
-    from gui.state.tasks import explain
+    from gui.shell.assembly import assemble
 
-    workbench = Workbench(window)
+    workbench = assemble(window)
 
     def show_fault(_: type[BaseException], error: BaseException, __: TracebackType | None) -> None:
-        workbench.show_error(explain(error))
+        workbench.show_error(error)
 
     sys.excepthook = show_fault
     for number in (signal.SIGINT, signal.SIGTERM):

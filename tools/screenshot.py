@@ -9,8 +9,9 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from bench.demo import prepare_demo
+from gui.panels.docks import Layout
+from gui.shell.assembly import assemble
 from gui.shell.demo import play_demo
-from gui.shell.docks import Layout
 from gui.shell.window import Window
 from gui.shell.workbench import Workbench
 from gui.state.preferences import Preferences
@@ -49,7 +50,7 @@ def main() -> None:
         folder = Path(name)
         store = QSettings(str(folder / "window.ini"), QSettings.Format.IniFormat)
         window, demo = Window(Preferences(store, folder)), prepare_demo(folder)
-        workbench = Workbench(window)
+        workbench = assemble(window)
         window.showNormal()
         window.resize(1400, 860)
         try:

@@ -1,1 +1,1 @@
-"""What menus and buttons do: open, run, save and export."""
+"""What the menus do across panels: open, export, and resume the last day's work."""

@@ -12,8 +12,8 @@ from core.errors import InputError
 from core.files import replacing
 from core.progress import OnProgress
 from core.units import format_quantity
-from gui.actions.saving import Outputs
 from gui.dialogs.form_dialog import FormDialog
+from gui.dialogs.outputs import Outputs
 from gui.state.workspace import Workspace
 from gui.waveform.frame import sample_range
 from gui.waveform.view import WaveformView

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from analysis.requirements import Requirements
 from bench.plan import Plan
@@ -13,32 +12,48 @@ from core.errors import InputError
 from core.settings import Settings
 from gui.dialogs.firmware import show_memory
 from gui.dialogs.importing import ImportDialog
-from gui.dialogs.prompts import SESSIONS, choose_files
-from gui.shell.docks import Layout
+from gui.dialogs.outputs import Outputs
+from gui.dialogs.requirements import RequirementsFile
+from gui.panels.docks import Docks, Layout
+from gui.panels.panel_set import PanelSet
+from gui.state.tasks import Tasks
+from gui.state.workspace import Workspace
 from gui.widgets.fields import PathField
-
-if TYPE_CHECKING:
-    from gui.shell.workbench import Workbench
+from gui.widgets.notices import Bar
+from gui.widgets.prompts import SESSIONS, choose_files
 
 
 class Files:
-    def __init__(self, workbench: "Workbench") -> None:
-        self._workbench = workbench
-        self._window = workbench.window
+    def __init__(
+        self,
+        workspace: Workspace,
+        tasks: Tasks,
+        outputs: Outputs,
+        requirements: RequirementsFile,
+        panels: PanelSet,
+        docks: Docks,
+        notice: Bar,
+    ) -> None:
+        self._workspace = workspace
+        self._tasks = tasks
+        self._outputs = outputs
+        self._requirements = requirements
+        self._panels = panels
+        self._docks = docks
+        self._notice = notice
 
     def choose_sessions(self) -> None:
-        chooser = choose_files(self._window, "Open sessions", SESSIONS, self.take)
-        session, folder = self._workbench.workspace.session, self._workbench.outputs.folder
+        chooser = choose_files(self._docks, "Open sessions", SESSIONS, self.take)
+        session, folder = self._workspace.session, self._outputs.folder
         if session is not None or folder.is_dir():
             chooser.setDirectory(str(session.path.absolute().parent if session else folder))
 
     def import_files(self, paths: Sequence[Path] = ()) -> None:
-        workbench = self._workbench
-        ImportDialog(self._window, workbench.tasks, workbench.outputs, paths, self._open_sessions)
+        ImportDialog(self._docks, self._tasks, self._outputs, paths, self._open_sessions)
 
     def take(self, paths: Sequence[Path]) -> None:
         """Do with each file what its kind suggests. Captures that come together are joined."""
-        workbench, run = self._workbench, self._workbench.panels.run
+        run = self._panels.run
         sessions, captures = [], []
         for path in paths:
             match path.suffix.lower():
@@ -53,7 +68,7 @@ class Files:
                 case ".toml":
                     self._load_settings(path)
                 case ".elf" | ".axf" | ".map":
-                    show_memory(self._window, workbench.tasks, path)
+                    show_memory(self._docks, self._tasks, path)
                 case _:
                     captures.append(path)
         if sessions:
@@ -62,11 +77,11 @@ class Files:
             self.import_files(captures)
 
     def _open_sessions(self, paths: Sequence[Path]) -> None:
-        docks = self._workbench.docks
-        opened = self._workbench.workspace.open(paths)
+        docks = self._docks
+        opened = self._workspace.open(paths)
         if len(opened) > 1:
             docks.use(Layout.COMPARE)
-        elif opened and docks.current is not Layout.COMPARE and not self._workbench.bench.saving:
+        elif opened and docks.current is not Layout.COMPARE and not self._workspace.recording:
             docks.use(Layout.REVIEW)
 
     def _fill(self, field: PathField, path: Path) -> None:
@@ -74,31 +89,30 @@ class Files:
         self._reveal("Run")
 
     def _reveal(self, title: str) -> None:
-        self._workbench.docks.use(Layout.MEASURE)
-        self._workbench.docks.reveal(title)
+        self._docks.use(Layout.MEASURE)
+        self._docks.reveal(title)
 
     def _ask_of_folder(self, path: Path) -> None:
         choices: dict[str, Callable[[], object]] = {
-            "A dataset to measure with": partial(self._fill, self._workbench.panels.run.data, path),
+            "A dataset to measure with": partial(self._fill, self._panels.run.data, path),
             "MLPerf results to import": partial(self.import_files, [path]),
             "Neither": lambda: None,
         }
-        self._window.notice.say(f"What is in the folder {path.name}?", "info", choices)
+        self._notice.say(f"What is in the folder {path.name}?", "info", choices)
 
     def _load_settings(self, path: Path) -> None:
         """The three kinds of file share no key, so the kind that reads it is the right one."""
-        workbench = self._workbench
 
         def load_bench() -> None:
-            workbench.panels.bench.load(path)
+            self._panels.bench.load(path)
             self._reveal("Bench")
 
         def load_plan() -> None:
-            workbench.panels.run.load_plan(path)
+            self._panels.run.load_plan(path)
             self._reveal("Run")
 
         loaders: dict[type[Settings], tuple[str, Callable[[], object]]] = {
-            Requirements: ("Requirements", partial(workbench.requirements.load, path)),
+            Requirements: ("Requirements", partial(self._requirements.load, path)),
             BenchSettings: ("A bench", load_bench),
             Plan: ("A plan", load_plan),
         }
@@ -110,6 +124,4 @@ class Files:
         question = (
             f"{path.name} is empty or has a mistake. To see where, say what it is meant to be."
         )
-        self._window.notice.say(
-            question, "error", {**dict(loaders.values()), "Dismiss": lambda: None}
-        )
+        self._notice.say(question, "error", {**dict(loaders.values()), "Dismiss": lambda: None})

@@ -14,13 +14,13 @@ from firmware.drop_in import (
     write_harness,
 )
 from firmware.targets import BAUDS, TARGETS, find_target
-from gui.actions.saving import Outputs
-from gui.dialogs.prompts import MODELS
+from gui.dialogs.outputs import Outputs
 from gui.dialogs.report import show_report
 from gui.dialogs.work_dialog import WorkDialog
 from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice
 from gui.widgets.fields import PathField, entry, labelled
+from gui.widgets.prompts import MODELS
 from reports.document import Paragraph, Tone
 from reports.sections.memory import footprint_section
 

@@ -6,9 +6,10 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QDialog, QLayout, QWidget
 
 from core.errors import MicrojouleError
-from gui.dialogs.prompts import present
 from gui.widgets.controls import button, column, row
+from gui.widgets.prompts import present
 from gui.widgets.text import Label
+from gui.widgets.wording import explain
 
 _WIDTH_CHARACTERS = 72
 
@@ -57,13 +58,13 @@ class FormDialog(QDialog):
         try:
             self._on_accept()
         except MicrojouleError as error:
-            self.refuse(str(error))
+            self.refuse(error)
         else:
             self.finish()
 
     def finish(self) -> None:
         self.accept()
 
-    def refuse(self, reason: str) -> None:
-        self.problem.setText(reason)
+    def refuse(self, error: Exception) -> None:
+        self.problem.setText(explain(error))
         self.problem.show()

@@ -8,13 +8,13 @@ from PySide6.QtWidgets import QListWidget, QWidget
 
 from core.errors import InputError
 from core.progress import OnProgress
-from gui.actions.saving import Outputs
-from gui.dialogs.prompts import ANY_FILE, choose_files, choose_folder
+from gui.dialogs.outputs import Outputs
 from gui.dialogs.work_dialog import WorkDialog
 from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice, button, column, row
 from gui.widgets.fields import PathField, TagsField
 from gui.widgets.form import SettingsForm
+from gui.widgets.prompts import ANY_FILE, choose_files, choose_folder
 from recordings.importers.options import AmbiguousError, ImportOptions
 
 _ABOUT = (
@@ -82,8 +82,8 @@ class ImportDialog(WorkDialog):
             out, lambda overwrite: self.run(partial(work, overwrite), lambda _: on_imported([out]))
         )
 
-    def take_refusal(self, error: Exception) -> None:
-        super().take_refusal(error)
+    def refuse(self, error: Exception) -> None:
+        super().refuse(error)
         if isinstance(error, AmbiguousError):
             self._open_option = error.option
             self.options.reveal(error.option)

@@ -3,11 +3,14 @@
 from PySide6.QtWidgets import QWidget
 
 from gui.dialogs.report import show_report
-from gui.panels.supply import OFF_KEY
 from reports.document import Cell, Table, Tone
+
+OFF_KEY = "F12"
+START_KEY = "F5"
 
 _KEYS = {
     OFF_KEY: "Switch the supply off, at any time",
+    START_KEY: "Start the run, and connect the bench first if need be",
     "Wheel, Up, Down": "Zoom time, at the pointer",
     "Ctrl+wheel": "Zoom a lane's scale. A double click on its axis makes it automatic again",
     "Drag, Shift+wheel, Left, Right": "Pan",
@@ -23,7 +26,7 @@ _KEYS = {
     "Alt+Z": "Zoom to the selection",
     "Esc, Del": "Drop the selection; remove its marker",
     "Ctrl+C": "Copy the statistics",
-    "Ctrl+1, 2, 3": "The Measure, Review and Compare layouts",
+    "Ctrl+1 to 5": "The layouts, from left to right",
 }
 
 

@@ -2,9 +2,9 @@
 
 from PySide6.QtWidgets import QDialog, QWidget
 
-from gui.dialogs.prompts import present
 from gui.widgets.controls import button, column, row
 from gui.widgets.document import Document
+from gui.widgets.prompts import present
 from reports.document import Block
 
 _WIDTH_PX = 620

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from core.progress import OnProgress
 from gui.dialogs.form_dialog import FormDialog
-from gui.state.tasks import Task, Tasks, explain
+from gui.state.tasks import Task, Tasks
 
 Work = Callable[[OnProgress], Any]
 
@@ -40,16 +40,13 @@ class WorkDialog(FormDialog):
         def fail(error: Exception) -> None:
             if not self._cancelled:
                 self.accept_button.setEnabled(True)
-                self.take_refusal(error)
+                self.refuse(error)
 
         if self._cancelled:
             return
         self.problem.hide()
         self.accept_button.setEnabled(False)
         self._task = self._tasks.start(self.windowTitle(), work, succeed, fail)
-
-    def take_refusal(self, error: Exception) -> None:
-        self.refuse(explain(error))
 
     def _cancel(self) -> None:
         self._cancelled = True

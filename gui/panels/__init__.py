@@ -1,1 +1,1 @@
-"""The docked panels. They draw and forward clicks, and compute nothing."""
+"""The panels and their docks. They draw and forward clicks, and compute nothing."""

@@ -17,19 +17,19 @@ from bench.settings import (
     Virtual,
 )
 from bench.state import Activity, Connection, Finding, InstrumentState, Outcome
-from core.errors import InputError
+from core.errors import BenchError, InputError
 from core.units import parse_quantity
-from gui.actions.saving import Outputs
-from gui.dialogs.prompts import MODELS, SETTINGS, choose_file
+from gui.dialogs.outputs import Outputs
 from gui.state.bench_link import BenchLink
 from gui.state.tasks import Tasks
-from gui.state.wording import with_field_names
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, Choice, button, column, empty, holding, row, scrolling
 from gui.widgets.fields import AddressField, Fold, PathField, entry, labelled
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
+from gui.widgets.prompts import MODELS, SETTINGS, choose_file
 from gui.widgets.text import Label, Readout, as_html
+from gui.widgets.wording import with_field_names
 from instruments.discovery import list_serial_ports, search_visa
 from instruments.settings import FROM_METER, HAND_SET, JOULESCOPE
 
@@ -69,7 +69,8 @@ class _Instrument(QWidget):
         self.status.say(f"{words} {state.name}" if connected else words, look)
         self.status.setToolTip(as_html(state.name))
         self.remarks.say(
-            state.problem or " ".join(state.lacks), "bad" if state.problem else "muted"
+            with_field_names(state.problem or "") or " ".join(state.lacks),
+            "bad" if state.problem else "muted",
         )
         self.remarks.setVisible(bool(self.remarks.text()))
 
@@ -169,7 +170,7 @@ class BenchPanel(Panel):
                 raise InputError("Disconnect the bench before you load another.")
             self.set_table(BenchSettings.load(path).to_table())
         except InputError as error:
-            self._bench.failed.emit(str(error))
+            self._bench.failed.emit(error)
         else:
             self.pick(None)
 
@@ -214,7 +215,7 @@ class BenchPanel(Panel):
                 raise InputError("The bench is empty. Give the address of at least one instrument.")
             return BenchSettings.from_table(self.table(), "Bench")
         except InputError as error:
-            self._bench.failed.emit(str(error))
+            self._bench.failed.emit(error)
             return None
 
     def _take_setpoints(self) -> None:
@@ -239,7 +240,7 @@ class BenchPanel(Panel):
                     parse_quantity(tolerance.text() or tolerance.placeholderText(), ""),
                 )
         except InputError as error:
-            self._bench.failed.emit(f"Known resistor: {error}")
+            self._bench.failed.emit(InputError("Known resistor: ", error.message))
             return
         self._workspace.watch_live()
         self._bench.watch(self._bench.client.check(request), self._sum_up)
@@ -249,7 +250,9 @@ class BenchPanel(Panel):
         failed = [each for each in findings if each.outcome is Outcome.FAILED]
         doubtful = [each.step for each in findings if each.outcome is Outcome.WARNING]
         if failed:
-            self._bench.failed.emit(with_field_names(f"The check failed. {failed[0]}"))
+            self._bench.failed.emit(
+                BenchError(f"The check failed. {failed[0].step}: ", failed[0].message)
+            )
         elif doubtful:
             self._bench.informed.emit(f"The check passed, but see: {', '.join(doubtful)}.")
         else:
@@ -275,8 +278,10 @@ class BenchPanel(Panel):
                 self.addresses["supply"].showPopup()
             else:
                 self._bench.failed.emit(
-                    "The search found no instrument. Raw sockets are never listed: "
-                    "type one as TCPIP0::192.168.1.20::5555::SOCKET."
+                    BenchError(
+                        "The search found no instrument. Raw sockets are never listed: "
+                        "type one as TCPIP0::192.168.1.20::5555::SOCKET."
+                    )
                 )
 
         self._tasks.start("Searching for instruments", lambda _: search_visa(), take)

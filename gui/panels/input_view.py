@@ -31,7 +31,7 @@ class InputView(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._reader = Reader(self, self._show, lambda message: None)
+        self._reader = Reader(self, self._show, lambda error: None)
         self.name = Readout("muted")
         self.chart = Chart("Input")
         self._content = Placeholder(self.chart)

@@ -10,7 +10,7 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit
 
 from bench.state import LogKind, LogLine
-from gui.actions.saving import Outputs
+from gui.dialogs.outputs import Outputs
 from gui.state.bench_link import BenchLink
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row

@@ -26,7 +26,7 @@ class MeterPanel(Panel):
         self._bench = bench
         self._in_hours = False
         self._origin = 0  # The sample from which charge and energy are added up.
-        self._reader = Reader(self, self._show, lambda message: None)
+        self._reader = Reader(self, self._show, lambda error: None)
         self.readings: dict[str, Readout] = {}
         grid = QGridLayout()
         grid.setVerticalSpacing(0)

@@ -5,7 +5,7 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QHeaderView, QSplitter
 
 from analysis.results import Quality
-from gui.actions.requirements_file import RequirementsFile
+from gui.dialogs.requirements import RequirementsFile
 from gui.panels.prices import Prices
 from gui.panels.threshold import Threshold
 from gui.state.workspace import Workspace

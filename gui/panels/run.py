@@ -12,16 +12,15 @@ from bench.requests import MeasureRequest, RecordRequest
 from bench.state import Activity, Connection
 from core.errors import InputError
 from core.units import format_quantity, parse_quantity
-from gui.actions.runs import Runs
-from gui.actions.saving import Outputs
-from gui.dialogs.prompts import MODELS, SETTINGS, choose_file
+from gui.dialogs.outputs import Outputs
 from gui.state.bench_link import BenchLink
+from gui.state.runs import Runs
 from gui.state.workspace import Workspace
-from gui.widgets.controls import MARGIN, button, column, row, scrolling
+from gui.widgets.controls import MARGIN, button, column, row, scrolling, show_progress
 from gui.widgets.fields import Fold, PathField, TagsField, entry, labelled
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
-from gui.widgets.progress import show_progress
+from gui.widgets.prompts import MODELS, SETTINGS, choose_file
 from gui.widgets.text import Label, Readout
 from models.datasets.options import DatasetOptions
 
@@ -142,7 +141,7 @@ class RunPanel(Panel):
             try:
                 command()
             except InputError as error:
-                self._bench.failed.emit(str(error))
+                self._bench.failed.emit(error)
 
         return run
 

@@ -6,14 +6,13 @@ from PySide6.QtWidgets import QGridLayout
 from bench.state import Activity, Connection, Output, SupplyState
 from core.errors import InputError
 from core.units import format_quantity, parse_quantity
+from gui.dialogs.keys import OFF_KEY
 from gui.state.bench_link import BenchLink
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row
 from gui.widgets.fields import entry
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label, Readout, reading
-
-OFF_KEY = "F12"
 
 
 def output_in_words(rail: SupplyState) -> tuple[str, str]:
@@ -114,7 +113,7 @@ class SupplyPanel(Panel):
             voltage_v = parse_quantity(self.voltage.text(), "V")
             limit_a = parse_quantity(self.limit.text(), "A")
         except InputError as error:
-            self._bench.failed.emit(str(error))
+            self._bench.failed.emit(error)
             return
         self._revert()  # Until the bench confirms the new values.
         self._bench.watch(self._bench.client.set_supply(voltage_v, limit_a))

@@ -1,1 +1,1 @@
-"""The window itself: its frame, menus and docks, and the wiring of its panels."""
+"""The window itself: its frame and menus, and the wiring of its panels."""

@@ -2,7 +2,7 @@
 
 from bench.demo import Demo
 from bench.settings import Virtual
-from gui.shell.docks import Layout
+from gui.panels.docks import Layout
 from gui.shell.workbench import Workbench
 
 

@@ -3,31 +3,28 @@
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu
 
 from core.errors import InputError
 from gui.dialogs.detection import DetectionDialog
 from gui.dialogs.firmware import HarnessDialog, ImageDialog, show_memory
-from gui.dialogs.keys import show_keys
-from gui.dialogs.prompts import ANY_FILE, choose_file
+from gui.dialogs.keys import OFF_KEY, show_keys
 from gui.dialogs.report import show_report
-from gui.panels.supply import OFF_KEY
-from gui.shell.docks import Layout
+from gui.panels.docks import Layout
+from gui.shell.workbench import Workbench
 from gui.theme import Appearance
 from gui.widgets.controls import action
 from gui.widgets.plot import Canvas
+from gui.widgets.prompts import ANY_FILE, choose_file
 from reports.document import Banner, Tone
 
-if TYPE_CHECKING:
-    from gui.shell.workbench import Workbench
 
-
-class Menus:
-    def __init__(self, workbench: "Workbench") -> None:
+class Menus(QObject):
+    def __init__(self, workbench: Workbench) -> None:
+        super().__init__(workbench)
         self._workbench = workbench
         self._window = workbench.window
         menus = workbench.window.menus
@@ -45,7 +42,7 @@ class Menus:
             try:
                 command()
             except InputError as error:
-                self._workbench.show_error(str(error))
+                self._workbench.show_error(error)
 
         added = action(menu, text, run, *keys)
         menu.addAction(added)

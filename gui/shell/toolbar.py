@@ -4,8 +4,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSizePolicy, QTabBar, QToolBar, QWidget
 
 from bench.state import Connection
-from gui.panels.supply import OFF_KEY, output_in_words
-from gui.shell.docks import Docks, Layout
+from gui.dialogs.keys import OFF_KEY
+from gui.panels.docks import Docks, Layout
+from gui.panels.supply import output_in_words
 from gui.state.bench_link import BenchLink
 from gui.state.workspace import Shown, Workspace
 from gui.widgets.controls import Choice, button

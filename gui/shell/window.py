@@ -7,11 +7,11 @@ from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QPaintEvent
 from PySide6.QtWidgets import QApplication, QMainWindow, QStackedWidget
 
-from gui.shell.notices import Bar, StatusLine
 from gui.shell.welcome import Welcome
 from gui.state.preferences import Preferences
 from gui.theme import ICONS, Appearance, choose_theme, style_sheet
 from gui.widgets.controls import column, holding, row
+from gui.widgets.notices import Bar, StatusLine
 
 _FIRST_SIZE = (1500, 900)
 _MENUS = ("File", "Bench", "Waveform", "View", "Tools", "Help")

@@ -9,24 +9,24 @@ from PySide6.QtGui import QDesktopServices
 
 from bench.demo import SAMPLE_FOLDER
 from bench.settings import Virtual
-from core.errors import BenchError
+from core.errors import BenchError, InputError
 from gui.actions.exports import Exports
 from gui.actions.opening import Files
-from gui.actions.requirements_file import RequirementsFile
-from gui.actions.runs import Runs
-from gui.actions.saving import Outputs
-from gui.dialogs.prompts import confirm
-from gui.shell.docks import Docks, Layout
-from gui.shell.menus import Menus
-from gui.shell.panel_set import PanelSet
+from gui.dialogs.outputs import Outputs
+from gui.dialogs.requirements import RequirementsFile
+from gui.panels.docks import Docks, Layout
+from gui.panels.panel_set import PanelSet
+from gui.shell.task_progress import TaskProgress
 from gui.shell.toolbar import Toolbar
 from gui.shell.window import Window
 from gui.state.bench_link import BenchLink
 from gui.state.reader import Reader
+from gui.state.runs import Runs
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
 from gui.widgets.plot import Canvas
-from gui.widgets.progress import TaskProgress
+from gui.widgets.prompts import confirm
+from gui.widgets.wording import explain
 from recordings.contents import Origin
 
 _SIMULATED = "SIMULATED: this comes from the virtual bench, not from hardware."
@@ -53,11 +53,18 @@ class Workbench(QObject):
             workspace, self.bench, self.runs, self.tasks, self.outputs, self.requirements
         )
         self.exports = Exports(window, workspace, self.panels.waveform.view, self.outputs)
-        self.files = Files(self)
         self.docks = Docks(self.panels.all, window.preferences)
+        self.files = Files(
+            workspace,
+            self.tasks,
+            self.outputs,
+            self.requirements,
+            self.panels,
+            self.docks,
+            window.notice,
+        )
         self.toolbar = Toolbar(workspace, self.bench, self.docks)
         self.progress = TaskProgress(self.tasks)
-        self._menus = Menus(self)
         self._prompt_number: int | None = None
         self._error_source: QObject | None = None
         self._closed = False
@@ -119,7 +126,9 @@ class Workbench(QObject):
             run.start_button.setFocus()
 
         if self.bench.connected:
-            self.show_error("A bench is connected already. Disconnect it in the Bench panel first.")
+            self.show_error(
+                InputError("A bench is connected already. Disconnect it in the Bench panel first.")
+            )
             return
         self.docks.use(Layout.MEASURE)
         self.docks.reveal(run.title)
@@ -139,7 +148,8 @@ class Workbench(QObject):
         self.panels.waveform.set_in_hours(in_hours)
         self.panels.meter.set_in_hours(in_hours)
 
-    def show_error(self, message: str, source: QObject | None = None) -> None:
+    def show_error(self, error: BaseException, source: QObject | None = None) -> None:
+        message = explain(error)
         self._error_source = source
         self.panels.log.note_error(message)
         reconnect = {"Reconnect": self.panels.bench.connect_bench}
@@ -189,7 +199,7 @@ class Workbench(QObject):
             self.bench.shut_down()
         except BenchError as error:
             self.runs.end()
-            self.show_error(str(error), self.bench)
+            self.show_error(error, self.bench)
             return False
         self.shut_down()
         return True

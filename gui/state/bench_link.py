@@ -9,9 +9,8 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from bench.client import BenchClient, Update
 from bench.state import Activity, BenchState, Connection
-from core.errors import CancelledError
+from core.errors import BenchError, CancelledError, Message
 from gui.state.live import LiveRecording
-from gui.state.tasks import explain
 
 Result = TypeVar("Result")
 
@@ -24,7 +23,7 @@ class BenchLink(QObject):
     recording_grew = Signal()
     logged = Signal(list)  # Of LogLine.
     commanded = Signal()
-    failed = Signal(str)
+    failed = Signal(Exception)
     informed = Signal(str)
     _ended = Signal(object)
 
@@ -87,7 +86,7 @@ class BenchLink(QObject):
                 result = future.result()
             except Exception as error:
                 if not isinstance(error, CancelledError):
-                    self.failed.emit(explain(error))
+                    self.failed.emit(error)
                 on_error()
             else:
                 on_done(result)
@@ -150,7 +149,7 @@ class BenchLink(QObject):
             self.state_changed.emit()
         # While a command runs, its own error tells more.
         if not self._awaited and (problems := _problems(update.state) - _problems(previous)):
-            self.failed.emit(" ".join(sorted(problems)))
+            self.failed.emit(BenchError(*(Message(each, " ") for each in sorted(problems))))
 
 
 def _problems(state: BenchState) -> set[str]:

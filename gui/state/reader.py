@@ -7,8 +7,6 @@ from typing import Any
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from gui.state.tasks import explain
-
 _REST_FACTOR = 5
 _LONGEST_REST_S = 1.0  # Or an old reading would pass for a live one.
 
@@ -26,7 +24,7 @@ class Reader(QObject):
         self,
         parent: QObject,
         on_answer: Callable[[Any], object],
-        on_problem: Callable[[str], object],
+        on_problem: Callable[[Exception], object],
     ) -> None:
         super().__init__(parent)
         self.busy = False
@@ -70,6 +68,6 @@ class Reader(QObject):
             return
         error = future.exception()
         if isinstance(error, Exception):
-            self._on_problem(explain(error))
+            self._on_problem(error)
         else:
             self._on_answer(future.result())

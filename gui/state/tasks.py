@@ -1,6 +1,5 @@
 """Slow work, done on a thread so that the window stays responsive."""
 
-import logging
 import threading
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -9,20 +8,8 @@ from PySide6.QtCore import QObject, Qt, Signal
 
 from core.errors import CancelledError, MicrojouleError
 from core.progress import OnProgress, Progress
-from gui.state.wording import with_field_names
 
 Result = TypeVar("Result")
-
-
-def explain(error: BaseException) -> str:
-    """What to tell the user of an error."""
-    if isinstance(error, MicrojouleError):
-        return with_field_names(str(error))
-    logging.getLogger(__name__).error("Unexpected error", exc_info=error)
-    return (
-        f"Microjoule met a fault of its own ({type(error).__name__}: {error}). "
-        "Recorded data is safe. Please report this, with what you were doing."
-    )
 
 
 class Task:
@@ -44,7 +31,7 @@ class Tasks(QObject):
     """Runs work on threads, and its callbacks on the window's own."""
 
     changed = Signal()
-    failed = Signal(str)
+    failed = Signal(Exception)
     _ended = Signal(object, object)
 
     def __init__(self, parent: QObject) -> None:
@@ -84,7 +71,7 @@ class Tasks(QObject):
 
     def show_error(self, error: Exception) -> None:
         if not isinstance(error, CancelledError):
-            self.failed.emit(explain(error))
+            self.failed.emit(error)
 
     def shut_down(self) -> None:
         """Cancel everything and wait for it, so that no file is left half written."""

@@ -17,13 +17,14 @@ from analysis.requirements import Requirements
 from analysis.resources.latency import latency_figures
 from analysis.results import Evaluation, SessionEvaluation
 from analysis.session import SessionAnalysis, analyse_session
-from core.errors import CancelledError, InputError
+from core.errors import CancelledError, InputError, Message
 from core.figure import Figure
 from core.progress import OnProgress, Progress
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
 from gui.state.rows import Rows, live_rows
 from gui.state.tasks import Task, Tasks
+from gui.widgets.wording import explain
 from recordings.session import Session, open_session
 
 Shown = Session | LiveRecording
@@ -50,7 +51,7 @@ class Workspace(QObject):
     evaluation_changed = Signal()
     inference_chosen = Signal(int, bool)  # The row, and whether the waveform is to go there.
     cell_chosen = Signal(int, int)  # Of the confusion matrix: what it was, and what was said.
-    failed = Signal(str)
+    failed = Signal(Exception)
 
     def __init__(self, tasks: Tasks, parent: QObject) -> None:
         super().__init__(parent)
@@ -70,7 +71,7 @@ class Workspace(QObject):
         self._results: dict[Path, SessionAnalysis] = {}
         self._awaiting_evaluation: list[Callable[[], object]] = []
         self._evaluator = Reader(self, self._take_evaluation, self._refuse_evaluation)
-        self._row_reader = Reader(self, self._take_rows, lambda message: self._take_rows(None))
+        self._row_reader = Reader(self, self._take_rows, lambda error: self._take_rows(None))
         self._live_rows_timer = QTimer(self, singleShot=True, interval=_LIVE_ROWS_MS)
         self._live_rows_timer.timeout.connect(self._read_rows)
 
@@ -78,6 +79,11 @@ class Workspace(QObject):
     def session(self) -> Session | None:
         """What is shown, if that is a saved session."""
         return self.shown if isinstance(self.shown, Session) else None
+
+    @property
+    def recording(self) -> bool:
+        """Whether a session is being written."""
+        return self.live is not None and self.live.state.running and bool(self.live.state.path)
 
     @property
     def shown_analysis(self) -> SessionAnalysis | None:
@@ -106,17 +112,18 @@ class Workspace(QObject):
 
     def open(self, paths: Sequence[Path], show: bool = True) -> list[Session]:
         """Open sessions beside those that are open, and show the last. Bad files are told of."""
-        opened, problems = [], []
+        opened: list[Session] = []
+        problems: list[Message] = []
         for path in paths:
             try:
                 opened.append(self.find(path) or self._add(open_session(path)))
             except InputError as error:
-                problems.append(str(error))
+                problems.append(Message("\n" * bool(problems), error.message))
         self.sessions_changed.emit()
         if opened and show:
             self.show(opened[-1])
         if problems:
-            self.failed.emit("\n".join(problems))
+            self.failed.emit(InputError(*problems))
         return opened
 
     def find(self, path: Path) -> Session | None:
@@ -175,7 +182,7 @@ class Workspace(QObject):
         try:
             change(self.session)
         except InputError as error:
-            self.failed.emit(str(error))
+            self.failed.emit(error)
             return False
         self._study(self.session)
         self.shown_edited.emit()
@@ -194,7 +201,7 @@ class Workspace(QObject):
             kept = {key: value for key, value in table.items() if value is not None}
             self.set_requirements(Requirements.from_table(kept, "Requirements"))
         except InputError as error:
-            self.failed.emit(str(error))
+            self.failed.emit(error)
             return False
         return True
 
@@ -276,8 +283,8 @@ class Workspace(QObject):
         while self._awaiting_evaluation and self.evaluation_is_current:
             self._awaiting_evaluation.pop(0)()
 
-    def _refuse_evaluation(self, problem: str) -> None:
-        self.evaluation, self._problem = None, problem
+    def _refuse_evaluation(self, error: Exception) -> None:
+        self.evaluation, self._problem = None, explain(error)
         self.evaluation_changed.emit()
 
     def _read_rows(self) -> None:

@@ -71,7 +71,7 @@ class Marks(QObject):
             else:
                 shown.replace_marker(old, new)
         except MicrojouleError as error:  # A read-only session can still be measured.
-            self._workspace.failed.emit(str(error))
+            self._workspace.failed.emit(error)
         self.select(new)
 
 

@@ -29,7 +29,7 @@ class TriggerBar(QWidget):
         super().__init__()
         self._workspace = workspace
         self._viewport = viewport
-        self._reader = Reader(self, self._take_event, lambda message: None)
+        self._reader = Reader(self, self._take_event, lambda error: None)
         self._trigger: Trigger | None = None
         self._searched_to: int | None = None  # None unless armed.
         self._last_event: tuple[float, int] | None = None  # Where the view began, and the sample.

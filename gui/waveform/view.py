@@ -40,8 +40,8 @@ class WaveformView(QObject):
         self.gestures = Gestures(self.lanes, self.viewport, self.marks, workspace)
         self.lanes.paint_over = self.overlay.paint
         self._frames = Reader(self, self._draw, self._refuse_frame)
-        self._summaries = Reader(self, self._show_summaries, lambda message: None)
-        self._overviews = Reader(self, self.minimap.draw, lambda message: None)
+        self._summaries = Reader(self, self._show_summaries, lambda error: None)
+        self._overviews = Reader(self, self.minimap.draw, lambda error: None)
         self._frame_timer = QTimer(self, singleShot=True, interval=0)
         self._frame_timer.timeout.connect(self._read_frame)
         self.viewport.changed.connect(self.redraw)
@@ -139,10 +139,10 @@ class WaveformView(QObject):
         self.lanes.draw(frame, readings, steady=self.viewport.mode is Mode.LIVE)
         self.drawn.emit()
 
-    def _refuse_frame(self, problem: str) -> None:
+    def _refuse_frame(self, error: Exception) -> None:
         # A live recording that has just ended cannot be read, and its session is on its way.
         if not self.live:
-            self._workspace.failed.emit(problem)
+            self._workspace.failed.emit(error)
 
     def _show_summaries(self, summaries: list[RangeSummary | None]) -> None:
         for name, summary in zip(("View", "Selection"), summaries, strict=True):

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import (
     QComboBox,
     QHBoxLayout,
     QLayout,
+    QProgressBar,
     QPushButton,
     QScrollArea,
     QStackedWidget,
@@ -17,9 +18,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from core.progress import Progress
 from gui.widgets.text import Label, as_html
 
 MARGIN = 10
+_PROGRESS_STEPS = 1000  # A bar counts in 32 bits, and samples do not fit.
 # A part of a box: a widget, a box, either with its stretch, or None for empty space.
 Part = QWidget | QLayout | tuple[QWidget | QLayout, int] | None
 
@@ -119,6 +122,14 @@ def scrolling(layout: QLayout) -> QScrollArea:
     area.setWidgetResizable(True)
     area.setWidget(holding(layout))
     return area
+
+
+def show_progress(bar: QProgressBar, progress: Progress | None) -> None:
+    if progress is None or progress.total <= 0:
+        bar.setRange(0, 0)
+    else:
+        bar.setRange(0, _PROGRESS_STEPS)
+        bar.setValue(int(_PROGRESS_STEPS * progress.done / progress.total))
 
 
 class Placeholder(QStackedWidget):

@@ -6,11 +6,11 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QColor, QTextOption
 from PySide6.QtWidgets import QTextBrowser
 
-from gui.state.wording import with_field_names
 from gui.theme import current_theme, translucent
 from gui.widgets.controls import MARGIN
 from gui.widgets.grid import tone_colour
 from gui.widgets.text import as_html
+from gui.widgets.wording import with_field_names
 from reports.document import Banner, Block, Cell, Paragraph, Points, Section, Table, Tone
 
 _TABLE = "border-collapse: collapse; margin-top: 4px;"

@@ -8,8 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QLayout, QLineEdit, QMenu, QToolButton, QWidget
 
-from gui.dialogs.prompts import ANY_FILE, choose_file, choose_folder, choose_output
 from gui.widgets.controls import Choice, action, column, row, tool
+from gui.widgets.prompts import ANY_FILE, choose_file, choose_folder, choose_output
 from gui.widgets.text import Label, as_html
 from recordings.annotations import parse_tag
 

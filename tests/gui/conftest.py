@@ -3,8 +3,8 @@ import gc
 import pytest
 from PySide6.QtCore import QCoreApplication, QEvent, QSettings
 
+from gui.shell.assembly import assemble
 from gui.shell.window import Window
-from gui.shell.workbench import Workbench
 from gui.state.preferences import Preferences
 from tests.gui.user import User
 
@@ -37,7 +37,7 @@ def start(qtbot, tmp_path):
     def start_window():
         store = QSettings(str(tmp_path / "window.ini"), QSettings.Format.IniFormat)
         window = Window(Preferences(store, tmp_path / "sessions"))
-        user = User(qtbot, Workbench(window))
+        user = User(qtbot, assemble(window))
         users.append(user)
         window.showNormal()
         window.resize(1366, 700)

@@ -14,15 +14,16 @@ from PySide6.QtWidgets import QGraphicsTextItem, QLabel, QWidget
 
 from bench.demo import prepare_demo
 from bench.plan import Plan
+from core.errors import InputError
 from core.progress import Progress
+from gui.panels.docks import Layout
 from gui.shell.demo import play_demo
-from gui.shell.docks import Layout
 from gui.theme import DARK, LIGHT
 from gui.widgets.plot import Canvas
 from recordings.contents import Origin
 from tests.gui.recorded import write_detector
 
-ROOT = Path(__file__).parents[2]
+ROOT = Path(__file__).parents[3]
 
 
 def exposed(user):
@@ -92,7 +93,7 @@ def test_every_layout_fits_a_small_screen_and_users_text_is_never_markup(user, t
     user.drop(*(write_detector(path, ("normal", nasty), Origin.SIMULATED) for path in names))
     user.workspace.amend_requirements(positive=nasty, default_error_cost=1, currency="<i>€")
     user.workspace.edit(lambda session: session.add_note(nasty))
-    user.workbench.show_error(nasty)
+    user.workbench.show_error(InputError(nasty))
     for layout in Layout:
         user.click_tab(layout)
         needed = user.window.minimumSizeHint()

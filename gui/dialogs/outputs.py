@@ -9,9 +9,9 @@ from PySide6.QtWidgets import QWidget
 
 from core.errors import InputError
 from core.progress import OnProgress
-from gui.dialogs.prompts import choose_output, confirm
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
+from gui.widgets.prompts import choose_output, confirm
 
 _SESSION_SUFFIX = ".h5"
 _INPUT_SUFFIXES = (_SESSION_SUFFIX, ".tflite", ".npz", ".npy", ".elf", ".map", ".jls")
@@ -39,7 +39,7 @@ class Outputs(QObject):
                     raise InputError(f"{path} is a session or an input. Choose another name.")
                 on_chosen(path)
             except InputError as error:
-                self._workspace.failed.emit(str(error))
+                self._workspace.failed.emit(error)
 
         session = self._workspace.session
         folder = session.path.parent if session else self.folder

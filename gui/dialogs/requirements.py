@@ -6,11 +6,11 @@ from PySide6.QtWidgets import QWidget
 
 from analysis.requirements import Requirements
 from core.errors import InputError
-from gui.actions.saving import Outputs
 from gui.dialogs.form_dialog import FormDialog
-from gui.dialogs.prompts import SETTINGS, choose_file
+from gui.dialogs.outputs import Outputs
 from gui.state.workspace import Workspace
 from gui.widgets.form import SettingsForm
+from gui.widgets.prompts import SETTINGS, choose_file
 
 _IN_PANELS = ("positive", "threshold", "cost", "prevalence", "limits")
 
@@ -39,7 +39,7 @@ class RequirementsFile:
             self._on_file = Requirements.load(path)
             self._workspace.set_requirements(self._on_file)
         except InputError as error:
-            self._workspace.failed.emit(str(error))
+            self._workspace.failed.emit(error)
 
     def save(self) -> None:
         def write(path: Path, _: object) -> None:

@@ -3,21 +3,11 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from core.progress import Progress
 from gui.state.tasks import Tasks
-from gui.widgets.controls import button, row
+from gui.widgets.controls import button, row, show_progress
 from gui.widgets.text import Readout
 
-_STEPS = 1000  # A bar counts in 32 bits, and samples do not fit.
 _PERIOD_MS = 150
-
-
-def show_progress(bar: QProgressBar, progress: Progress | None) -> None:
-    if progress is None or progress.total <= 0:
-        bar.setRange(0, 0)
-    else:
-        bar.setRange(0, _STEPS)
-        bar.setValue(int(_STEPS * progress.done / progress.total))
 
 
 class TaskProgress(QWidget):

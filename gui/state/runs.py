@@ -75,7 +75,7 @@ class Runs(QObject):
                 for marker in marked.get(session.path, ()):
                     session.add_marker(marker)
             except InputError as error:
-                self._workspace.failed.emit(str(error))
+                self._workspace.failed.emit(error)
         if self._workspace.live in recordings:
             self._workspace.set_live(None)
         if paths:

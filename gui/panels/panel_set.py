@@ -3,9 +3,8 @@
 from dataclasses import dataclass, fields
 from typing import Self
 
-from gui.actions.requirements_file import RequirementsFile
-from gui.actions.runs import Runs
-from gui.actions.saving import Outputs
+from gui.dialogs.outputs import Outputs
+from gui.dialogs.requirements import RequirementsFile
 from gui.panels.bench import BenchPanel
 from gui.panels.compare import ComparePanel
 from gui.panels.energy import EnergyPanel
@@ -20,6 +19,7 @@ from gui.panels.run import RunPanel
 from gui.panels.session import SessionPanel
 from gui.panels.supply import SupplyPanel
 from gui.state.bench_link import BenchLink
+from gui.state.runs import Runs
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
 from gui.waveform.panel import WaveformPanel
