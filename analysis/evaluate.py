@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from types import MappingProxyType
 
-from analysis.catalogue import FIGURES, MONEY
+from analysis.catalogue import FIGURES
 from analysis.compare.recommendation import compare
 from analysis.compare.setup_differences import fairness_warnings
 from analysis.compare.sweeps import decision_period_s, evaluate_sweeps
@@ -20,24 +20,9 @@ from analysis.resources.efficiency import field_figures
 from analysis.results import Evaluation, SessionEvaluation, Verdict
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
-from core.figure import Figure
 from core.progress import OnProgress, Progress, ignore_progress
 from recordings.contents import Status
 from recordings.session import Session
-
-_WHY_ABSENT = {
-    "accuracy.miou": "no segmentation masks were scored",
-    "accuracy.map": "no boxes were scored",
-    "accuracy.map50": "no boxes were scored",
-    "accuracy.float": "no float classifier was run on the host",
-    "accuracy.quantized": "no quantised classifier was run on the host",
-    "accuracy.quantization_loss": "no model was run on the host",
-    "accuracy.deployment_loss": "no model was run on the host",
-    "accuracy": "no labelled answers were recorded",
-    "cost": "no labelled answers were recorded",
-    "threshold.default": "the model does not decide by a known threshold",
-    "threshold": "tuning needs scores, labels and prices",
-}
 
 
 def evaluate(
@@ -101,7 +86,9 @@ def _with_distinct_names(analyses: list[SessionAnalysis]) -> list[SessionAnalysi
 def _evaluate_session(
     analysis: SessionAnalysis, requirements: Requirements, period_s: float | None
 ) -> SessionEvaluation:
-    figures = {name: _absent(name, requirements) for name in FIGURES} | dict(analysis.figures)
+    names = (*FIGURES, *requirements.limits)
+    figures = {name: FIGURES[name].absent(requirements.currency) for name in names}
+    figures |= analysis.figures
     figures |= field_figures(analysis.setup, figures, requirements, period_s)
     quality, cost, warnings = None, None, list(analysis.warnings)
     if analysis.predictions and (tested := analysis.predictions.labelled):
@@ -119,9 +106,3 @@ def _evaluate_session(
     return SessionEvaluation(
         analysis, MappingProxyType(figures), quality, cost, checks, worst(verdicts), tuple(warnings)
     )
-
-
-def _absent(name: str, requirements: Requirements) -> Figure:
-    kind = FIGURES[name]
-    reason = _WHY_ABSENT.get(name) or _WHY_ABSENT.get(name.split(".")[0], "it was not recorded")
-    return Figure.unknown(requirements.currency if kind.measure == MONEY else kind.unit, reason)

@@ -78,7 +78,7 @@ def format_column(figures: Sequence[Figure], name: str | None = None) -> Column:
     unit = known[0].unit if known else ""
     sizes = [max(abs(figure.value or 0), figure.uncertainty or 0) for figure in known]
     scale, shown_unit = scale_for(sizes, unit, name)
-    kind = FIGURES[name] if name in FIGURES else FigureKind("", unit)
+    kind = FIGURES[name] if name and name in FIGURES else FigureKind("", unit)
     if kind.measure == MONEY and known and not any(bounds(figure) for figure in known):
         # Sums of money line up at the point, as in a ledger.
         needed = max(_plain_decimals(size, scale, kind) for size in sizes)
@@ -90,9 +90,9 @@ def format_column(figures: Sequence[Figure], name: str | None = None) -> Column:
 
 def scale_for(values: Iterable[float], unit: str, name: str | None = None) -> tuple[float, str]:
     """The scale and the unit that suit these values."""
-    if name in FIGURES and FIGURES[name].measure == FRACTION:
+    if name and name in FIGURES and FIGURES[name].measure == FRACTION:
         return 0.01, "%"
-    if name in FIGURES and FIGURES[name].measure == MONEY:
+    if name and name in FIGURES and FIGURES[name].measure == MONEY:
         return 1, unit
     typical = median([abs(value) for value in values if value] or [0])
     for least, scale, word in _LONG_TIMES if unit == "s" else ():

@@ -1,4 +1,4 @@
-"""What the model answered in each row of a session, for tables."""
+"""The one table of a session's inferences, which the window, the CSV and the report all read."""
 
 from dataclasses import dataclass
 

@@ -2,26 +2,128 @@
 
 import math
 import operator
+import os
 import re
 import unicodedata
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
 
-from analysis.catalogue import FIGURES, FRACTION, MONEY
+from analysis.catalogue import FIGURES, FRACTION, MONEY, STATE_QUANTITIES, Better, state_figure
 from core.errors import InputError, suggest
-from core.settings import Amperes, Fraction, Seconds, Settings, Volts, reads, writes
+from core.settings import (
+    Amperes,
+    Fraction,
+    Seconds,
+    Settings,
+    Volts,
+    reads,
+    refuse_thousands,
+    writes,
+)
 from core.units import parse_quantity
+
+OWN_RULE: Literal["default"] = "default"  # As a threshold: decide as the model does, untuned.
+SECONDS_PER_YEAR = 31_557_600
+# Each word of `priorities`, and its objectives. An objective is the first of its figures that any
+# session knows.
+PRIORITIES = {
+    "cost": (("cost.per_decision",),),
+    "accuracy": (
+        ("accuracy.miou", "accuracy.map", "accuracy.top1", "accuracy.auc", "regression.rmse"),
+    ),
+    "energy": (
+        (
+            "energy.per_decision",
+            "energy.mean_per_inference",
+            "energy.per_inference",
+            "application.mean_current",
+            "waveform.mean_current",
+        ),
+    ),
+    "latency": (("latency.p50",),),
+    "memory": (("memory.flash",), ("memory.ram",)),
+}
 
 _RELATIONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _SECONDS_PER_DAY = 86400
+_SPANS_S = {
+    "second": 1,
+    "minute": 60,
+    "hour": 3600,
+    "day": _SECONDS_PER_DAY,
+    "week": 7 * _SECONDS_PER_DAY,
+    "month": SECONDS_PER_YEAR // 12,
+    "year": SECONDS_PER_YEAR,
+}
+
+
+def _per_second(value: object) -> float:
+    """Reads "2 per hour", "2/h", "1 % per year", "every 10 s" and "5 Hz"."""
+    text = str(value).strip()
+    parts = re.fullmatch(r"(.*?)\s*(?:\bper\b|/|\bevery\b)\s*([\d.,]*)\s*(.+)", text)
+    try:
+        if not parts and text.lower().endswith("hz"):
+            return parse_quantity(text, "Hz")
+        if not parts:
+            raise ValueError(f'"{text}" names no time. Write it like "{text} per year".')
+        amount, count, span = parts.groups()
+        unit_s = _SPANS_S.get(span.lower().removesuffix("s")) or parse_quantity(f"1 {span}", "s")
+        return parse_quantity(amount or "1", "") / (parse_quantity(count or "1", "") * unit_s)
+    except InputError as error:
+        raise ValueError(str(error)) from error
+    except ZeroDivisionError as error:
+        raise ValueError(f'The time in "{text}" must be more than zero.') from error
+
+
+def _rate_in_words(per_s: float) -> str:
+    word = next((word for word, span_s in _SPANS_S.items() if per_s * span_s > 0.999), "year")
+    return f"{per_s * _SPANS_S[word]:.12g} per {word}"
+
+
+def _threshold(value: object) -> object:
+    if isinstance(value, Mapping):
+        return {str(name): _threshold(each) for name, each in value.items()}
+    try:
+        return value if value in (None, OWN_RULE) else parse_quantity(str(value), "")
+    except InputError as error:
+        raise ValueError(f'{error} "{OWN_RULE}" keeps the model\'s own rule.') from error
+
+
+def _capacity(value: object) -> object:
+    return refuse_thousands(value) if re.search(r"0\s*mAh", str(value)) else value
+
 
 Number = Annotated[float, reads("")]
-AmpereHours = Annotated[float, reads("Ah"), writes("Ah")]
-# A class may be a bare number in TOML, as in `positive = 1`.
-ClassName = Annotated[str, BeforeValidator(lambda name: str(name).strip())]
+Amount = Annotated[Number, BeforeValidator(refuse_thousands)]
+AmpereHours = Annotated[float, reads("Ah"), writes("Ah"), BeforeValidator(_capacity)]
+Joules = Annotated[float, reads("J"), writes("J")]
+PerSecond = Annotated[
+    float, BeforeValidator(_per_second), PlainSerializer(_rate_in_words, when_used="json")
+]
+SharePerSecond = Annotated[
+    float,
+    BeforeValidator(_per_second),
+    PlainSerializer(
+        lambda per_s: f"{100 * per_s * SECONDS_PER_YEAR:.12g} % per year", when_used="json"
+    ),
+]
+# A class or a revision may be a bare number in TOML, as in `positive = 1`.
+Text = Annotated[str, BeforeValidator(lambda name: str(name).strip())]
+Threshold = float | Literal["default"]
+
+
+class Reference(StrEnum):
+    """What a limit's bound is counted from."""
+
+    ZERO = "zero"
+    BASELINE = "baseline"  # The bound is added to the baseline's value.
+    SHARE_OF_BASELINE = "share of baseline"  # The bound is a share of it, and is added likewise.
 
 
 @dataclass(frozen=True)
@@ -29,6 +131,11 @@ class Limit:
     figure: str
     relation: str  # "<=", ">=", "<" or ">".
     bound: float
+    reference: Reference = Reference.ZERO
+
+    @property
+    def is_relative(self) -> bool:
+        return self.reference is not Reference.ZERO
 
     def allows(self, value: float) -> bool:
         # 45 of 50 is 90 % exactly, whatever the last bit of the division says.
@@ -37,34 +144,74 @@ class Limit:
         return bool(_RELATIONS[self.relation](value, self.bound))
 
 
+def _check_figure(name: str) -> None:
+    if name not in FIGURES:
+        state = name.split(".")[1] if name.count(".") > 1 else "NAME"
+        of_state = [state_figure(state, quantity) for quantity in STATE_QUANTITIES]
+        raise ValueError(f'"{name}" is not a figure. {suggest(name, [*FIGURES, *of_state])}')
+
+
 def _parse_limit(figure: str, text: str, currency: str) -> Limit:
-    if figure not in FIGURES:
-        raise ValueError(f'"{figure}" is not a figure. {suggest(figure, FIGURES)}')
+    _check_figure(figure)
     kind = FIGURES[figure]
-    plain = unicodedata.normalize("NFKC", text).replace("≤", "<=").replace("≥", ">=").strip()
+    plain = unicodedata.normalize("NFKC", text).strip()
+    plain = plain.replace("≤", "<=").replace("≥", ">=").replace("−", "-")
     match = re.fullmatch(r"(<=|>=|<|>)\s*(.+)", plain)
     if not match:
         raise ValueError(
             f'The limit on {figure}, "{text}", must begin with <=, >=, < or >, as in "<= 50 ms".'
         )
-    quantity = match[2].removesuffix(currency) if kind.measure == MONEY else match[2]
+    relation, quantity, unit, reference = match[1], match[2], kind.unit, Reference.ZERO
+    if quantity.lower().startswith("baseline"):
+        change = re.fullmatch(r"(?i:baseline)\s*(?:([+-])\s*(.+))?", quantity)
+        if not change:
+            raise ValueError(f'Write the limit on {figure} like "{relation} baseline + 3 %".')
+        if not change[1]:
+            return Limit(figure, relation, 0.0, Reference.BASELINE)
+        quantity, reference = change[1] + re.sub("points?$", "%", change[2]), Reference.BASELINE
+        # Of a figure that is itself a percentage, people mean percentage points.
+        if quantity.endswith("%") and kind.measure != FRACTION:
+            unit, reference = "", Reference.SHARE_OF_BASELINE
+    if kind.measure == MONEY or figure in ("battery.life", "model.macs"):
+        refuse_thousands(quantity)
     try:
-        bound = parse_quantity(quantity, kind.unit)
+        bound = parse_quantity(quantity.removesuffix(currency * (kind.measure == MONEY)), unit)
     except InputError as error:
         raise ValueError(f"{figure}: {error}") from error
-    if kind.measure == FRACTION and bound > 1:
+    if kind.measure == FRACTION and abs(bound) > 1:
         raise ValueError(f'The limit on {figure} is above 100 %. Did you mean "{plain} %"?')
-    return Limit(figure, match[1], bound)
+    return Limit(figure, relation, bound, reference)
 
 
 class Battery(Settings):
     capacity: AmpereHours = Field(gt=0, title="Capacity")
+    usable: Fraction | None = Field(
+        None, gt=0, le=1, title="Usable share", description="Of the capacity. All, if left out."
+    )
     voltage: Volts | None = Field(
         None, gt=0, title="Voltage", description="The measured rail's, if left out."
     )
-    replacement_cost: Number | None = Field(
+    efficiency: Fraction | None = Field(
+        None, gt=0, le=1, title="Efficiency", description="Of the converter that feeds the rail."
+    )
+    self_discharge: SharePerSecond | None = Field(
+        None, ge=0, title="Self-discharge", description="Of the capacity, as in 1 % per year."
+    )
+    max_current: Amperes | None = Field(
+        None, gt=0, title="Largest current", description="The peak that the cell is rated for."
+    )
+    replacement_cost: Amount | None = Field(
         None, ge=0, title="Replacement cost", description="Of one change of battery, with labour."
     )
+
+
+class TitleBlock(Settings):
+    """What page one of the PDF says of itself."""
+
+    title: Text = Field("", max_length=200, title="Title")
+    project: Text = Field("", max_length=200, title="Project")
+    author: Text = Field("", max_length=200, title="Author")
+    revision: Text = Field("", max_length=200, title="Revision")
 
 
 class DriftLimits(Settings):
@@ -88,26 +235,75 @@ class DriftLimits(Settings):
 
 
 class Requirements(Settings):
-    positive: ClassName | None = Field(
+    positive: Text | None = Field(
         None, title="Positive class", description="The class that recall and precision are of."
     )
-    threshold: Number | None = Field(
-        None, title="Threshold", description="Decide at this score, and not as the model does."
+    # One for all sessions, or one for each by its name.
+    threshold: Annotated[Threshold | dict[str, Threshold] | None, BeforeValidator(_threshold)] = (
+        Field(None, title="Threshold", description="The cheapest for each model, if left out.")
+    )
+    priorities: tuple[str, ...] | None = Field(
+        None, title="Priorities", description="A tie within the uncertainty falls to the next."
     )
     currency: str = Field("", max_length=20, title="Currency")
-    default_error_cost: Number | None = Field(
+    default_error_cost: Amount | None = Field(
         None, title="Price of other errors", description="Of each error with no price of its own."
     )
-    decisions_per_day: Number | None = Field(None, gt=0, title="Decisions per day")
+    decisions_per_day: Amount | None = Field(None, gt=0, title="Decisions per day")
     sleep_current: Amperes | None = Field(
-        None, ge=0, title="Sleep current", description="The measured idle current, if left out."
+        None, ge=0, title="Sleep current", description="The measured one, if left out."
+    )
+    other_energy: Joules | None = Field(
+        None, ge=0, title="Other energy", description="For each decision, besides the inference."
+    )
+    application: Path | None = Field(
+        None, title="Application", description="A recorded cycle in which to try each model."
     )
     energy_price_per_kwh: Number | None = Field(None, ge=0, title="Price of a kWh")
-    cost: dict[ClassName, dict[ClassName, Number]] = Field({})  # By truth, then answer.
-    prevalence: dict[ClassName, Annotated[Fraction, Field(ge=0, le=1)]] = Field({})
+    cost: dict[Text, dict[Text, Amount]] = Field({})  # By truth, then answer.
+    prevalence: dict[Text, Annotated[Fraction, Field(ge=0, le=1)]] = Field({})
+    rates: dict[Text, Annotated[PerSecond, Field(ge=0)]] = Field({})  # By state.
     battery: Battery | None = None
     drift: DriftLimits | None = None
+    report: TitleBlock | None = None
     limits: dict[str, str] = Field({})  # A figure's name, and text such as "<= 50 ms".
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        """The application's path counts from the file's folder."""
+        loaded = super().load(path)
+        if loaded.application is None:
+            return loaded
+        return loaded.model_copy(update={"application": path.parent / loaded.application})
+
+    def save(self, path: Path) -> None:
+        application = self.application and self.application.absolute()
+        with suppress(ValueError):  # On Windows, no relative path leads to another drive.
+            application = application and Path(os.path.relpath(application, path.parent))
+        Settings.save(self.model_copy(update={"application": application}), path)
+
+    @field_validator("currency")
+    @classmethod
+    def _check_currency(cls, currency: str) -> str:
+        # The two bytes of a Chinese character can also be valid UTF-8, for a rare letter.
+        if len(currency) == 1 and currency.isalpha() and "\u0460" <= currency < "\u0800":
+            raise ValueError(
+                f'"{currency}" is not a currency. The file\'s encoding is the likely cause: '
+                "save it as UTF-8."
+            )
+        return currency
+
+    @field_validator("priorities", mode="before")
+    @classmethod
+    def _check_priorities(cls, given: Any) -> Any:
+        names = given.replace(",", " ").split() if isinstance(given, str) else given
+        for name in map(str, names if isinstance(names, list | tuple) else ()):
+            if name not in PRIORITIES and name not in FIGURES:
+                hint = suggest(name, [*PRIORITIES, *FIGURES])
+                raise ValueError(f'"{name}" is not an objective or a figure. {hint}')
+            if name in FIGURES and FIGURES[name].better is Better.NEITHER:
+                raise ValueError(f"{name} cannot rank models: neither more nor less is better.")
+        return names or None
 
     @field_validator("limits", mode="before")
     @classmethod
@@ -117,8 +313,8 @@ class Requirements(Settings):
             return table
         limits = {}
         for name, limit in table.items():
-            inner = limit.items() if isinstance(limit, Mapping) else [("", limit)]
-            for part, text in inner:
+            inner = cls._join_dotted_names(limit) if isinstance(limit, Mapping) else {"": limit}
+            for part, text in inner.items():
                 figure = f"{name}.{part}" if part else name
                 if figure in limits:
                     raise ValueError(f"{figure} has two limits.")
@@ -130,12 +326,16 @@ class Requirements(Settings):
         self.parsed_limits()
         if sum(self.prevalence.values()) > 1 + 1e-9:
             raise ValueError("The prevalences add up to more than 100 %.")
-        if self.decisions_per_day is None and (self.battery or self.prices_energy):
-            raise ValueError("A battery or a price of energy needs decisions_per_day.")
+        if self.prices_energy and self.decisions_per_day is None and self.application is None:
+            raise ValueError("A price of energy or of a battery needs decisions_per_day.")
         return self
 
     def parsed_limits(self) -> tuple[Limit, ...]:
         return tuple(_parse_limit(name, text, self.currency) for name, text in self.limits.items())
+
+    def threshold_for(self, session: str) -> Threshold | None:
+        """None leaves the choice to the report."""
+        return self.threshold.get(session) if isinstance(self.threshold, dict) else self.threshold
 
     @property
     def prices_errors(self) -> bool:

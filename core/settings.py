@@ -1,5 +1,6 @@
 """Settings files: TOML, checked by pydantic, with errors in the user's words."""
 
+import re
 import tomllib
 from collections.abc import Mapping
 from functools import partial
@@ -54,7 +55,7 @@ class Settings(BaseModel):
         # Text pasted from a web page or typed in Chinese has spaces that TOML does not know.
         text = text.replace("\u00a0", " ").replace("\u3000", " ")
         try:
-            table = tomllib.loads("\n".join(text.splitlines()))
+            table = tomllib.loads("\n".join(text.splitlines()), parse_float=_float_or_text)
         except tomllib.TOMLDecodeError as error:
             raise InputError(
                 f"{path} is not valid TOML: {error}. "
@@ -69,6 +70,23 @@ class Settings(BaseModel):
     def save(self, path: Path) -> None:
         with replacing(path) as scratch:
             scratch.write_text(tomli_w.dumps(self.to_table()), "utf-8")
+
+
+def _float_or_text(text: str) -> float | str:
+    """1.500 stays as typed, since a price may mean thousands by it. See `refuse_thousands`."""
+    return text if re.fullmatch(r"[+-]?[1-9]\d{0,2}\.\d\d0", text) else float(text)
+
+
+def refuse_thousands(value: object) -> object:
+    """For settings that may well be in the thousands, which many countries write as "1.500"."""
+    if isinstance(value, str) and (
+        found := re.search(r"(?<![\d.,])([1-9]\d{0,2})\.(\d{3})(?![\deE])", value)
+    ):
+        raise ValueError(
+            f'The point in "{value}" may mark decimals or thousands. '
+            f"Write {found[1]}{found[2]} for thousands, or {found[0]}0 for decimals."
+        )
+    return value
 
 
 def _parse(value: object, unit: str) -> float:

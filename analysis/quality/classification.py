@@ -165,7 +165,7 @@ def quality_warnings(
     elif requirements.threshold is not None and decisions.scoring is None:
         lacks = "scores" if predictions.outputs is None else "a positive class"
         yield f"The threshold was not applied: that needs {lacks}."
-    elif requirements.threshold is not None and decisions.scoring:
+    elif isinstance(requirements.threshold, float) and decisions.scoring:
         yield (
             "Answers follow the stated threshold, not the model's own rule: "
             f"{decisions.scoring.meaning} at {format_value(requirements.threshold)} or more."

@@ -48,7 +48,7 @@ def choose_positive(predictions: Predictions, requirements: Requirements) -> int
 def decide(predictions: Predictions, positive: int | None, requirements: Requirements) -> Decisions:
     predictions = predictions.scoring_for(find_class(requirements.positive, predictions.classes))
     scoring = predictions.scoring(positive)
-    if scoring and requirements.threshold is not None:
+    if scoring and isinstance(requirements.threshold, float):
         answers = scoring.decide(requirements.threshold)
         return Decisions(predictions, positive, scoring, requirements.threshold, answers)
     default = scoring.default_threshold if scoring else None

@@ -1,6 +1,6 @@
 import pytest
 
-from analysis.requirements import Limit, Requirements
+from analysis.requirements import Limit, Reference, Requirements
 from core.errors import InputError
 from tests.analysis.sessions import analyse, judge
 
@@ -44,6 +44,41 @@ def test_a_file_is_read_in_si_units_and_saved_as_it_was_read(tmp_path):
     assert Requirements.load(tmp_path / "saved.toml") == requirements
 
 
+def test_the_settings_of_a_product_are_read_and_survive_a_move(tmp_path):
+    requirements = load(
+        tmp_path,
+        """
+        priorities = ["cost", "energy", "memory.ram"]
+        threshold = { small = 0.11, large = "default" }
+        application = "node.h5"
+        other_energy = "2 mJ"
+        default_error_cost = 1.125
+        report = { title = "Bearing monitor", revision = 3 }
+        rates = { radio = "1 per hour", sensor = "every 10 s", led = "3/min" }
+        battery = { capacity = "220 mAh", usable = "80 %", self_discharge = "1 % per year" }
+        [limits]
+        "energy.per_inference" = "<= baseline + 3 %"
+        "accuracy.top1" = ">= baseline - 1 %"
+        "latency.p50" = "<= baseline + 2 ms"
+        state.radio.charge = "<= 3 mC"
+        """,
+    )
+    assert requirements.rates == pytest.approx({"radio": 1 / 3600, "sensor": 0.1, "led": 0.05})
+    assert requirements.battery.self_discharge == pytest.approx(0.01 / 365.25 / 86400)
+    thresholds = [requirements.threshold_for(name) for name in ("small", "large", "other")]
+    assert thresholds == [0.11, "default", None]
+    assert requirements.parsed_limits() == (
+        Limit("energy.per_inference", "<=", 0.03, Reference.SHARE_OF_BASELINE),
+        Limit("accuracy.top1", ">=", -0.01, Reference.BASELINE),
+        Limit("latency.p50", "<=", 0.002, Reference.BASELINE),
+        Limit("state.radio.charge", "<=", 0.003),
+    )
+    requirements.save(tmp_path / "other/saved.toml")
+    moved = Requirements.load(tmp_path / "other/saved.toml")
+    assert moved.application.resolve() == tmp_path / "node.h5"
+    assert moved.model_copy(update={"application": tmp_path / "node.h5"}) == requirements
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -59,7 +94,18 @@ def test_a_file_is_read_in_si_units_and_saved_as_it_was_read(tmp_path):
         ("prevalence = {a = 0.7, b = 0.7}", "more than 100 %"),
         ("prevalence.a = 5", "prevalence.a"),
         ("cost.a.b = nan", "cost.a.b"),
-        ('battery.capacity = "1 Ah"', "needs decisions_per_day"),
+        ("energy_price_per_kwh = 0.3", "needs decisions_per_day"),
+        ('cost.fault.normal = "1.500"', "decimals or thousands"),
+        ("cost.fault.normal = 1.500", "Write 1500 for thousands, or 1.5000"),
+        ('battery.capacity = "2.400 mAh"', "decimals or thousands"),
+        ('limits."battery.life" = ">= 1.000 d"', "decimals or thousands"),
+        ('currency = "\u052a"', "encoding"),
+        ('battery = {capacity = "1 Ah", self_discharge = "1 %"}', "1 % per year"),
+        ('rates.radio = "every 0 s"', "more than zero"),
+        ('priorities = ["enrgy"]', 'Did you mean "energy"'),
+        ('threshold = "high"', "not a quantity"),
+        ('limits."state.radio.chrage" = "<= 1 C"', 'Did you mean "state.radio.charge"'),
+        ('limits."latency.p50" = "<= baseline * 2"', "like"),
     ],
 )
 def test_a_mistake_is_refused_with_its_cause(tmp_path, text, message):
