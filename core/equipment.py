@@ -1,6 +1,8 @@
 """What instruments say about themselves. Tolerances are ± limits, and None is unknown."""
 
+import math
 from dataclasses import dataclass
+from datetime import datetime
 
 
 @dataclass(frozen=True)
@@ -12,6 +14,41 @@ class Identity:
 
     def __str__(self) -> str:
         return f"{self.maker} {self.model}".strip()
+
+
+@dataclass(frozen=True)
+class LogicLine:
+    """One of a meter's logic inputs."""
+
+    input: str  # As the meter labels it, such as "D1".
+    name: str | None = None  # The user's. A line that has one, and is not the marker, is a state.
+    is_marker: bool = False
+
+
+@dataclass(frozen=True)
+class MeterRange:
+    """The accuracy of the readings between the top of the range below and `top_a`."""
+
+    top_a: float
+    gain_tolerance: float | None
+    offset_tolerance_a: float | None
+    step_a: float | None
+    burden_ohm: float  # All of it, as `MeterFacts.burden_ohm`.
+    noise_a: float | None = None
+
+
+@dataclass(frozen=True)
+class GainCalibration:
+    """The gain of one range, measured with a resistor in place of the board."""
+
+    gain: float  # The meter's reading divided by the true current.
+    current_a: float  # The true current. The calibration serves the range that holds it.
+    resistor_ohm: float
+    resistor_tolerance: float
+    voltage_v: float  # Of the supply.
+    voltage_tolerance_v: float
+    date: datetime
+    scatter: float = 0.0  # The relative standard uncertainty that noise left in `gain`.
 
 
 @dataclass(frozen=True)
@@ -33,6 +70,28 @@ class MeterFacts:
     shunt_ohm: float | None = None  # Only for a shunt of the user's own.
     shunt_tolerance: float = 0.0
     amplifier_gain: float = 1.0
+    lines: tuple[LogicLine, ...] = ()
+    ranges: tuple[MeterRange, ...] = ()  # Lowest first, for a meter that changes range by itself.
+    calibrations: tuple[GainCalibration, ...] = ()  # At most one for each range.
+
+    def range_at(self, current_a: float) -> MeterRange:
+        """The range that holds a reading. With no `ranges`, the fields above hold for all."""
+        for candidate in self.ranges:
+            if abs(current_a) <= candidate.top_a or candidate is self.ranges[-1]:
+                return candidate
+        return MeterRange(
+            math.inf,
+            self.gain_tolerance,
+            self.offset_tolerance_a,
+            self.step_a,
+            self.burden_ohm,
+            self.noise_a,
+        )
+
+    def calibration_at(self, current_a: float) -> GainCalibration | None:
+        wanted = self.range_at(current_a)
+        found = (each for each in self.calibrations if self.range_at(each.current_a) == wanted)
+        return next(found, None)
 
 
 @dataclass(frozen=True)
@@ -64,3 +123,5 @@ class BoardFacts:
     firmware_sha256: str | None = None
     flash_capacity_bytes: int | None = None
     ram_capacity_bytes: int | None = None
+    cache_ways: int | None = None  # Of the instruction cache; 1 is direct-mapped.
+    cycle_tolerance: float = 0.0  # How far an emulator's cycle counts may be from silicon's.

@@ -7,6 +7,8 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from core.equipment import LogicLine
+
 
 @dataclass(frozen=True)
 class SampleBlock:
@@ -17,10 +19,20 @@ class SampleBlock:
     voltage_v: NDArray[np.float32] | None = None  # At the board.
     marker: NDArray[np.bool_] | None = None
     clipped: NDArray[np.bool_] | None = None
+    lines: NDArray[np.unsignedinteger] | None = None  # Bit n is the level of `MeterFacts.lines[n]`.
 
     @property
     def stop(self) -> int:
         return self.start + len(self.current_a)
+
+
+@dataclass(frozen=True)
+class TextLine:
+    """A line of text from the board's serial port, on the waveform's time axis."""
+
+    time_s: float  # When the board began to send it.
+    text: str
+    uncertainty_s: float = 0.0  # The ± limit of `time_s`.
 
 
 class Channel(StrEnum):
@@ -109,5 +121,11 @@ class Waveform(Protocol):
 
     def pulses(self, start: int, stop: int) -> NDArray[np.int64]:
         """The (first high, first low) sample of each whole marker pulse that touches the range."""
+
+    @property
+    def lines(self) -> tuple[LogicLine, ...]: ...
+
+    def line_high(self, line: str, start: int, stop: int) -> NDArray[np.int64]:
+        """The (start, stop) of each stretch in which the logic input `line`, as "D1", was high."""
 
     def gaps(self, start: int, stop: int) -> list[Gap]: ...

@@ -7,7 +7,7 @@ from enum import StrEnum
 @dataclass(frozen=True)
 class TensorFacts:
     shape: tuple[int, ...]  # Without the batch axis.
-    dtype: str  # "int8", "uint8", "int16" or "float32".
+    dtype: str  # As numpy names it, such as "int8" or "float32".
     scale: float = 1.0  # real = (stored - zero_point) * scale
     zero_point: int = 0
 
@@ -17,6 +17,10 @@ class LayerFacts:
     name: str
     operator: str
     macs: int | None = None
+    input_shape: tuple[int, ...] | None = None  # Without the batch axis.
+    output_shape: tuple[int, ...] | None = None
+    weights: int | None = None  # How many.
+    sparsity: float | None = None  # The fraction of them that are zero.
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,24 @@ class ModelFacts:
     name: str
     sha256: str | None = None
     input: TensorFacts | None = None
-    output: TensorFacts | None = None
+    output: TensorFacts | None = None  # The first, which is the one that is scored.
     macs: int | None = None
     layers: tuple[LayerFacts, ...] = ()  # In the order of the board's per-layer cycle counts.
+    other_inputs: tuple[TensorFacts, ...] = ()
+    other_outputs: tuple[TensorFacts, ...] = ()
+    stateful: bool = False
+    source_name: str | None = None  # The file that this model was converted or quantised from.
+    source_sha256: str | None = None
+    calibration: str | None = None  # Where the inputs that quantised it came from, in words.
+    calibration_inputs: tuple[str, ...] = ()  # Their names.
+
+    @property
+    def inputs(self) -> tuple[TensorFacts, ...]:
+        return (self.input, *self.other_inputs) if self.input else ()
+
+    @property
+    def outputs(self) -> tuple[TensorFacts, ...]:
+        return (self.output, *self.other_outputs) if self.output else ()
 
 
 @dataclass(frozen=True)
@@ -36,6 +55,11 @@ class MemoryItem:
     name: str
     size_bytes: int
     capacity_bytes: int | None = None
+
+
+class MemoryScope(StrEnum):
+    NETWORK = "network"  # The model and its kernels.
+    PROGRAM = "program"  # A whole application.
 
 
 @dataclass(frozen=True)
@@ -55,6 +79,9 @@ class MemoryFacts:
     regions: tuple[MemoryItem, ...] = ()
     sections: tuple[MemoryItem, ...] = ()
     largest_symbols: tuple[MemoryItem, ...] = ()
+    scope: MemoryScope | None = None
+    network: str | None = None  # The network's name, where the file gives it.
+    reserved_stack_bytes: int | None = None  # The part of `ram_bytes` that is set aside as stack.
 
 
 class Task(StrEnum):
@@ -62,6 +89,7 @@ class Task(StrEnum):
     ANOMALY = "anomaly"  # Scored by reconstruction error; label 0 is normal.
     SEGMENTATION = "segmentation"
     DETECTION = "detection"
+    REGRESSION = "regression"
 
 
 @dataclass(frozen=True)
@@ -74,3 +102,11 @@ class DatasetFacts:
     scaling: str | None = None  # How stored values became the model's input, in words.
     clipped_fraction: float | None = None  # Of input values beyond the quantised range.
     synthetic: bool = False
+    location: str | None = None  # Its path, relative to the session's folder.
+    preparation: str | None = None  # Resizing, windows and preprocessing, in words.
+    resize: str | None = None
+    window: int | None = None
+    hop: int | None = None
+    preprocessed: bool = False
+    class_order_assumed: bool = False  # Nothing stated the order, so the names were sorted.
+    picture_levels: tuple[float, ...] = ()  # A fingerprint of the pictures that survives resizing.

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import IntEnum, StrEnum
+from typing import Any
 
 import numpy as np
 
@@ -37,11 +38,14 @@ class Phase(IntEnum):
     LOAD_LOOP = 9
     LOAD_ARITHMETIC = 10
     LOAD_MEMORY = 11
+    STOP = 12  # Asleep in Stop 2, and settled.
+    WAKE = 13  # One wake from Stop 2 to the full clock, until the current is back at sleep.
 
 
 class WindowMethod(StrEnum):
     MARKER = "marker"
     TIMING = "known timing"  # No marker wire: a burst of known length, aligned on the current.
+    TRANSMIT_LINE = "transmit line"  # The board's reported time, before it starts to reply.
 
 
 @dataclass(frozen=True)
@@ -62,8 +66,11 @@ class Setup:
     memory: MemoryFacts | None = None
     window_method: WindowMethod | None = None
     quiet_s: float = 0.0  # How long the board sleeps on each side of a window.
-    conditions: dict[str, str] = field(default_factory=dict)  # Plan, operator, temperature...
+    conditions: dict[str, str] = field(default_factory=dict)  # Operator, temperature...
     warnings: tuple[str, ...] = ()
+    window_uncertainty_s: float = 0.0  # The ± limit of a window's place, beyond one sample.
+    plan: dict[str, Any] = field(default_factory=dict)  # The settings of a plan file, in SI units.
+    command: tuple[str, ...] = ()  # The arguments that repeat the run or the import.
 
 
 @dataclass(frozen=True)
@@ -125,4 +132,7 @@ class DatasetArray(StrEnum):
     MASKS = "masks"  # Segmentation labels.
     NAMES = "names"  # The inputs' file names.
     FLOAT_OUTPUTS = "float_outputs"  # Of the float model on the host.
-    QUANTIZED_OUTPUTS = "quantized_outputs"  # Of the deployed model on the host, raw.
+    QUANTIZED_OUTPUTS = "quantized_outputs"  # Of the deployed model on reference kernels, raw.
+    DELEGATE_OUTPUTS = "delegate_outputs"  # The same on LiteRT's default delegate.
+    TARGETS = "targets"  # Real-valued labels.
+    RECORDINGS = "recordings"  # The number of the recording that each window was cut from.

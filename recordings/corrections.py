@@ -2,18 +2,26 @@
 
 import math
 from dataclasses import asdict, replace
+from typing import TypeVar
 
-from core.equipment import RailFacts
+from core.equipment import MeterFacts, MeterRange, RailFacts
 from core.errors import InputError
 from core.units import format_quantity
 from recordings.annotations import Corrections
 from recordings.contents import Setup
 
+Accuracy = TypeVar("Accuracy", MeterFacts, MeterRange)
+
 
 def check_corrections(recorded: Setup, corrections: Corrections) -> None:
     for name, value in asdict(corrections).items():
-        if value is not None and not 0 < value < math.inf:
-            raise InputError(f"The corrected {name.partition('_')[0]} must be above zero.")
+        quantity = name.partition("_")[0]
+        if value is None:
+            continue
+        if "tolerance" not in name and not 0 < value < math.inf:
+            raise InputError(f"The corrected {quantity} must be above zero.")
+        if not 0 <= value < math.inf:
+            raise InputError(f"The {quantity} tolerance cannot be negative.")
     meter = recorded.meter
     if meter is None:
         if corrections != Corrections():
@@ -51,14 +59,35 @@ def corrected_setup(recorded: Setup, corrections: Corrections) -> Setup:
         shunt_ohm=shunt_ohm,
         burden_ohm=max(meter.burden_ohm + ((shunt_ohm or 0) - (meter.shunt_ohm or 0)), 0.0),
         amplifier_gain=corrections.gain or meter.amplifier_gain,
-        offset_tolerance_a=meter.offset_tolerance_a and meter.offset_tolerance_a * factor,
-        step_a=meter.step_a and meter.step_a * factor,
-        noise_a=meter.noise_a and meter.noise_a * factor,
+        shunt_tolerance=_stated(corrections.shunt_tolerance, meter.shunt_tolerance) or 0.0,
+        common_mode_tolerance_a=meter.common_mode_tolerance_a * factor,
+        ranges=tuple(_corrected_accuracy(each, corrections, factor) for each in meter.ranges),
     )
+    meter = _corrected_accuracy(meter, corrections, factor)
     if voltage_v := corrections.voltage_v:
         # The tolerance belonged to the value that turned out to be wrong.
         rail = replace(rail or RailFacts(voltage_v), voltage_v=voltage_v, tolerance_v=None)
+    if rail:
+        rail = replace(rail, tolerance_v=_stated(corrections.voltage_tolerance_v, rail.tolerance_v))
     return replace(recorded, meter=meter, rail=rail)
+
+
+def _stated(correction: float | None, recorded: float | None) -> float | None:
+    return recorded if correction is None else correction
+
+
+def _corrected_accuracy(facts: Accuracy, corrections: Corrections, factor: float) -> Accuracy:
+    offset_a = facts.offset_tolerance_a and facts.offset_tolerance_a * factor
+    step_a = facts.step_a and facts.step_a * factor
+    if step_a is None and corrections.offset_tolerance_a is not None:
+        step_a = 0.0  # A data sheet's offset includes the rounding.
+    return replace(
+        facts,
+        gain_tolerance=_stated(corrections.gain_tolerance, facts.gain_tolerance),
+        offset_tolerance_a=_stated(corrections.offset_tolerance_a, offset_a),
+        step_a=step_a,
+        noise_a=facts.noise_a and facts.noise_a * factor,
+    )
 
 
 def describe_corrections(recorded: Setup, corrections: Corrections) -> tuple[str, ...]:
@@ -69,9 +98,22 @@ def describe_corrections(recorded: Setup, corrections: Corrections) -> tuple[str
         ("Gain", meter.amplifier_gain if meter else None, corrections.gain, ""),
         ("Voltage", rail.voltage_v if rail else None, corrections.voltage_v, "V"),
     )
-    return tuple(
+    tolerances = (
+        ("Gain", corrections.gain_tolerance and 100 * corrections.gain_tolerance, "%"),
+        ("Offset", corrections.offset_tolerance_a, "A"),
+        ("Shunt", corrections.shunt_tolerance and 100 * corrections.shunt_tolerance, "%"),
+        ("Voltage", corrections.voltage_tolerance_v, "V"),
+    )
+    stated = tuple(
+        f"{name} tolerance stated as ± "
+        f"{f'{value:g} %' if unit == '%' else format_quantity(value, unit, 6)}."
+        for name, value, unit in tolerances
+        if value is not None
+    )
+    corrected = tuple(
         f"{name} corrected from {'unknown' if old is None else format_quantity(old, unit, 6)} "
         f"to {format_quantity(new, unit, 6)}."
         for name, old, new, unit in changes
         if new is not None
     )
+    return corrected + stated

@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import cached_property
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,7 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import InputError
-from recordings.annotations import Annotations, Corrections, Marker
+from core.samples import TextLine
+from recordings.annotations import Annotations, Corrections, LineState, Marker, StateDefinition
 from recordings.contents import INFERENCE_DTYPE, DatasetArray, Phase, Setup, Span, Status
 from recordings.corrections import (
     check_corrections,
@@ -39,9 +41,13 @@ from recordings.storage.layout import (
     SPANS,
     SUPPLY,
     SUPPLY_DTYPE,
+    TEXT,
+    TEXT_TIME_DTYPE,
+    TEXT_TIMES,
     WAVEFORM,
     check_size,
     open_dataset,
+    outputs_name,
     read_document,
     read_number,
     read_text,
@@ -81,7 +87,7 @@ class Session:
         meter = self.recorded_setup.meter
         if meter is None:
             return
-        self._levels = Levels(self._hdf5, meter.measures_voltage, growing=False)
+        self._levels = Levels(self._hdf5, meter, growing=False)
         if self._levels.length > MAX_SAMPLE_COUNT or not 0 < meter.rate_hz < math.inf:
             raise ValueError(f"it declares {self._levels.length:,} samples at {meter.rate_hz} Hz")
         if not math.isnan(zero_a := read_number(self._hdf5, "zero_a", WAVEFORM)):
@@ -140,6 +146,11 @@ class Session:
         return self._read(OUTPUTS) if self._holds(OUTPUTS) else None
 
     @cached_property
+    def other_outputs(self) -> tuple[NDArray[Any], ...]:
+        """As `outputs`, for each of the model's further output tensors."""
+        return tuple(map(self._read, takewhile(self._holds, map(outputs_name, count(1)))))
+
+    @cached_property
     def has_output(self) -> NDArray[np.bool_]:
         return self._read(HAS_OUTPUT).astype(bool)
 
@@ -164,6 +175,19 @@ class Session:
         lines = self._read(LOG).tobytes().splitlines()
         with self._reading():
             return tuple(Event(**json.loads(line)) for line in lines)
+
+    @cached_property
+    def text_lines(self) -> tuple[TextLine, ...]:
+        """What the board wrote to its serial port."""
+        if not self._holds(TEXT):
+            return ()
+        times = self._read(TEXT_TIMES, TEXT_TIME_DTYPE).tolist()
+        texts = self._read(TEXT).tobytes().decode(errors="replace").split("\n")[:-1]
+        with self._reading():
+            return tuple(
+                TextLine(time_s, text, uncertainty_s)
+                for (time_s, uncertainty_s), text in zip(times, texts, strict=True)
+            )
 
     def array(self, which: DatasetArray) -> NDArray[Any] | None:
         name = f"{DATASET}/{which}"
@@ -190,6 +214,15 @@ class Session:
     @property
     def markers(self) -> tuple[Marker, ...]:
         return self._annotations.markers
+
+    @property
+    def states(self) -> tuple[StateDefinition, ...]:
+        return self._annotations.states
+
+    @property
+    def wake_level_a(self) -> float | None:
+        """The level that the user has set, if any."""
+        return self._annotations.wake_level_a
 
     @property
     def corrections(self) -> Corrections:
@@ -234,6 +267,25 @@ class Session:
 
     def replace_marker(self, old: Marker, new: Marker) -> None:
         self.edit(lambda saved: saved.without_marker(old).with_marker(new))
+
+    def set_state(self, state: StateDefinition, old_name: str | None = None) -> None:
+        """Add a state, or replace the one of that name. `old_name` renames one."""
+        meter = self.setup.meter
+        if meter is None:
+            raise InputError("This session has no waveform, so it cannot have states.")
+        inputs = [line.input for line in meter.lines]
+        if isinstance(state, LineState) and state.line not in inputs:
+            raise InputError(
+                f'This session has no line "{state.line}". It has {", ".join(inputs) or "none"}.'
+            )
+        self.edit(lambda saved: saved.with_state(state, old_name))
+
+    def remove_state(self, name: str) -> None:
+        self.edit(lambda saved: saved.without_state(name))
+
+    def set_wake_level(self, level_a: float | None) -> None:
+        """None has the level found automatically again."""
+        self.edit(lambda saved: saved.with_wake_level(level_a))
 
     def correct(self, corrections: Corrections) -> None:
         """Replace all corrections. `Corrections()` brings back the recorded values."""

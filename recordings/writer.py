@@ -16,9 +16,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from core.equipment import MeterFacts
 from core.errors import BenchError, CancelledError, InputError, MicrojouleError
-from core.samples import GapCause, SampleBlock
+from core.samples import GapCause, SampleBlock, TextLine
 from core.units import format_quantity
-from recordings.annotations import Annotations, Marker
+from recordings.annotations import Annotations, Marker, StateDefinition
 from recordings.contents import (
     INFERENCE_DTYPE,
     DatasetArray,
@@ -31,7 +31,7 @@ from recordings.contents import (
 from recordings.rows import rows_from
 from recordings.session import Session
 from recordings.storage.container import OpenDisk, WritableFile, is_hdf5
-from recordings.storage.layout import LAYER_CYCLES, MAX_SAMPLE_COUNT, OUTPUTS
+from recordings.storage.layout import LAYER_CYCLES, MAX_SAMPLE_COUNT, outputs_name
 from recordings.storage.session_tables import SessionTables, write_status
 from recordings.storage.waveform import Result, SessionWaveform, View
 
@@ -120,7 +120,7 @@ class SessionWriter:
     def update_setup(self, setup: Setup) -> None:
         with self._lock:
             if self.sample_count and _sampling(setup) != _sampling(self.setup):
-                raise ValueError("The rate and the channels are fixed by the first sample.")
+                raise ValueError("The first sample fixes the rate, channels, lines and gains.")
             self._change(self._draft.set_setup, setup)
 
     def add_samples(self, block: SampleBlock) -> None:
@@ -146,12 +146,14 @@ class SessionWriter:
         row: Inference,
         output: ArrayLike | None = None,
         layer_cycles: Sequence[int] | NDArray[np.integer] | None = None,
+        other_outputs: Sequence[ArrayLike] = (),
     ) -> int:
         """Returns the row's number."""
         return self.add_inferences(
             rows_from([row]),
             None if output is None else np.atleast_1d(output)[None],
             None if layer_cycles is None else np.asarray(layer_cycles)[None],
+            [np.atleast_1d(other)[None] for other in other_outputs],
         )
 
     def add_inferences(
@@ -159,13 +161,18 @@ class SessionWriter:
         rows: NDArray[np.void],
         outputs: ArrayLike | None = None,
         layer_cycles: ArrayLike | None = None,
+        other_outputs: Sequence[ArrayLike] = (),
     ) -> int:
         """Add rows made by recordings.rows, and return the first one's number."""
         with self._lock:
             first = self._draft.rows.length
+            tensors = [
+                self._beside(rows, outputs_name(position), values, None)
+                for position, values in enumerate((outputs, *other_outputs))
+            ]
             checked = (
                 np.array(rows, INFERENCE_DTYPE),
-                self._beside(rows, OUTPUTS, outputs, None),
+                [values for values in tensors if values is not None],
                 self._beside(rows, LAYER_CYCLES, layer_cycles, np.int64),
             )
             self._change(self._draft.add_rows, *checked)
@@ -177,6 +184,9 @@ class SessionWriter:
 
     def add_supply_reading(self, reading: SupplyReading) -> None:
         self._change(self._draft.add_supply_reading, reading)
+
+    def add_text(self, line: TextLine) -> None:
+        self._change(self._draft.add_text, line)
 
     def set_array(self, which: DatasetArray, array: ArrayLike) -> None:
         self._change(self._draft.set_array, which, np.asarray(array))
@@ -192,6 +202,10 @@ class SessionWriter:
 
     def add_marker(self, marker: Marker) -> None:
         self._annotate(lambda saved: saved.with_marker(marker))
+
+    def set_state(self, state: StateDefinition) -> None:
+        """The set-up's named lines are states already."""
+        self._annotate(lambda saved: saved.with_state(state))
 
     def commit(self) -> None:
         """Make everything added so far safe now, rather than within the interval."""
@@ -302,8 +316,9 @@ class SessionWriter:
             )
 
 
-def _sampling(setup: Setup) -> tuple[float, bool] | None:
-    return (setup.meter.rate_hz, setup.meter.measures_voltage) if setup.meter else None
+def _sampling(setup: Setup) -> object:
+    meter = setup.meter
+    return meter and (meter.rate_hz, meter.measures_voltage, len(meter.lines), meter.calibrations)
 
 
 def _outcome(error: BaseException) -> tuple[Status, str]:

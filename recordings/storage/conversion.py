@@ -3,11 +3,12 @@
 import math
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
+from core.equipment import MeterFacts
 from core.samples import Channel
 
 Values = TypeVar("Values", float, NDArray[np.float64])
@@ -51,6 +52,17 @@ class Conversion:
     def turning_point(self) -> float:
         """The stored value that gives the most: there the burden takes half of the rail."""
         return self.zero - self.linear / (2 * self.quadratic) if self.quadratic else math.inf
+
+
+def calibrated(readings_a: NDArray[Any], meter: MeterFacts) -> NDArray[Any]:
+    """The readings with each calibrated range's gain taken out. The raw ones are what is stored."""
+    if not meter.calibrations:
+        return readings_a
+    factors = np.ones(max(len(meter.ranges), 1), np.float32)
+    tops_a = np.array([each.top_a for each in meter.ranges[:-1]], np.float32)
+    for calibration in meter.calibrations:
+        factors[np.searchsorted(tops_a, calibration.current_a)] = 1 / calibration.gain
+    return np.asarray(readings_a * factors[np.searchsorted(tops_a, readings_a)])
 
 
 def conversions(

@@ -18,7 +18,7 @@ from core.errors import InputError
 from core.samples import GapCause
 
 FORMAT = "microjoule-session"
-VERSION = 1
+VERSION = 2
 
 SETUP = "setup"
 ANNOTATIONS = "user/annotations"
@@ -29,6 +29,8 @@ LAYER_CYCLES = "inferences/layer_cycles"
 SPANS = "spans"
 SUPPLY = "supply"
 LOG = "log"
+TEXT_TIMES = "serial/times"
+TEXT = "serial/text"
 DATASET = "dataset"
 WAVEFORM = "waveform"
 GAPS = "gaps"  # This and the following lie in the waveform's group.
@@ -36,6 +38,7 @@ MARKER = "marker"
 
 SPAN_DTYPE = np.dtype([("phase", "u1"), ("start", "<i8"), ("stop", "<i8")])
 SUPPLY_DTYPE = np.dtype([("time_s", "<f8"), ("voltage_v", "<f8"), ("current_a", "<f8")])
+TEXT_TIME_DTYPE = np.dtype([("time_s", "<f8"), ("uncertainty_s", "<f8")])
 GAP_CAUSES = (GapCause.LOST, GapCause.CLIPPED, GapCause.DEAD_TIME)  # Stored as the position here.
 
 BLOCK_SAMPLES = 256  # Under one row of the first level of summaries.
@@ -56,6 +59,15 @@ def level_samples(level: int) -> int:
 
 def level_name(channel: str, level: int) -> str:
     return f"{channel}_level_{level}" if level else channel
+
+
+def line_name(position: int) -> str:
+    """The runs of `setup.meter.lines[position]`."""
+    return f"line_{position}"
+
+
+def outputs_name(position: int) -> str:
+    return f"{OUTPUTS}_{position}" if position else OUTPUTS
 
 
 def read_number(group: h5py.Group, attribute_name: str, owner: str = ".") -> float:

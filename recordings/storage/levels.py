@@ -1,4 +1,4 @@
-"""Reading stored channels at any level of detail, before any conversion."""
+"""Reading stored channels at any level of detail, calibrated but not yet converted."""
 
 import math
 from typing import Any
@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
+from core.equipment import MeterFacts
 from core.samples import Channel
 from recordings.storage.columns import (
     Columns,
@@ -15,6 +16,7 @@ from recordings.storage.columns import (
     describe_rows,
     describe_samples,
 )
+from recordings.storage.conversion import calibrated
 from recordings.storage.layout import WAVEFORM, level_name, level_samples, open_dataset
 from recordings.storage.summaries import COUNT, NARROW, WIDE, merge_one, summarise_one
 
@@ -47,12 +49,12 @@ class _Level:
 class Levels:
     """The waveform group of a file. Every range lies within `length`."""
 
-    def __init__(self, hdf5: h5py.File, measures_voltage: bool, growing: bool) -> None:
+    def __init__(self, hdf5: h5py.File, meter: MeterFacts, growing: bool) -> None:
         self._hdf5 = hdf5
         self._growing = growing
         self._datasets: dict[str, h5py.Dataset] = {}
         self._levels: dict[tuple[Channel, int], _Level] = {}
-        self.measures_voltage = measures_voltage
+        self._meter = meter
         self.length: int = open_dataset(hdf5, f"{WAVEFORM}/{Channel.CURRENT}").shape[0]
         self.zero_a = 0.0
 
@@ -73,7 +75,9 @@ class Levels:
 
     def samples(self, channel: Channel, start: int, stop: int) -> NDArray[Any]:
         """They are not to be changed."""
-        if channel != Channel.POWER:
+        if channel == Channel.CURRENT:
+            return calibrated(self._level(channel, 0).read(start, stop), self._meter)
+        if channel == Channel.VOLTAGE:
             return self._level(channel, 0).read(start, stop)
         current_a = self.samples(Channel.CURRENT, start, stop).astype(np.float64)
         current_a -= self.zero_a

@@ -10,8 +10,8 @@ import h5py
 import numpy as np
 from numpy.typing import NDArray
 
-from core.samples import Channel
-from recordings.annotations import Annotations
+from core.samples import Channel, TextLine
+from recordings.annotations import Annotations, LineState
 from recordings.contents import (
     INFERENCE_DTYPE,
     DatasetArray,
@@ -30,14 +30,17 @@ from recordings.storage.layout import (
     INFERENCES,
     LAYER_CYCLES,
     LOG,
-    OUTPUTS,
     SETUP,
     SPAN_DTYPE,
     SPANS,
     SUPPLY,
     SUPPLY_DTYPE,
+    TEXT,
+    TEXT_TIME_DTYPE,
+    TEXT_TIMES,
     VERSION,
     WAVEFORM,
+    outputs_name,
     write_document,
 )
 from recordings.storage.levels import Levels
@@ -78,10 +81,12 @@ class SessionTables:
         self._spans = Table(hdf5, SPANS, SPAN_DTYPE, "1, sample, sample")
         self._supply = Table(hdf5, SUPPLY, SUPPLY_DTYPE, "s, V, A")
         self._log = Table(hdf5, LOG, "u1", "bytes of UTF-8: a JSON object on each line")
+        self._text_times = Table(hdf5, TEXT_TIMES, TEXT_TIME_DTYPE, "s, s")
+        self._text = Table(hdf5, TEXT, "u1", "bytes of UTF-8: a line for each of the times")
         self._zero_span: Span | None = None  # Until its samples have all arrived.
         self.waveform: WaveformWriter | None = None
-        self.set_setup(setup)
         self.set_annotations(Annotations())
+        self.set_setup(setup)
 
     def set_setup(self, setup: Setup) -> None:
         self.setup = setup
@@ -92,7 +97,11 @@ class SessionTables:
             del self._hdf5[WAVEFORM]
         self.waveform = WaveformWriter(self._hdf5, setup.meter) if setup.meter else None
         if self.waveform and setup.meter:
-            self._levels = Levels(self._hdf5, setup.meter.measures_voltage, growing=True)
+            self._levels = Levels(self._hdf5, setup.meter, growing=True)
+            for line in setup.meter.lines:
+                if line.name and not line.is_marker:
+                    state = LineState(line.name, line.input)
+                    self.set_annotations(self.annotations.with_state(state))
 
     def set_annotations(self, annotations: Annotations) -> None:
         self.annotations = annotations
@@ -101,11 +110,12 @@ class SessionTables:
     def add_rows(
         self,
         rows: NDArray[np.void],
-        outputs: NDArray[Any] | None,
+        outputs: list[NDArray[Any]],
         layer_cycles: NDArray[np.int64] | None,
     ) -> None:
-        if outputs is not None:
-            self._put_beside_rows(OUTPUTS, outputs, "raw", fill=0)
+        for position, values in enumerate(outputs):
+            self._put_beside_rows(outputs_name(position), values, "raw", fill=0)
+        if outputs:
             self._has_output.put(self.rows.length, np.ones(len(rows), np.uint8))
         if layer_cycles is not None:
             self._put_beside_rows(LAYER_CYCLES, layer_cycles, "cycles", fill=-1)
@@ -131,6 +141,11 @@ class SessionTables:
         row = (reading.time_s, reading.voltage_v, reading.current_a)
         self._supply.append(np.array([row], SUPPLY_DTYPE))
 
+    def add_text(self, line: TextLine) -> None:
+        self._text_times.append(np.array([(line.time_s, line.uncertainty_s)], TEXT_TIME_DTYPE))
+        text = line.text.replace("\n", " ") + "\n"
+        self._text.append(np.frombuffer(text.encode(errors="replace"), np.uint8))
+
     def log(self, kind: str, text: str) -> None:
         line = json.dumps(asdict(Event(time.time(), kind, text)), ensure_ascii=False) + "\n"
         self._log.append(np.frombuffer(line.encode(errors="replace"), np.uint8))
@@ -152,7 +167,14 @@ class SessionTables:
     def settle(self) -> None:
         """Hand HDF5 everything that waits in memory."""
         self._settle_waveform()
-        for table in (self.rows, self._spans, self._supply, self._log):
+        for table in (
+            self.rows,
+            self._spans,
+            self._supply,
+            self._log,
+            self._text_times,
+            self._text,
+        ):
             table.store()
         for table in self._beside_rows.values():
             table.store(self.rows.length)

@@ -7,11 +7,12 @@ from typing import Protocol, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from core.equipment import LogicLine
 from core.errors import InputError
 from core.samples import Channel, Envelope, Gap, RangeStatistics, WindowStatistics
 from recordings.contents import Setup
 from recordings.storage.conversion import Conversion, conversions
-from recordings.storage.layout import GAP_CAUSES, GAPS, MARKER
+from recordings.storage.layout import GAP_CAUSES, GAPS, MARKER, line_name
 from recordings.storage.levels import Levels
 from recordings.storage.runs import KIND, Runs, runs_touching, stretches
 from recordings.storage.summaries import M2, NARROW, WIDE
@@ -28,10 +29,12 @@ class View:
     def __init__(self, levels: Levels, setup: Setup, current_factor: float = 1.0) -> None:
         assert setup.meter
         self.levels = levels
-        self.rate_hz = setup.meter.rate_hz
+        meter = setup.meter
+        self.rate_hz = meter.rate_hz
+        self.lines = meter.lines
         rail_v = setup.rail.voltage_v if setup.rail else None
         self.conversions = conversions(
-            levels.measures_voltage, levels.zero_a, current_factor, rail_v, setup.meter.burden_ohm
+            meter.measures_voltage, levels.zero_a, current_factor, rail_v, meter.burden_ohm
         )
 
     def conversion(self, channel: Channel) -> Conversion:
@@ -180,6 +183,15 @@ class SessionWaveform:
     def marker_high(self, start: int, stop: int) -> NDArray[np.int64]:
         """As `pulses`, with those too that a gap or an end of the recording cuts off."""
         return self._use(lambda view: view.runs(MARKER, start, stop)[:, :KIND])
+
+    @property
+    def lines(self) -> tuple[LogicLine, ...]:
+        return self._use(lambda view: view.lines)
+
+    def line_high(self, line: str, start: int, stop: int) -> NDArray[np.int64]:
+        """As `marker_high`, for the logic input of this name."""
+        name = line_name([each.input for each in self.lines].index(line))
+        return self._use(lambda view: view.runs(name, start, stop)[:, :KIND])
 
     def stretches(self, start: int, stop: int, least_gap: int) -> list[tuple[int, int]]:
         """The parts of a range that lie between gaps of at least this length."""

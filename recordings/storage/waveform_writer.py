@@ -1,6 +1,7 @@
-"""Turns a meter's blocks into the waveform group: samples, summaries, gaps and marker."""
+"""Turns a meter's blocks into the waveform group: samples, summaries, gaps and lines."""
 
 import math
+from collections.abc import Iterator
 
 import h5py
 import numpy as np
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 from core.equipment import MeterFacts
 from core.samples import Channel, GapCause, SampleBlock
-from recordings.storage.layout import BLOCK_SAMPLES, GAP_CAUSES, GAPS, MARKER, WAVEFORM
+from recordings.storage.conversion import calibrated
+from recordings.storage.layout import BLOCK_SAMPLES, GAP_CAUSES, GAPS, MARKER, WAVEFORM, line_name
 from recordings.storage.pyramid import Stage, SummaryLevel, create_sparse
 from recordings.storage.runs import (
     START,
@@ -35,6 +37,7 @@ class WaveformWriter:
     def __init__(self, hdf5: h5py.File, meter: MeterFacts) -> None:
         self.group = hdf5.create_group(WAVEFORM)
         self.group.attrs.update(rate_hz=float(meter.rate_hz), zero_a=np.nan)
+        self._meter = meter
         self.length = 0
         self.zero_a: float | None = None
         self._pause_cause = GapCause.LOST if meter.streaming else GapCause.DEAD_TIME
@@ -51,7 +54,8 @@ class WaveformWriter:
         self._levels = {channel: self._new_level(channel) for channel in summarised}
         self._stage = Stage(self._datasets, _STAGE_SAMPLES, BLOCK_SAMPLES, self._summarise)
         self._gaps = GapTable(self.group, GAPS, "cause (0 lost, 1 clipped, 2 dead time)")
-        self._marker = MarkerTable(self.group, MARKER)
+        names = (MARKER, *map(line_name, range(len(meter.lines))))
+        self._logic = [MarkerTable(self.group, name) for name in names]
         self._settled_length = 0
 
     def add(self, block: SampleBlock) -> None:
@@ -71,13 +75,20 @@ class WaveformWriter:
             seen = find_runs(present | clipped, block.start, 0)[:, :2].tolist()
             self._add_gaps(block.start, ~(present | clipped), clipped)
             channels = [np.where(present & ~clipped, channel, np.nan) for channel in channels]
-        if block.marker is None:
-            self._marker.interrupt()
-        else:
+        for table, levels in zip(self._logic, self._logic_levels(block), strict=True):
+            if levels is None:
+                table.interrupt()
+                continue
             for first, last in seen:
-                self._marker.add(first, block.marker[first - block.start : last - block.start])
+                table.add(first, levels[first - block.start : last - block.start])
         self._stage.put(block.start, channels)
         self.length = stop
+
+    def _logic_levels(self, block: SampleBlock) -> Iterator[NDArray[np.bool_] | None]:
+        """Of the marker, and then of each line."""
+        yield block.marker
+        for bit in range(len(self._meter.lines)):
+            yield None if block.lines is None else (block.lines & (1 << bit)) != 0
 
     def skip_to(self, index: int, cause: GapCause | None = None) -> None:
         if index <= self.length:
@@ -85,7 +96,8 @@ class WaveformWriter:
         cause = cause or self._pause_cause
         self._gaps.add(np.array([[self.length, index, GAP_CAUSES.index(cause)]]))
         if cause is GapCause.DEAD_TIME:
-            self._marker.interrupt()
+            for table in self._logic:
+                table.interrupt()
         self.length = index
 
     def settle(self, final: bool = False) -> None:
@@ -95,8 +107,8 @@ class WaveformWriter:
         self._stage.settle(self.length, final)
         for level in self._levels.values():
             level.settle(self.length, final)
-        self._gaps.store()
-        self._marker.store()
+        for table in (self._gaps, *self._logic):
+            table.store()
         self._settled_length = self.length
 
     def set_zero(self, zero_a: float) -> None:
@@ -116,7 +128,8 @@ class WaveformWriter:
         self._gaps.add(runs[np.argsort(runs[:, START])])
 
     def _summarise(self, first_block: int, blocks: NDArray[np.float32]) -> None:
-        for level, channel_blocks in zip(self._levels.values(), blocks, strict=False):
+        channels = (calibrated(blocks[0], self._meter), *blocks[1:])
+        for level, channel_blocks in zip(self._levels.values(), channels, strict=False):
             level.put(first_block, summarise(channel_blocks, self._width))
         if self._measures_voltage:
             self._summarise_power(first_block, blocks)
@@ -125,7 +138,7 @@ class WaveformWriter:
         rows = []
         for first in range(0, blocks.shape[1], CACHED_BLOCKS):
             current_a, voltage_v = blocks[:, first : first + CACHED_BLOCKS]
-            power_w = current_a.astype(np.float64)
+            power_w = calibrated(current_a, self._meter).astype(np.float64)
             if self.zero_a:
                 power_w -= self.zero_a
             power_w *= voltage_v

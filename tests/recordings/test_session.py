@@ -317,7 +317,7 @@ def test_the_live_waveform_is_consistent_while_another_thread_records(tmp_path):
 
 
 def set_version(file):
-    file.attrs["format_version"] = 2
+    file.attrs["format_version"] = 3
 
 
 def declare_huge_rows(file):
@@ -346,7 +346,7 @@ def use_everything(path):
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        (set_version, "format version 2.*newer Microjoule"),
+        (set_version, "format version 3.*newer Microjoule"),
         (lambda file: file.attrs.clear(), "HDF5 file of another program"),
         (lambda file: file.attrs.update(format="NeXus"), "HDF5 file of another program"),
         (lambda file: file.pop("setup"), "damaged"),
