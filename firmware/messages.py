@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 MAX_INPUT_PIECE_BYTES = 1024
 MAX_WORD = 2**32 - 1
-DTYPES = ("int8", "uint8", "int16", "float32")
+DTYPES = ("int8", "uint8", "int16", "float32", "int32", "bool", "int64")
+QUANTIZED_DTYPES = ("int8", "uint8", "int16")
+MAX_TENSORS = 8  # Inputs, and as many outputs.
+LONGEST_STOP_S = 30
 
 
 class Kind(IntEnum):
@@ -19,6 +22,8 @@ class Kind(IntEnum):
     INFER = 4
     LOAD = 5
     STACK = 6
+    SLEEP = 7
+    BAUD = 8
 
 
 class Status(IntEnum):
@@ -30,6 +35,7 @@ class Status(IntEnum):
     NO_INPUT = 5
     MODEL_FAILED = 6
     UNTIMED = 7
+    NOT_ASLEEP = 8
 
 
 class ModelStatus(IntEnum):
@@ -66,6 +72,16 @@ class Fields:
 
     def number(self, size_bytes: int = 4) -> int:
         return int.from_bytes(self.take(size_bytes), "little")
+
+    def array(self, code: str) -> tuple[int, ...]:
+        """A count, and that many numbers of one `struct` format."""
+        count = self.number()
+        return struct.unpack(f"<{count}{code}", self.take(count * struct.calcsize(f"<{code}")))
+
+    def text(self) -> str:
+        """Up to a zero byte."""
+        length = len(self.rest().partition(b"\0")[0])
+        return self.take(length + 1)[:-1].decode(errors="replace")
 
     def rest(self) -> bytes:
         return self._data[self._position :]
@@ -105,13 +121,15 @@ class PointReport:
     smps: bool
     instruction_cache: bool
     clock_locked: bool
+    cache_ways: int
 
     @classmethod
     def read(cls, fields: Fields) -> Self:
         clock_hz = fields.number()
         if clock_hz == 0:
             raise ValueError("it gives a clock of 0 Hz")
-        return cls(clock_hz, *(bool(fields.number()) for _ in range(3)))
+        smps, cache, locked = (bool(fields.number()) for _ in range(3))
+        return cls(clock_hz, smps, cache, locked, fields.number())
 
 
 @dataclass(frozen=True)
@@ -141,11 +159,13 @@ class HelloReport:
     firmware_sha256: bytes
     model_status: ModelStatus
     model_sha256: bytes
-    input: TensorReport
-    output: TensorReport
+    inputs: tuple[TensorReport, ...]
+    outputs: tuple[TensorReport, ...]
+    stateful: bool
     weights_bytes: int
     activations_bytes: int
     macs: int
+    model_md5: str
     runtime: str
 
     @classmethod
@@ -159,12 +179,14 @@ class HelloReport:
             firmware_sha256=fields.take(32),
             model_status=ModelStatus(fields.number()),
             model_sha256=fields.take(32),
-            input=TensorReport.read(fields),
-            output=TensorReport.read(fields),
+            inputs=tuple(TensorReport.read(fields) for _ in range(fields.number())),
+            outputs=tuple(TensorReport.read(fields) for _ in range(fields.number())),
+            stateful=bool(fields.number()),
             weights_bytes=fields.number(),
             activations_bytes=fields.number(),
             macs=fields.number(),
-            runtime=fields.rest().decode(errors="replace"),
+            model_md5=fields.text(),
+            runtime=fields.text(),
         )
 
 
@@ -173,10 +195,10 @@ class WindowReport:
     cycles: int
     window_cycles: int
     layer_cycles: tuple[int, ...]  # Modulo 2^32.
-    output: bytes
+    operator_indices: tuple[int, ...]  # Empty if the layers are the model file's operators.
+    output: bytes  # All the outputs, one after another.
 
     @classmethod
     def read(cls, fields: Fields) -> Self:
-        cycles, window_cycles, layer_count = fields.number(8), fields.number(8), fields.number()
-        stamps = fields.take(4 * layer_count)
-        return cls(cycles, window_cycles, struct.unpack(f"<{layer_count}I", stamps), fields.rest())
+        cycles, window_cycles = fields.number(8), fields.number(8)
+        return cls(cycles, window_cycles, fields.array("I"), fields.array("H"), fields.rest())

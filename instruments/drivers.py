@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING, Literal
 
+from instruments.boards.board import Board
+from instruments.boards.microjoule import MicrojouleBoard
+from instruments.boards.mlperf import MlperfBoard
 from instruments.links.link import Links
 from instruments.meters.joulescope import open_joulescope
 from instruments.meters.meter import AnyMeter
@@ -29,8 +32,15 @@ METERS = {
     SCOPE: MeterDriver(open_scope),
 }
 
+BOARDS: dict[str, type[Board]] = {
+    "microjoule": MicrojouleBoard,
+    "mlperf": MlperfBoard,
+}
+
 # For settings, so that a file is checked against the table and the window lists its names.
 if TYPE_CHECKING:
     MeterModel = str
+    BoardProtocol = str
 else:
     MeterModel = Literal[tuple(METERS)]
+    BoardProtocol = Literal[tuple(BOARDS)]

@@ -7,7 +7,7 @@
 #include "mj_port.h"
 #include "mj_window.h"
 
-#define PROTOCOL_VERSION 1u
+#define PROTOCOL_VERSION 2u
 #define HEADER_BYTES 3u /* The kind, and a 16-bit sequence number. */
 
 typedef enum {
@@ -18,6 +18,8 @@ typedef enum {
     KIND_INFER,
     KIND_LOAD,
     KIND_STACK,
+    KIND_SLEEP,
+    KIND_BAUD,
 } message_kind;
 
 typedef enum {
@@ -29,6 +31,7 @@ typedef enum {
     STATUS_NO_INPUT,
     STATUS_MODEL_FAILED,
     STATUS_UNTIMED,
+    STATUS_NOT_ASLEEP,
 } reply_status;
 
 typedef struct {
@@ -45,7 +48,9 @@ static mj_frame_parser parser;
 static mj_chip chip;
 static mj_model model;
 static mj_model_status model_status;
+static uint32_t input_bytes; /* Of all the inputs, which travel as one. */
 static uint32_t input_bytes_received;
+static bool is_fast;
 static bool greeted;
 static uint8_t last_kind;
 static uint16_t last_sequence;
@@ -86,14 +91,36 @@ static void put_operating_point(void)
     put_word(point.smps);
     put_word(point.instruction_cache);
     put_word(point.clock_locked);
+    put_word(point.cache_ways);
 }
 
-static void put_tensor(const mj_tensor *tensor)
+static uint32_t count_tensors(const mj_tensor *tensors)
 {
-    put_word(tensor->size_bytes);
-    put_word(tensor->dtype);
-    mj_frame_put(&tensor->scale, sizeof tensor->scale);
-    put_word((uint32_t)tensor->zero_point);
+    uint32_t count = 0;
+    while (count < MJ_MAX_TENSORS && tensors[count].size_bytes > 0) {
+        count++;
+    }
+    return count;
+}
+
+static void put_tensors(const mj_tensor *tensors)
+{
+    const uint32_t count = count_tensors(tensors);
+    put_word(count);
+    for (const mj_tensor *tensor = tensors; tensor < tensors + count; tensor++) {
+        put_word(tensor->size_bytes);
+        put_word(tensor->dtype);
+        mj_frame_put(&tensor->scale, sizeof tensor->scale);
+        put_word((uint32_t)tensor->zero_point);
+    }
+}
+
+static void put_text(const char *text)
+{
+    for (const char *letter = text; letter && *letter; letter++) {
+        mj_frame_put(letter, 1);
+    }
+    mj_frame_put("", 1);
 }
 
 static void answer_hello(const request *asked)
@@ -107,14 +134,14 @@ static void answer_hello(const request *asked)
     mj_frame_put(settings->firmware_sha256, MJ_SHA256_BYTES);
     put_word(model_status);
     mj_frame_put(model.sha256 ? model.sha256 : unknown_sha256, MJ_SHA256_BYTES);
-    put_tensor(&model.input);
-    put_tensor(&model.output);
+    put_tensors(model.inputs);
+    put_tensors(model.outputs);
+    put_word(model.reset != NULL);
     put_word(model.weights_bytes);
     put_word(model.activations_bytes);
     put_word(model.macs);
-    for (const char *letter = model.runtime; letter && *letter; letter++) {
-        mj_frame_put(letter, 1);
-    }
+    put_text(model.md5);
+    put_text(model.runtime);
     mj_frame_end();
 }
 
@@ -137,7 +164,7 @@ static reply_status take_input(const request *asked)
     const uint32_t offset = word_at(asked, 0);
     const uint32_t size_bytes = asked->payload_bytes - sizeof offset;
     if (model_status != MJ_MODEL_OK || offset > input_bytes_received ||
-        size_bytes > model.input.size_bytes - offset) {
+        size_bytes > input_bytes - offset) {
         return STATUS_BAD_REQUEST;
     }
     __builtin_memcpy((uint8_t *)model.input_copy + offset, asked->payload + sizeof offset,
@@ -148,9 +175,14 @@ static reply_status take_input(const request *asked)
 
 static void answer_with_window(const request *asked, const mj_window *window)
 {
+    static const reply_status failures[] = {
+        [MJ_WINDOW_MODEL_FAILED] = STATUS_MODEL_FAILED,
+        [MJ_WINDOW_UNTIMED] = STATUS_UNTIMED,
+        [MJ_WINDOW_NOT_ASLEEP] = STATUS_NOT_ASLEEP,
+    };
     last_window = window;
     if (window->status != MJ_WINDOW_OK) {
-        reply(asked, window->status == MJ_WINDOW_UNTIMED ? STATUS_UNTIMED : STATUS_MODEL_FAILED);
+        reply(asked, failures[window->status]);
         return;
     }
     begin_reply(asked, STATUS_OK);
@@ -158,8 +190,11 @@ static void answer_with_window(const request *asked, const mj_window *window)
     mj_frame_put(&window->window_cycles, sizeof window->window_cycles);
     put_word(window->layer_count);
     mj_frame_put(window->layer_cycles, window->layer_count * sizeof window->layer_cycles[0]);
-    if (asked->kind == KIND_INFER) {
-        mj_frame_put(model.output.data, model.output.size_bytes);
+    const uint32_t index_count = window->has_operator_indices ? window->layer_count : 0;
+    put_word(index_count);
+    mj_frame_put(window->operator_indices, index_count * sizeof window->operator_indices[0]);
+    for (uint32_t i = 0; asked->kind == KIND_INFER && i < count_tensors(model.outputs); i++) {
+        mj_frame_put(model.outputs[i].data, model.outputs[i].size_bytes);
     }
     mj_frame_end();
 }
@@ -169,6 +204,16 @@ static bool has_words(const request *asked, uint32_t count)
     return asked->payload_bytes == count * sizeof(uint32_t);
 }
 
+/* A fast rate lasts for one input, so that its power is in no window and in no idle time. Damage
+ * ends it too: a host that has gone back to the usual rate is heard as damage. */
+static void slow_down(void)
+{
+    if (is_fast) {
+        mj_port_set_fast_baud(0);
+        is_fast = false;
+    }
+}
+
 static void carry_out(const request *asked)
 {
     if (asked->kind == KIND_HELLO) {
@@ -176,17 +221,30 @@ static void carry_out(const request *asked)
     } else if (asked->kind == KIND_CONFIGURE && has_words(asked, 3)) {
         answer_configure(asked);
     } else if (asked->kind == KIND_INPUT && asked->payload_bytes > sizeof(uint32_t)) {
-        reply(asked, take_input(asked));
-    } else if (asked->kind == KIND_INFER && has_words(asked, 2) && word_at(asked, 0) > 0) {
-        if (model_status != MJ_MODEL_OK || input_bytes_received != model.input.size_bytes) {
+        const reply_status status = take_input(asked);
+        reply(asked, status);
+        if (status != STATUS_OK || input_bytes_received == input_bytes) {
+            slow_down();
+        }
+    } else if (asked->kind == KIND_INFER && has_words(asked, 3) && word_at(asked, 0) > 0) {
+        if (model_status != MJ_MODEL_OK || input_bytes_received != input_bytes) {
             reply(asked, STATUS_NO_INPUT);
             return;
         }
-        answer_with_window(asked, mj_window_infer(&model, word_at(asked, 0), word_at(asked, 1)));
+        const uint32_t count = word_at(asked, 0), quiet_us = word_at(asked, 1);
+        answer_with_window(asked, mj_window_infer(&model, count, quiet_us, word_at(asked, 2)));
     } else if (asked->kind == KIND_LOAD && has_words(asked, 3) &&
                word_at(asked, 0) < MJ_LOAD_COUNT) {
         const mj_load load = (mj_load)word_at(asked, 0);
         answer_with_window(asked, mj_window_load(load, word_at(asked, 1), word_at(asked, 2)));
+    } else if (asked->kind == KIND_SLEEP && has_words(asked, 1) &&
+               word_at(asked, 0) <= MJ_LONGEST_STOP_US) {
+        answer_with_window(asked, mj_window_wake(word_at(asked, 0)));
+    } else if (asked->kind == KIND_BAUD && has_words(asked, 1) &&
+               mj_port_has_fast_baud(word_at(asked, 0))) {
+        reply(asked, STATUS_OK);
+        mj_port_set_fast_baud(word_at(asked, 0));
+        is_fast = true;
     } else if (asked->kind == KIND_STACK) {
         begin_reply(asked, STATUS_OK);
         put_word(mj_port_peak_stack_bytes());
@@ -201,6 +259,9 @@ static void carry_out(const request *asked)
 static void answer(const request *asked)
 {
     const uint16_t advance = (uint16_t)(asked->sequence - last_sequence);
+    if (asked->kind != KIND_INPUT) {
+        slow_down();
+    }
     if (asked->kind != KIND_HELLO) {
         if (!greeted) {
             reply(asked, STATUS_RESET);
@@ -226,6 +287,9 @@ static void serve(void)
 {
     mj_port_start(settings->baud, &chip);
     model_status = mj_model_open(&model);
+    for (uint32_t i = 0; i < count_tensors(model.inputs); i++) {
+        input_bytes += model.inputs[i].size_bytes;
+    }
     reply(&notice, STATUS_RESET);
     for (;;) {
         const mj_frame_status status = mj_frame_parse(&parser, mj_port_read());
@@ -238,6 +302,7 @@ static void serve(void)
             };
             answer(&asked);
         } else if (status != MJ_FRAME_PENDING) {
+            slow_down();
             reply(&notice, STATUS_DAMAGED);
         }
     }

@@ -10,6 +10,7 @@ extern "C" {
 #endif
 
 #define MJ_SHA256_BYTES 32
+#define MJ_MAX_TENSORS 8
 
 typedef enum {
     MJ_MODEL_OK = 0,
@@ -19,8 +20,20 @@ typedef enum {
     MJ_MODEL_FAILED = 4,
 } mj_model_status;
 
-typedef enum { MJ_INT8 = 0, MJ_UINT8 = 1, MJ_INT16 = 2, MJ_FLOAT32 = 3 } mj_dtype;
-#define MJ_DTYPE_BYTES(dtype) ((dtype) == MJ_FLOAT32 ? 4u : (dtype) == MJ_INT16 ? 2u : 1u)
+typedef enum {
+    MJ_INT8 = 0,
+    MJ_UINT8 = 1,
+    MJ_INT16 = 2,
+    MJ_FLOAT32 = 3,
+    MJ_INT32 = 4,
+    MJ_BOOL = 5,
+    MJ_INT64 = 6,
+} mj_dtype;
+#define MJ_DTYPE_BYTES(dtype)                          \
+    ((dtype) == MJ_INT64                            ? 8u \
+     : (dtype) == MJ_FLOAT32 || (dtype) == MJ_INT32 ? 4u \
+     : (dtype) == MJ_INT16                          ? 2u \
+                                                    : 1u)
 
 typedef struct {
     void *data;
@@ -33,9 +46,18 @@ typedef struct {
 typedef struct {
     const char *runtime;
     const uint8_t *sha256; /* Of the model file, or NULL if unknown. */
-    mj_tensor input;       /* May share memory with later layers. */
-    mj_tensor output;
-    void *input_copy;       /* input.size_bytes that no layer touches, to restore the input from. */
+    const char *md5;       /* The same in hex digits, as ST's generator gives it, or NULL. */
+    /* Each list ends at its first tensor of no bytes. `input` and `output` name the first. */
+    union {
+        mj_tensor input;
+        mj_tensor inputs[MJ_MAX_TENSORS]; /* May share memory with later layers. */
+    };
+    union {
+        mj_tensor output;
+        mj_tensor outputs[MJ_MAX_TENSORS];
+    };
+    void *input_copy; /* Room for all the inputs that no layer touches, to restore them from. */
+    mj_model_status (*reset)(void); /* Returns the model's state to its start. NULL if it has none. */
     uint32_t weights_bytes; /* These three are 0 if unknown. */
     uint32_t activations_bytes;
     uint32_t macs;
@@ -45,8 +67,10 @@ typedef struct {
 mj_model_status mj_model_open(mj_model *model);
 mj_model_status mj_model_invoke(void);
 
-/* The harness provides this one. A runtime that can, calls it as each layer ends. */
+/* The harness provides these two. A runtime that can, calls one of them as each layer ends: the
+ * first if its layers are the model file's operators, and the second if it joins or splits them. */
 void mj_layer_done(void);
+void mj_node_done(uint32_t operator_index);
 
 #ifdef __cplusplus
 }

@@ -15,7 +15,9 @@ typedef struct {
     uint32_t clock_hz;
     bool smps;
     bool instruction_cache;
-    bool clock_locked; /* To a crystal. Read back only. */
+    /* These two are only read back. */
+    bool clock_locked;  /* To a crystal. */
+    uint8_t cache_ways; /* 1 is direct-mapped. */
 } mj_operating_point;
 
 /* Masks interrupts and calls `serve` on a painted stack. */
@@ -31,9 +33,19 @@ mj_operating_point mj_port_operating_point(void);
 uint8_t mj_port_read(void); /* Sleeps until a byte comes. */
 void mj_port_discard_received(void);
 void mj_port_write(uint8_t byte);
+/* A rate above the usual one, which may cost power. Setting 0 returns to the usual one. */
+bool mj_port_has_fast_baud(uint32_t baud);
+void mj_port_set_fast_baud(uint32_t baud);
 
 void mj_port_set_marker(bool high);
 void mj_port_sleep_us(uint32_t duration_us);
+
+#define MJ_LONGEST_STOP_US 30000000u
+/* The deepest sleep that keeps the RAM. It returns as soon as the chip wakes, or with false if the
+ * chip did not sleep. Either way, call the second function next. That restores the operating
+ * point, and returns how long it took, in cycles of the restored clock. */
+bool mj_port_stop(uint32_t duration_us);
+uint32_t mj_port_resume(void);
 
 uint32_t mj_port_cycles(void);
 /* The cycle counter has 32 bits. Call the first of these just before a stretch of work, and the

@@ -5,6 +5,7 @@
 /* A load reads the cycle counter once in this many passes, so that the reading is no part of it. */
 #define PASSES_PER_CHECK 1024u
 #define STREAM_WORDS 256u
+#define CLOCK_SETTLING_US 1000u /* After a deep sleep, until the oscillator has locked again. */
 
 static mj_window window;
 static uint32_t layers_done;
@@ -21,17 +22,37 @@ void mj_layer_done(void)
     layer_start = now;
 }
 
-static void restore_input(const mj_model *model)
+void mj_node_done(uint32_t operator_index)
 {
-    __builtin_memcpy(model->input.data, model->input_copy, model->input.size_bytes);
+    window.has_operator_indices = true;
+    if (layers_done < MJ_MAX_LAYERS) {
+        window.operator_indices[layers_done] = (uint16_t)operator_index;
+    }
+    mj_layer_done();
 }
 
-const mj_window *mj_window_infer(const mj_model *model, uint32_t count, uint32_t quiet_us)
+/* The state comes first, since a runtime's reset may clear the memory that holds the inputs. */
+static mj_model_status restore(const mj_model *model, bool keep_state)
+{
+    const mj_model_status status = model->reset && !keep_state ? model->reset() : MJ_MODEL_OK;
+    const uint8_t *copy = model->input_copy;
+    for (uint32_t i = 0; i < MJ_MAX_TENSORS && model->inputs[i].size_bytes > 0; i++) {
+        __builtin_memcpy(model->inputs[i].data, copy, model->inputs[i].size_bytes);
+        copy += model->inputs[i].size_bytes;
+    }
+    return status;
+}
+
+const mj_window *mj_window_infer(const mj_model *model, uint32_t count, uint32_t quiet_us,
+                                 bool keep_state)
 {
     __builtin_memset(&window, 0, sizeof window);
-    restore_input(model);
+    mj_model_status status = restore(model, keep_state);
+    if (status != MJ_MODEL_OK) {
+        window.status = MJ_WINDOW_MODEL_FAILED;
+        return &window;
+    }
     uint64_t restoring_cycles = 0;
-    mj_model_status status;
     uint32_t end;
 
     mj_port_sleep_us(quiet_us);
@@ -43,10 +64,10 @@ const mj_window *mj_window_infer(const mj_model *model, uint32_t count, uint32_t
         layers_done = 0;
         status = mj_model_invoke();
         end = mj_port_cycles();
-        if (--count == 0 || status != MJ_MODEL_OK) {
+        if (--count == 0 || status != MJ_MODEL_OK ||
+            (status = restore(model, keep_state)) != MJ_MODEL_OK) {
             break;
         }
-        restore_input(model);
         layer_start = mj_port_cycles();
         restoring_cycles += layer_start - end;
     }
@@ -143,5 +164,22 @@ const mj_window *mj_window_load(mj_load load, uint32_t duration_us, uint32_t qui
 
     window.status = cycles == 0 ? MJ_WINDOW_UNTIMED : MJ_WINDOW_OK;
     window.cycles = window.window_cycles = cycles;
+    return &window;
+}
+
+/* The marker is low while the chip sleeps: a probe of 1 Mohm would draw as much as the chip. */
+const mj_window *mj_window_wake(uint32_t spell_us)
+{
+    __builtin_memset(&window, 0, sizeof window);
+    bool slept = mj_port_stop(spell_us);
+    mj_port_set_marker(slept);
+    window.cycles = window.window_cycles = mj_port_resume();
+    mj_port_set_marker(false);
+    if (slept) {
+        slept = mj_port_stop(spell_us);
+        mj_port_resume();
+    }
+    mj_port_sleep_us(CLOCK_SETTLING_US);
+    window.status = slept ? MJ_WINDOW_OK : MJ_WINDOW_NOT_ASLEEP;
     return &window;
 }

@@ -1,16 +1,20 @@
 """What the bench asks of a board, whichever protocol its firmware speaks."""
 
-from dataclasses import dataclass, field
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
-from typing import Any, Literal, Protocol
+from typing import Any, ClassVar, Literal, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.equipment import BoardFacts
 from core.errors import BenchError, InputError
-from core.workload import TensorFacts
+from core.workload import LayerFacts, TensorFacts
 from firmware.messages import ReferenceLoad
+from instruments.links.link import SerialLink
 
 MAX_COUNT = 2**31 - 1
 
@@ -27,10 +31,32 @@ class NoModelError(BenchError):
     """The firmware runs, but has no model that it can use."""
 
 
+class SleepError(BenchError):
+    """The chip did not enter its deep sleep. The board can still be used."""
+
+
 class MarkerStyle(Enum):
     HIGH = auto()  # High for the length of each run or reference load: one pulse each.
     LOW_PULSES = auto()  # Idle high. A run lies between two short low pulses.
+    # The user wires one of two lines. A pin of their own idles low, and acts as HIGH. The serial
+    # port's transmit line idles high, is silent during a run, and falls soon after its end.
+    PIN_OR_TRANSMIT = auto()
     NONE = auto()
+
+
+@dataclass(frozen=True)
+class Abilities:
+    """What a board's firmware can do. Callers ask this, and never the name of its protocol."""
+
+    describes_model: bool = False  # Its tensors and memory, so that no model file is needed.
+    times_each_inference: bool = False  # In cycles. Otherwise only long batches can be timed.
+    batches: bool = False  # Runs several inferences in one window.
+    stamps_layers: bool = False  # Inside the window, if its runtime can.
+    profiles_layers: bool = False  # In a run of its own, which gives their times and no energy.
+    takes_settings: bool = False  # The clock, the regulator and the cache.
+    idles: bool = False  # Its core sleeps between runs, and it has quiet times and reference loads.
+    sleeps: bool = False  # In Stop 2, for a timed spell.
+    can_be_flashed: bool = False  # Our own image speaks this protocol.
 
 
 @dataclass(frozen=True)
@@ -45,16 +71,31 @@ class Handshake:
     """What the firmware says of itself and its model. None is unknown."""
 
     facts: BoardFacts
+    abilities: Abilities
     marker: MarkerStyle
-    input: TensorFacts | None  # Flat: a board knows sizes, not shapes.
-    output: TensorFacts  # Of `Run.output`. Its shape is () where only a run can tell.
-    controllable: bool  # Whether it has settings, reference loads and quiet times.
+    inputs: tuple[TensorFacts, ...]  # Flat. Empty if the board does not describe its model.
+    outputs: tuple[TensorFacts, ...]  # Of `Run.outputs`. A shape is () where only a run can tell.
     quantization_known: bool = True  # Otherwise the tensors' scales must come from the model file.
+    takes_real_inputs: bool = False  # It wants float32 values, and quantises them itself.
+    stateful: bool = False
     timing_error_s: float = 0.0  # The most that a run's duration is off, however long the run.
     model_name: str | None = None
+    model_md5: str | None = None  # ST's signature, of the file that its generator was given.
     weights_bytes: int | None = None
     activations_bytes: int | None = None
     macs: int | None = None
+
+    @property
+    def input(self) -> TensorFacts | None:
+        return self.inputs[0] if self.inputs else None
+
+    @property
+    def output(self) -> TensorFacts:
+        return self.outputs[0]
+
+    @property
+    def controllable(self) -> bool:
+        return self.abilities.idles
 
 
 @dataclass(frozen=True)
@@ -62,15 +103,32 @@ class Run:
     """Back-to-back inferences in one window. Times and cycles are sums over them all."""
 
     count: int
-    output: NDArray[Any]  # Of the last inference, flat and raw.
-    duration_s: float | None  # Inside the inferences, by the board's clock.
+    outputs: tuple[NDArray[Any], ...]  # Of the last inference, each flat and raw.
+    duration_s: float | None  # Inside the inferences, by the board's clock if it has one.
     cycles: int | None = None
     window_cycles: int | None = None  # Adds restoring the input between inferences.
     layer_cycles: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
+    # The model file's operator behind each layer, where the runtime joins or splits them.
+    layer_ids: tuple[int, ...] = ()
+    ended_s: float | None = None  # `time.perf_counter()` at its end, if the PC's clock timed it.
+
+    @property
+    def output(self) -> NDArray[Any]:
+        """The first output, which is the one that is scored."""
+        return self.outputs[0]
 
 
 class Board(Protocol):
-    """Every method raises BenchError on a fault, and BoardResetError after a reset."""
+    """A driver inherits this, and replaces the methods that its abilities promise.
+
+    Every method raises BenchError on a fault, and BoardResetError after a reset.
+    """
+
+    abilities: ClassVar[Abilities]
+    default_baud: ClassVar[int]
+
+    def __init__(self, link: SerialLink, baud: int, timeout_s: float) -> None:
+        """Sends nothing, so the board may still be unpowered."""
 
     def handshake(self) -> Handshake:
         """Call it first, and again after each power-up. It waits for the board to start."""
@@ -78,27 +136,79 @@ class Board(Protocol):
     def answers(self, timeout_s: float) -> bool:
         """Whether firmware is running, as it must not be with the supply off."""
 
+    def load_input(self, *values: NDArray[Any]) -> None:
+        """Send an array for each input, in its own dtype. They serve every run until the next."""
+
+    def run(self, count: int, quiet_s: float, *, keep_state: bool = False) -> Run:
+        """Infer `count` times in one window, sleeping for `quiet_s` on each side of it.
+
+        A model's state is reset before each inference, unless `keep_state` is set.
+        """
+
+    def close(self) -> None: ...
+
     def configure(self, point: OperatingPoint) -> BoardFacts:
         """Change the operating point, and return the facts as read back."""
-
-    def load_input(self, values: NDArray[Any]) -> None:
-        """Send one input, in the model's own dtype. It serves every run until the next."""
-
-    def run(self, count: int, quiet_s: float) -> Run:
-        """Infer `count` times in one window, sleeping for `quiet_s` on each side of it."""
+        raise InputError("This board's firmware fixes its clock, regulator and cache when built.")
 
     def run_load(self, load: ReferenceLoad, duration_s: float, quiet_s: float) -> float:
         """Hold a reference load in one window, and return the window's true length."""
+        raise InputError("This board's firmware has no reference loads.")
+
+    def sleep(self, duration_s: float) -> float:
+        """Enter Stop 2 twice, for `duration_s` each, and return the length of the window between.
+
+        In that window the chip wakes and restores its clock. Its cache is empty afterwards.
+        """
+        raise InputError("This board's firmware cannot be told to sleep.")
 
     def peak_stack_bytes(self) -> int | None:
         """The most stack in use since the board started."""
+        return None
 
-    def close(self) -> None: ...
+
+def board_layers(run: Run, operators: tuple[LayerFacts, ...]) -> tuple[LayerFacts, ...]:
+    """The layers of `run.layer_cycles`, named after the operators of the board's model file.
+
+    Give no operators if the board's runtime was generated from a file of another format.
+    """
+    if not run.layer_ids:
+        return operators
+    if max(run.layer_ids) >= len(operators):
+        return tuple(
+            LayerFacts(f"node {node} of layer {index}", "NODE")
+            for node, index in enumerate(run.layer_ids)
+        )
+    # Where an operator became several nodes, nothing tells which of them does its MACs.
+    return tuple(
+        operators[index]
+        if run.layer_ids.count(index) == 1
+        else replace(operators[index], name=f"{operators[index].name}, node {node}", macs=None)
+        for node, index in enumerate(run.layer_ids)
+    )
 
 
 def require_count(count: int) -> None:
     if not 1 <= count <= MAX_COUNT:
         raise InputError(f"A run takes from 1 to {MAX_COUNT:,} inferences, not {count:,}.")
+
+
+def input_bytes(values: Sequence[NDArray[Any]], wanted: Sequence[TensorFacts]) -> list[bytes]:
+    """Each input as it travels. Raises InputError unless they are what the model takes."""
+    found = [f"{each.size:,} {each.dtype.name}" for each in values]
+    taken = [f"{math.prod(each.shape):,} {each.dtype}" for each in wanted]
+    if found != taken:
+        raise InputError(
+            f"The board's model takes {' and '.join(taken)} values, "
+            f"but the input has {' and '.join(found)} values."
+        )
+    return [each.astype(each.dtype.newbyteorder("<"), copy=False).tobytes() for each in values]
+
+
+def read_signature(text: str) -> str | None:
+    """The MD5 in the signature of a model from ST's generator, if it holds one."""
+    found = re.fullmatch(r"(?:0x)?([0-9a-f]{32})", text.lower())
+    return found[1] if found else None
 
 
 class RunTimer:

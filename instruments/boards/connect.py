@@ -1,19 +1,19 @@
 """Opens a board by the protocol that its firmware speaks."""
 
-from typing import Literal
-
 from core.workload import TensorFacts
-from firmware.targets import DEFAULT_BAUD
-from instruments.boards.board import Board
-from instruments.boards.microjoule import MicrojouleBoard
-from instruments.boards.mlperf import PERFORMANCE_BAUD, MlperfBoard
+from instruments.boards.board import Abilities, Board
+from instruments.drivers import BOARDS, BoardProtocol
 from instruments.links.link import Links
+
+
+def board_abilities(protocol: BoardProtocol) -> Abilities:
+    return BOARDS[protocol].abilities
 
 
 def open_board(
     links: Links,
     port: str,
-    protocol: Literal["microjoule", "mlperf"] = "microjoule",
+    protocol: BoardProtocol = "microjoule",
     *,
     baud: int | None = None,
     model_input: TensorFacts | None = None,
@@ -21,11 +21,9 @@ def open_board(
 ) -> Board:
     """Open the port and send nothing, so the board may still be unpowered.
 
-    MLPerf firmware does not describe its input, so `model_input` does. A silent board is given up
-    after three times `timeout_s`, which must outlast its start: 3 s if its crystal fails.
+    A silent board is given up after three times `timeout_s`, which must outlast its start: 3 s if
+    its crystal fails.
     """
-    if protocol == "mlperf":
-        baud = baud or PERFORMANCE_BAUD
-        return MlperfBoard(links.open_serial(port, baud), baud, timeout_s, model_input)
-    baud = baud or DEFAULT_BAUD
-    return MicrojouleBoard(links.open_serial(port, baud), baud, timeout_s)
+    driver = BOARDS[protocol]
+    baud = baud or driver.default_baud
+    return driver(links.open_serial(port, baud), baud, timeout_s)

@@ -13,9 +13,12 @@ from core.errors import BenchError, InputError
 from core.units import format_quantity
 from core.workload import TensorFacts
 from firmware.messages import (
+    LONGEST_STOP_S,
     MAX_INPUT_PIECE_BYTES,
+    MAX_TENSORS,
     MAX_WORD,
     PROTOCOL_VERSION,
+    QUANTIZED_DTYPES,
     Fields,
     HelloReport,
     Kind,
@@ -27,8 +30,10 @@ from firmware.messages import (
     WindowReport,
     pack_words,
 )
-from firmware.targets import CHIPS, CLOCKS_HZ
+from firmware.targets import CHIPS, CLOCKS_HZ, DEFAULT_BAUD
 from instruments.boards.board import (
+    Abilities,
+    Board,
     Handshake,
     MarkerStyle,
     NoModelError,
@@ -36,6 +41,9 @@ from instruments.boards.board import (
     Run,
     RunTimer,
     SilentBoardError,
+    SleepError,
+    input_bytes,
+    read_signature,
     require_count,
 )
 from instruments.boards.exchange import BITS_PER_BYTE, Exchanger
@@ -51,8 +59,9 @@ _MODEL_PROBLEMS = {
     ),
     ModelStatus.TOO_LARGE: "The model needs more RAM than the board's firmware gives it.",
     ModelStatus.FAILED: (
-        "The board's runtime could not start its model. It must have one input and one output, "
-        "of int8, uint8, int16 or float32, with enough memory and all of its operators linked in."
+        f"The board's runtime could not start its model. It may have up to {MAX_TENSORS} inputs "
+        "and as many outputs, of integers or float32, and needs enough memory and all of its "
+        "operators linked in."
     ),
 }
 _REFUSALS: dict[int, str] = {
@@ -67,7 +76,19 @@ _REFUSALS: dict[int, str] = {
 }
 
 
-class MicrojouleBoard:
+class MicrojouleBoard(Board):
+    abilities = Abilities(
+        describes_model=True,
+        times_each_inference=True,
+        batches=True,
+        stamps_layers=True,
+        takes_settings=True,
+        idles=True,
+        sleeps=True,
+        can_be_flashed=True,
+    )
+    default_baud = DEFAULT_BAUD
+
     def __init__(self, link: SerialLink, baud: int, timeout_s: float) -> None:
         self._link = link
         self._baud = baud
@@ -86,12 +107,14 @@ class MicrojouleBoard:
         return Handshake(
             facts=_board_facts(hello),
             marker=MarkerStyle.HIGH,
-            input=_tensor_facts(hello.input),
-            output=_tensor_facts(hello.output),
-            controllable=True,
+            abilities=self.abilities,
+            inputs=tuple(map(_tensor_facts, hello.inputs)),
+            outputs=tuple(map(_tensor_facts, hello.outputs)),
+            stateful=hello.stateful,
+            model_md5=read_signature(hello.model_md5),
             quantization_known=all(
-                tensor.scale > 0 or tensor.dtype == "float32"
-                for tensor in (hello.input, hello.output)
+                tensor.scale > 0 or tensor.dtype not in QUANTIZED_DTYPES
+                for tensor in hello.inputs + hello.outputs
             ),
             weights_bytes=hello.weights_bytes or None,
             activations_bytes=hello.activations_bytes or None,
@@ -122,41 +145,43 @@ class MicrojouleBoard:
             )
         return _board_facts(self._hello)
 
-    def load_input(self, values: NDArray[Any]) -> None:
-        wanted = _tensor_facts(self._greeted().input)
-        if (values.size, values.dtype.name) != (wanted.shape[0], wanted.dtype):
-            raise InputError(
-                f"The board's model takes {wanted.shape[0]:,} {wanted.dtype} values, "
-                f"but the input has {values.size:,} of {values.dtype.name}."
-            )
-        data = values.astype(values.dtype.newbyteorder("<"), copy=False).tobytes()
+    def load_input(self, *values: NDArray[Any]) -> None:
+        data = b"".join(input_bytes(values, [*map(_tensor_facts, self._greeted().inputs)]))
         for offset in range(0, len(data), MAX_INPUT_PIECE_BYTES):
             piece = data[offset : offset + MAX_INPUT_PIECE_BYTES]
             self._ask(Kind.INPUT, pack_words(offset) + piece, Fields.rest)
 
-    def run(self, count: int, quiet_s: float) -> Run:
+    def run(self, count: int, quiet_s: float, *, keep_state: bool = False) -> Run:
         require_count(count)
         hello = self._greeted()
-        request = pack_words(count, _microseconds(quiet_s))
-        reply_s = hello.output.size_bytes * BITS_PER_BYTE / self._baud
+        request = pack_words(count, _microseconds(quiet_s), keep_state)
+        output_bytes = sum(tensor.size_bytes for tensor in hello.outputs)
+        reply_s = output_bytes * BITS_PER_BYTE / self._baud
         busy_s = self._timer.allowance_s(count) + 2 * (quiet_s + reply_s)
         started_s = time.monotonic()
         window = self._ask(Kind.INFER, request, WindowReport.read, busy_s)
         self._timer.note(count, time.monotonic() - started_s)
-        if len(window.output) != hello.output.size_bytes:
+        if len(window.output) != output_bytes:
             raise BenchError(
                 f"The board sent an output of {len(window.output):,} bytes "
-                f"after announcing {hello.output.size_bytes:,}."
+                f"after announcing {output_bytes:,}."
             )
         # The total has 64 bits and a layer's count 32, so a layer that overflowed shows here.
         layers_add_up = 0 <= window.cycles - sum(window.layer_cycles) <= MAX_WORD
+        data = Fields(window.output)
         return Run(
             count=count,
-            output=np.frombuffer(window.output, np.dtype(hello.output.dtype).newbyteorder("<")),
+            outputs=tuple(
+                np.frombuffer(
+                    data.take(tensor.size_bytes), np.dtype(tensor.dtype).newbyteorder("<")
+                )
+                for tensor in hello.outputs
+            ),
             duration_s=window.cycles / hello.point.clock_hz,
             cycles=window.cycles,
             window_cycles=window.window_cycles,
             layer_cycles=np.array(window.layer_cycles if layers_add_up else (), np.int64),
+            layer_ids=window.operator_indices if layers_add_up else (),
         )
 
     def run_load(self, load: ReferenceLoad, duration_s: float, quiet_s: float) -> float:
@@ -164,6 +189,15 @@ class MicrojouleBoard:
         request = pack_words(load, max(_microseconds(duration_s), 1), _microseconds(quiet_s))
         busy_s = RunTimer.MARGIN * duration_s + 2 * quiet_s
         return self._ask(Kind.LOAD, request, WindowReport.read, busy_s).window_cycles / clock_hz
+
+    def sleep(self, duration_s: float) -> float:
+        if not 0 < duration_s <= LONGEST_STOP_S:
+            raise InputError(f"The board sleeps for up to {LONGEST_STOP_S} s, not {duration_s} s.")
+        clock_hz = self._greeted().point.clock_hz
+        # Without its crystal, the chip's timer may be a tenth slow.
+        busy_s = 2.2 * duration_s
+        request = pack_words(_microseconds(duration_s))
+        return self._ask(Kind.SLEEP, request, WindowReport.read, busy_s).window_cycles / clock_hz
 
     def peak_stack_bytes(self) -> int:
         return self._ask(Kind.STACK, b"", Fields.number)
@@ -180,6 +214,11 @@ class MicrojouleBoard:
         self, kind: Kind, payload: bytes, read: Callable[[Fields], _Report], busy_s: float = 0
     ) -> _Report:
         reply = self._exchanger.ask(kind, payload, self._timeout_s + busy_s)
+        if reply.status == Status.NOT_ASLEEP:
+            raise SleepError(
+                "The chip did not stay in Stop 2. Detach any debugger, switch the board off and "
+                "on, and check that your own set-up leaves no other source of wake-ups."
+            )
         if reply.status != Status.OK:
             fallback = f"The board refused a request to {kind.name} with status {reply.status}."
             raise BenchError(_REFUSALS.get(reply.status, fallback))
@@ -236,6 +275,7 @@ def _board_facts(hello: HelloReport) -> BoardFacts:
         clock_locked=hello.point.clock_locked,
         regulator="smps" if hello.point.smps else "ldo",
         instruction_cache=hello.point.instruction_cache,
+        cache_ways=hello.point.cache_ways,
         runtime=hello.runtime or None,
         model_sha256=hello.model_sha256.hex() if any(hello.model_sha256) else None,
         firmware_sha256=hello.firmware_sha256.hex() if any(hello.firmware_sha256) else None,

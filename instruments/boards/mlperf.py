@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from core.equipment import BoardFacts
 from core.errors import BenchError, InputError
 from core.workload import TensorFacts
-from firmware.messages import ReferenceLoad
 from instruments.boards.board import (
+    Abilities,
+    Board,
     BoardResetError,
     Handshake,
     MarkerStyle,
-    OperatingPoint,
     Run,
     RunTimer,
     SilentBoardError,
@@ -42,14 +42,14 @@ _PIXEL_MODELS = ("ic01", "vww01")  # Take bytes from 0 to 255, and convert them 
 _REAL_MODELS = ("ad01",)  # Take float32, and quantise it on the board.
 
 
-class MlperfBoard:
-    def __init__(
-        self, link: SerialLink, baud: int, timeout_s: float, model_input: TensorFacts | None
-    ) -> None:
+class MlperfBoard(Board):
+    abilities = Abilities(batches=True)
+    default_baud = PERFORMANCE_BAUD
+
+    def __init__(self, link: SerialLink, baud: int, timeout_s: float) -> None:
         self._link = link
         self._baud = baud
         self._timeout_s = timeout_s
-        self._model_input = model_input
         self._unread = b""
         self._model_id: str | None = None
         self._has_timer = False
@@ -75,9 +75,10 @@ class MlperfBoard:
                 name=name, protocol="mlperf", runtime=_bracketed(profile, "m-profile-")
             ),
             marker=MarkerStyle.NONE if self._has_timer else MarkerStyle.LOW_PULSES,
-            input=None,
-            output=TensorFacts((), "float32"),
-            controllable=False,
+            abilities=self.abilities,
+            inputs=(),
+            outputs=(TensorFacts((), "float32"),),
+            takes_real_inputs=self._model_id in _REAL_MODELS,
             model_name=self._model_id,
             timing_error_s=_LAP_LINE_BYTES * BITS_PER_BYTE / self._baud + _COARSEST_TICK_S,
         )
@@ -95,11 +96,10 @@ class MlperfBoard:
                     return True
         return False
 
-    def configure(self, point: OperatingPoint) -> BoardFacts:
-        raise InputError("MLPerf Tiny firmware fixes its clock, regulator and cache when built.")
-
-    def load_input(self, values: NDArray[Any]) -> None:
-        data = self._encode(values)
+    def load_input(self, *values: NDArray[Any]) -> None:
+        if len(values) != 1:
+            raise InputError("MLPerf Tiny firmware takes models with one input.")
+        data = self._encode(values[0])
         self._has_input = False
         reply = self._command(f"db load {len(data)}")
         # An input that is too large draws no error prefix, and would overrun the buffer.
@@ -113,7 +113,7 @@ class MlperfBoard:
                 raise BenchError("The board miscounted its input. Check the serial line.")
         self._has_input = True
 
-    def run(self, count: int, quiet_s: float) -> Run:
+    def run(self, count: int, quiet_s: float, *, keep_state: bool = False) -> Run:
         require_count(count)
         if not self._has_input:
             raise BenchError("The board has no input to run on. Send one first.")
@@ -126,21 +126,17 @@ class MlperfBoard:
             if "expected" in line.lower():
                 raise BenchError(f"The board's model does not take this input: {line}")
         laps_us = _laps_us(reply)
+        # The reference port of one model prints a comma after its last score too.
+        scores = _bracketed(reply, "m-results-").rstrip(" ,").split(",")
         try:
-            output = np.array(_bracketed(reply, "m-results-").split(","), np.float32)
+            output = np.array(scores, np.float32)
         except ValueError as error:
             raise BenchError(f"The board's results are not numbers: {' '.join(reply)}") from error
         if self._has_timer and len(laps_us) != 2:
             raise BenchError(f"The board's reply lacks its two timestamps: {' '.join(reply)}")
         elapsed_us = (laps_us[1] - laps_us[0]) % 2**32 if self._has_timer else 0
         # The timer may tick only once a millisecond, and no inference takes no time.
-        return Run(count, output, elapsed_us * 1e-6 or None)
-
-    def run_load(self, load: ReferenceLoad, duration_s: float, quiet_s: float) -> float:
-        raise InputError("MLPerf Tiny firmware has no reference loads.")
-
-    def peak_stack_bytes(self) -> None:
-        return None
+        return Run(count, (output,), elapsed_us * 1e-6 or None)
 
     def close(self) -> None:
         self._link.close()
@@ -150,13 +146,7 @@ class MlperfBoard:
         if self._model_id in _PIXEL_MODELS and values.dtype == np.int8:
             return (values.astype(np.int16) + 128).astype(np.uint8).tobytes()
         if self._model_id in _REAL_MODELS and values.dtype.kind != "f":
-            if self._model_input is None:
-                raise InputError(
-                    f"The {self._model_id} firmware takes real values. Give the model file too, "
-                    "for its input scale."
-                )
-            stored = values.astype(np.float64) - self._model_input.zero_point
-            return (stored * self._model_input.scale).astype("<f4").tobytes()
+            raise InputError(f"The {self._model_id} firmware takes real values, as float32.")
         return values.astype(values.dtype.newbyteorder("<")).tobytes()
 
     def _command(self, command: str, busy_s: float = 0) -> list[str]:
@@ -188,7 +178,9 @@ class MlperfBoard:
         return SilentBoardError(
             f"The board on {self._link.address} does not answer. Check that it is powered, that "
             f"this is its port, and that it runs MLPerf Tiny firmware at {self._baud:,} baud: "
-            f"performance images use {PERFORMANCE_BAUD:,}, and energy images {ENERGY_BAUD:,}."
+            f"performance images use {PERFORMANCE_BAUD:,} or 921,600, and energy images "
+            f"{ENERGY_BAUD:,}. ST's energy images talk on LPUART1 (Arduino D0 and D1), and so "
+            "need a serial adapter."
         )
 
 

@@ -6,6 +6,8 @@ during inference at 160 MHz on the SMPS. The differences between kinds of work a
 
 import math
 
+import numpy as np
+
 from instruments.virtual.chip.activity import ChipState, Work
 
 # By voltage range, on the SMPS: standing power, and energy per cycle.
@@ -23,11 +25,25 @@ _UNCACHED_FACTOR = 1.1  # Every fetch goes to flash.
 _LAYER_SPREAD = 0.15
 _GOLDEN_ANGLE = 2.4  # Neighbouring layers always differ, and the pattern never repeats.
 _LDO_EQUIVALENT_V = 1.57  # On the LDO the current is fixed, and on the SMPS the power is.
+# Stop 2 at 25 °C with the RTC on its crystal and all RAM kept: the data sheet's typical currents
+# at 3.0 V. On the SMPS they vary with the rail as its figures for 8 KiB of RAM do.
+_STOP_LDO_A = 20e-6
+_STOP_SMPS_A = 9e-6
+_STOP_RAILS_V = (1.8, 3.0, 3.3)
+_STOP_SMPS_FACTORS = (5.60 / 4.25, 1.0, 4.30 / 4.25)
+
+
+def _stop_current_a(smps: bool, rail_v: float) -> float:
+    if not smps:
+        return _STOP_LDO_A
+    return _STOP_SMPS_A * float(np.interp(rail_v, _STOP_RAILS_V, _STOP_SMPS_FACTORS))
 
 
 def chip_current_a(state: ChipState, rail_v: float) -> float:
     if state.work is Work.OFF:
         return 0.0
+    if state.work is Work.STOP:
+        return _stop_current_a(state.smps, rail_v)
     activity = _ACTIVITY[state.work]
     if state.layer is not None:
         activity *= 1 + _LAYER_SPREAD * math.cos(_GOLDEN_ANGLE * state.layer)

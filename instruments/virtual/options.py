@@ -50,6 +50,11 @@ class Fault(StrEnum):
     NO_MARKER_WIRE = "no-marker-wire"
     BACK_POWERING = "back-powering"  # The UART feeds the chip while the supply is off.
     HIGH_IDLE_CURRENT = "high-idle-current"  # 30 mA more, enough to clip a fitted scope.
+    SWAPPED_LEADS = "swapped-leads"
+    BYPASSED_METER = "bypassed-meter"  # The IDD jumper is left on.
+    MICROAMPERE_LEAK = "microampere-leak"  # 40 µA through the meter while the supply is off.
+    SLEEP_REFUSED = "sleep-refused"  # The chip's attempt to enter Stop 2 falls through.
+    NEVER_WAKES = "never-wakes"  # The chip stays in Stop 2 until its power is cycled.
 
 
 MOMENTARY_FAULTS = frozenset(

@@ -31,6 +31,7 @@ static const clock_setting clock_settings[] = {
 };
 
 uint32_t mj_port_clock_hz;
+uint32_t mj_port_switched_at_cycles;
 
 bool mj_port_wait_for(const volatile uint32_t *status, uint32_t mask, uint32_t wanted)
 {
@@ -73,6 +74,7 @@ static bool switch_system_clock(uint32_t source, uint32_t new_hz)
         return false;
     }
     mj_port_clock_hz = new_hz;
+    mj_port_switched_at_cycles = DWT_CYCCNT;
     return true;
 }
 
@@ -95,7 +97,7 @@ static bool set_voltage_range(uint32_t range)
 }
 
 /* 16 MHz is safe in every voltage range, so every change starts here, whatever ran before. */
-static bool fall_back_to_hsi16(void)
+bool mj_port_fall_back_to_hsi16(void)
 {
     RCC_CR |= RCC_CR_HSION;
     if (!wait_until_set(&RCC_CR, RCC_CR_HSIRDY) || !set_wait_states(MAX_WAIT_STATES) ||
@@ -131,7 +133,7 @@ static bool start_pll(uint32_t divider)
 static bool set_clock(const clock_setting *setting)
 {
     const bool uses_pll = setting->pll_divider != 0;
-    return fall_back_to_hsi16() && set_voltage_range(setting->voltage_range) &&
+    return mj_port_fall_back_to_hsi16() && set_voltage_range(setting->voltage_range) &&
            set_msis(setting->msis_range) && (!uses_pll || start_pll(setting->pll_divider)) &&
            switch_system_clock(uses_pll ? SYSCLK_PLL1 : SYSCLK_MSIS, setting->clock_hz) &&
            set_wait_states(setting->wait_states);
@@ -165,7 +167,7 @@ void mj_port_start_clocks(void)
 {
     mj_port_clock_hz = HSI16_HZ;
     mj_port_enable(&RCC_AHB3ENR, RCC_AHB3ENR_PWREN);
-    fall_back_to_hsi16();
+    mj_port_fall_back_to_hsi16();
     lock_to_crystal();
     const mj_operating_point fastest = {
         .clock_hz = clock_settings[0].clock_hz, .smps = true, .instruction_cache = true};
@@ -193,5 +195,6 @@ mj_operating_point mj_port_operating_point(void)
         .smps = PWR_SVMSR & PWR_SVMSR_REGS,
         .instruction_cache = ICACHE_CR & ICACHE_CR_EN,
         .clock_locked = (RCC_CR & RCC_CR_MSIPLLEN) && !on_hsi16,
+        .cache_ways = ICACHE_CR & ICACHE_CR_WAYSEL ? 2 : 1,
     };
 }

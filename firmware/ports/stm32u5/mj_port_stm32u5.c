@@ -11,6 +11,7 @@
 
 #define NVIC_WORDS 5u
 #define USART1_IRQ_BIT (1u << (USART1_IRQ - 32u))
+#define FEWEST_CYCLES_PER_BIT 20u /* So that the core keeps up, even with its cache off. */
 #define LONGEST_SLEEP_US 100000u /* SysTick has 24 bits. */
 
 /* SysTick runs beside the cycle counter with a period that does not divide 2^32, so each wrap of
@@ -20,7 +21,10 @@
 #define WRAP_SHIFT ((uint32_t)((1ull << 32) % WRAP_PERIOD))
 #define WRAP_SLACK 2048u /* For the instructions between reading the one and the other. */
 
-enum { PIN_OUTPUT = 1, PIN_ALTERNATE = 2, FUNCTION_USART1 = 7, USART_FROM_HSI16 = 2 };
+enum { PIN_OUTPUT = 1, PIN_ALTERNATE = 2, PIN_MEDIUM_SPEED = 1, FUNCTION_USART1 = 7 };
+enum { USART_FROM_SYSCLK = 1, USART_FROM_HSI16 = 2 };
+
+static uint32_t usual_baud;
 
 /* A stack of our own is safe to paint, whatever the application's linker script looks like. */
 static uint32_t mj_stack[STACK_WORDS] __attribute__((aligned(8)));
@@ -96,20 +100,47 @@ static void identify(mj_chip *chip)
     chip->flash_bytes = SIGNATURE_FLASH_KIB * 1024u;
 }
 
-/* HSI16 clocks it, so that the baud rate holds when the core's clock changes. */
-static void start_uart(uint32_t baud)
+static void set_baud(uint32_t source, uint32_t source_hz, uint32_t baud)
 {
-    mj_port_enable(&RCC_APB2ENR, RCC_APB2ENR_USART1EN);
     USART1_CR1 = 0;
-    SET_FIELD(RCC_CCIPR1, RCC_CCIPR1_USART1SEL, USART_FROM_HSI16);
+    SET_FIELD(RCC_CCIPR1, RCC_CCIPR1_USART1SEL, source);
     USART1_CR2 = 0;
     USART1_CR3 = 0; /* OVRDIS must stay clear: it also bypasses the receiver's FIFO. */
     USART1_PRESC = 0;
-    USART1_BRR = (HSI16_HZ + baud / 2) / baud;
+    USART1_BRR = (source_hz + baud / 2) / baud;
     USART1_CR1 = USART1_CR1_FIFOEN;
     USART1_CR1 |= USART1_CR1_UE | USART1_CR1_RE | USART1_CR1_TE | USART1_CR1_RXFNEIE;
     mj_port_wait_for(&USART1_ISR, USART1_ISR_TEACK, USART1_ISR_TEACK);
+}
 
+void mj_port_finish_sending(void)
+{
+    mj_port_wait_for(&USART1_ISR, USART1_ISR_TC, USART1_ISR_TC);
+}
+
+bool mj_port_has_fast_baud(uint32_t baud)
+{
+    return baud > usual_baud && mj_port_clock_hz % baud == 0 &&
+           mj_port_clock_hz / baud >= FEWEST_CYCLES_PER_BIT;
+}
+
+void mj_port_set_fast_baud(uint32_t baud)
+{
+    mj_port_finish_sending();
+    if (baud == 0) {
+        set_baud(USART_FROM_HSI16, HSI16_HZ, usual_baud);
+    } else {
+        set_baud(USART_FROM_SYSCLK, mj_port_clock_hz, baud);
+    }
+}
+
+/* HSI16 clocks it, so that the baud rate holds when the core's clock changes. */
+static void start_uart(uint32_t baud)
+{
+    usual_baud = baud;
+    mj_port_enable(&RCC_APB2ENR, RCC_APB2ENR_USART1EN);
+    set_baud(USART_FROM_HSI16, HSI16_HZ, baud);
+    SET_FIELD(GPIOA_OSPEEDR, GPIOA_OSPEEDR_OSPEED9, PIN_MEDIUM_SPEED);
     SET_FIELD(GPIOA_AFRH, GPIOA_AFRH_AFSEL9, FUNCTION_USART1);
     SET_FIELD(GPIOA_AFRH, GPIOA_AFRH_AFSEL10, FUNCTION_USART1);
     SET_FIELD(GPIOA_MODER, GPIOA_MODER_MODE9, PIN_ALTERNATE);

@@ -7,6 +7,7 @@ from enum import Enum, auto
 class Work(Enum):
     OFF = auto()  # Unpowered.
     SLEEP = auto()  # The core's clock is stopped: idle, quiet times, and the sleep load.
+    STOP = auto()  # Stop 2: only the RTC runs, and the RAM keeps its contents.
     HARNESS = auto()  # Start-up, the protocol, and restoring the input.
     INFERENCE = auto()
     LOOP = auto()  # The three reference loads that run.
@@ -23,6 +24,12 @@ class ChipState:
     smps: bool = False
     instruction_cache: bool = False
     layer: int | None = None  # Inside an inference whose runtime stamps its layers.
+    other_lines: int = 0  # Bit n is the level at the meter's logic input n. The marker is input 0.
+
+    @property
+    def lines(self) -> int:
+        """The levels at all the meter's logic inputs, as bits."""
+        return self.other_lines | self.marker
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,6 +9,7 @@ from unicorn import (
     UC_ARCH_ARM,
     UC_HOOK_INTR,
     UC_HOOK_TLB_FILL,
+    UC_MEM_FETCH,
     UC_MODE_THUMB,
     UC_PROT_EXEC,
     UC_PROT_READ,
@@ -17,7 +18,7 @@ from unicorn import (
     Uc,
     UcError,
 )
-from unicorn.arm_const import UC_ARM_REG_PC, UC_ARM_REG_SP, UC_CPU_ARM_CORTEX_M33
+from unicorn.arm_const import UC_ARM_REG_CPSR, UC_ARM_REG_PC, UC_ARM_REG_SP, UC_CPU_ARM_CORTEX_M33
 
 from core.errors import BenchError
 from firmware.targets import FLASH_ADDRESS, RAM_ADDRESS, Target
@@ -26,6 +27,7 @@ _REGISTER_REGIONS = ((0x0BFA_0000, 0x1000), (0x4000_0000, 0x1000_0000), (0xE000_
 _NEVER_REACHED = FLASH_ADDRESS  # The vector table.
 _BRANCH_TO_SELF = b"\xfe\xe7"
 _STACK_LIMIT_EXCEPTION = 19
+_IT_BITS = 0x0600_FC00
 
 
 class ChipError(BenchError):
@@ -166,6 +168,12 @@ class Core:
 
 def _map_page(engine: Uc, address: int, access: int, page: Any, _: None) -> bool:
     """Unicorn's own mapping grants one kind of access at a time, and so remaps pages endlessly."""
+    if access != UC_MEM_FETCH:
+        # Unicorn has just written the state of any IT block back, and will never clear it. The
+        # first instruction after the next branch would be taken as conditional.
+        status = engine.reg_read(UC_ARM_REG_CPSR)
+        if status & _IT_BITS:
+            engine.reg_write(UC_ARM_REG_CPSR, status & ~_IT_BITS)
     page.paddr = address
     page.perms = UC_PROT_READ | (UC_PROT_EXEC if address < RAM_ADDRESS else UC_PROT_WRITE)
     return True

@@ -32,6 +32,7 @@ class Uart:
             Register(bus, _USART1 + offset, check=clocked)
         clocked = self._require_pin_clock
         self._modes = Register(bus, _GPIOA, 0xABFF_FFFF, check=clocked, on_write=set_up)
+        Register(bus, _GPIOA + 0x08, check=clocked)
         self._functions = Register(bus, _GPIOA + 0x24, check=clocked, on_write=set_up)
         bus.writers[_USART1 + 0x18] = self._request
         bus.readers[_USART1 + 0x1C] = self._status

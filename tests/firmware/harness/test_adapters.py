@@ -90,7 +90,7 @@ def test_an_adapter_describes_and_runs_its_model(
 
 @pytest.mark.parametrize("runtime", RUNTIMES[:2])
 def test_another_tensor_type_is_refused_in_the_handshake(harness_objects, tmp_path, runtime):
-    with pytest.raises(NoModelError, match="int8, uint8, int16 or float32"):
+    with pytest.raises(NoModelError, match="integers or float32"):
         start_adapter(harness_objects, tmp_path, runtime, "int32").handshake()
 
 

@@ -112,14 +112,14 @@ def test_the_harness_refuses_what_it_cannot_do_safely(probe_image):
         (message,) = FrameReader().feed(link.read(0))
         return Reply.unpack(message).status
 
-    infer = pack_words(1, 0)
+    infer = pack_words(1, 0, 0)
     assert status(Kind.INPUT, 10, pack_words(0) + bytes(1024)) == Status.OK
     assert status(Kind.INFER, 11, infer) == Status.NO_INPUT  # It has only a part.
     assert status(Kind.INPUT, 12, pack_words(2048) + bytes(452)) == Status.BAD_REQUEST  # A hole.
     assert status(Kind.INPUT, 13, pack_words(1024) + bytes(1024)) == Status.OK
     assert status(Kind.INPUT, 14, pack_words(2048) + bytes(453)) == Status.BAD_REQUEST  # Too long.
     assert status(Kind.INPUT, 15, pack_words(2048) + bytes(452)) == Status.OK
-    assert status(Kind.INFER, 16, pack_words(0, 0)) == Status.BAD_REQUEST
+    assert status(Kind.INFER, 16, pack_words(0, 0, 0)) == Status.BAD_REQUEST
     assert status(Kind.INFER, 11, infer) == Status.OUT_OF_ORDER
     assert status(Kind.LOAD, 17, pack_words(4, 1, 0)) == Status.BAD_REQUEST
     assert status(99, 18, b"") == Status.BAD_REQUEST

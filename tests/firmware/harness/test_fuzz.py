@@ -38,11 +38,12 @@ def random_requests(seeded):
                 (Kind.INPUT, pack_words(0) + seeded.randbytes(1024)),
                 (Kind.INPUT, pack_words(1024) + seeded.randbytes(476)),
             ],
-            [(Kind.INFER, pack_words(seeded.randrange(3), edge))] * 3,
+            [(Kind.INFER, pack_words(seeded.randrange(3), edge, 0))] * 3,
+            [(seeded.choice([Kind.SLEEP, Kind.BAUD]), pack_words(edge))],
             [(Kind.LOAD, pack_words(seeded.randrange(6), edge, 0))],
             [(Kind.CONFIGURE, seeded.randbytes(12))],
             [(Kind.INPUT, pack_words(edge) + seeded.randbytes(length))],
-            [(seeded.randrange(9), seeded.choice([seeded.randbytes, bytes])(length))],
+            [(seeded.randrange(11), seeded.choice([seeded.randbytes, bytes])(length))],
         ]
         for kind, payload in seeded.choice(batches):
             sequence = (sequence + seeded.choice([1] * 12 + [0, 0, -1, 20_000])) % 2**16

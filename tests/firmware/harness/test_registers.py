@@ -47,13 +47,14 @@ def test_every_address_and_bit_is_as_in_the_svd(svd):
     assert ours == {name: theirs.get(name) for name in ours}
 
 
-def test_the_uarts_interrupt_is_as_in_the_svd(svd):
-    number = int(svd["USART1"].findtext("interrupt/value"), 10)
-    assert f"#define USART1_IRQ {number}u" in HEADER
+@pytest.mark.parametrize("block", ["USART1", "RTC"])
+def test_an_interrupt_is_as_in_the_svd(svd, block):
+    number = int(svd[block].findtext("interrupt/value"), 10)
+    assert f"#define {block}_IRQ {number}u" in HEADER
 
 
 def test_no_source_has_an_address_of_its_own():
     sources = [*PORT.glob("*.c"), *(FIRMWARE / "standalone").glob("*.c")]
-    assert len(sources) == 4
+    assert len(sources) == 5
     for source in sources:
         assert not re.search(r"REGISTER\(|BITS\(|0x[4E][0-9A-F]{7}", source.read_text("utf-8"))

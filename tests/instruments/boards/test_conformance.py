@@ -103,7 +103,7 @@ def test_each_input_gets_its_own_output(served):
         assert (output.argmax(), output.shape, output.dtype) == (
             index,
             (3,),
-            handshake.output.dtype,
+            handshake.outputs[0].dtype,
         )
 
 
@@ -162,7 +162,7 @@ def test_a_pulled_cable_is_a_bench_error(served):
 
 def test_settings_and_loads_work_or_are_refused_as_declared(served):
     board = served.board
-    if started(served).controllable:
+    if started(served).abilities.takes_settings:
         assert board.configure(OperatingPoint(48e6)).clock_hz == 48e6
         assert board.run_load(ReferenceLoad.SLEEP, 0.5, 0) == 0.5
         assert board.peak_stack_bytes() > 0

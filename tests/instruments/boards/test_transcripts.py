@@ -37,6 +37,7 @@ def mlperf_board(*pairs, model="kws01", **options):
     board = board_with("mlperf", *wire, **options)
     handshake = board.handshake()
     assert (handshake.model_name, handshake.marker) == (model, MarkerStyle.NONE)
+    assert handshake.takes_real_inputs == (model == "ad01")
     return board
 
 
@@ -83,19 +84,25 @@ def test_mlperf_timer_that_did_not_tick_gives_no_time():
         ("kws01", "807f"),
         ("ic01", "00ff"),
         ("vww01", "00ff"),
-        ("ad01", struct.pack("<2f", -64.5, 63).hex()),
     ],
 )
 def test_mlperf_inputs_travel_as_each_benchmark_stores_them(model, wire):
-    facts = TensorFacts((2,), "int8", 0.5, 1)
-    board = mlperf_board(*loading(wire), inferring(1, 0, 9), model=model, model_input=facts)
+    board = mlperf_board(*loading(wire), inferring(1, 0, 9), model=model)
     board.load_input(np.array([-128, 127], np.int8))
     assert board.run(1, 0).count == 1
 
 
-def test_mlperf_anomaly_input_needs_the_models_scale():
-    with pytest.raises(InputError, match="input scale"):
-        mlperf_board(model="ad01").load_input(np.zeros(2, np.int8))
+def test_mlperf_anomaly_firmware_gets_the_real_values_and_nothing_else():
+    board = mlperf_board(*loading(struct.pack("<2f", -64.3, 0.7).hex()), model="ad01")
+    with pytest.raises(InputError, match="takes real values"):
+        board.load_input(np.zeros(2, np.int8))
+    board.load_input(np.array([-64.3, 0.7], np.float32))
+
+
+def test_mlperf_results_may_end_with_a_comma():
+    board = mlperf_board(*loading("00"), inferring(1, 0, 9, "0.250,0.750,"))
+    board.load_input(np.zeros(1, np.int8))
+    assert board.run(1, 0).output.tolist() == [0.25, 0.75]
 
 
 def test_mlperf_input_that_is_too_large_is_never_sent():
@@ -131,23 +138,24 @@ def test_mlperf_reply_that_is_wrong_gives_no_result(exchange, message):
 HELLO = encode_frame(bytes([1, 1, 0]))
 
 
-def hello_reply(version=1, model_status=0, scale=0.5):
-    payload = struct.pack("<5I", version, 80_000_000, 0, 1, 0)
+def hello_reply(version=2, model_status=0, scale=0.5):
+    payload = struct.pack("<6I", version, 80_000_000, 0, 1, 0, 1)
     payload += struct.pack("<I12sI24s32s", 0x1001_6481, bytes(range(12)), 2**22, b"", b"")
     payload += struct.pack("<I32s", model_status, b"")
-    payload += struct.pack("<IIfi", 4, 2, scale, -1) + struct.pack("<IIfi", 4, 3, 0, 0)
-    payload += struct.pack("<3I", 0, 64, 0) + b"mine"
+    payload += struct.pack("<3Ifi", 1, 4, 2, scale, -1) + struct.pack("<3Ifi", 1, 4, 3, 0, 0)
+    payload += struct.pack("<4I", 1, 0, 64, 0) + b"0x" + b"A1" * 16 + b"\0mine\0"
     return encode_frame(bytes([1, 1, 0, 0]) + payload)
 
 
 def test_our_protocol_byte_for_byte():
-    window = struct.pack("<QQ3If", 8_000_000_000, 8_000_000_100, 2, 4 * 10**9, 3999 * 10**6, 1.5)
+    window = struct.pack("<QQ3I", 8_000_000_000, 8_000_000_100, 2, 4 * 10**9, 3999 * 10**6)
+    window += struct.pack("<I2Hf", 2, 0, 3, 1.5)
     board = board_with(
         "microjoule",
         (HELLO, hello_reply()),
         (encode_frame(bytes.fromhex("03 0200 00000000 0100 feff")), encode_frame(b"\3\2\0\0")),
         (
-            encode_frame(bytes.fromhex("04 0300 05000000 e8030000")),
+            encode_frame(bytes.fromhex("04 0300 05000000 e8030000 00000000")),
             encode_frame(b"\4\3\0\0" + window),
         ),
     )
@@ -156,14 +164,16 @@ def test_our_protocol_byte_for_byte():
     assert (facts.chip, facts.chip_uid) == ("STM32U595/5A5", "000102030405060708090a0b")
     assert (facts.regulator, facts.instruction_cache, facts.clock_locked) == ("ldo", True, False)
     assert (facts.name, facts.model_sha256, facts.runtime) == (None, None, "mine")
-    assert handshake.input == TensorFacts((2,), "int16", 0.5, -1)
+    assert handshake.inputs == (TensorFacts((2,), "int16", 0.5, -1),)
+    assert (handshake.stateful, handshake.model_md5) == (True, "a1" * 16)
     assert (handshake.weights_bytes, handshake.activations_bytes) == (None, 64)
-    with pytest.raises(InputError, match="takes 2 int16 values, but the input has 4 of int8"):
+    with pytest.raises(InputError, match="takes 2 int16 values, but the input has 4 int8"):
         board.load_input(np.zeros(4, np.int8))
     board.load_input(np.array([1, -2], ">i2"))
     run = board.run(5, 1e-3)
     assert (run.duration_s, run.output.tolist()) == (100, [1.5])
     assert run.layer_cycles.tolist() == [4_000_000_000, 3_999_000_000]
+    assert run.layer_ids == (0, 3)
 
 
 def test_a_runtime_that_cannot_tell_its_scale_says_so():
@@ -175,9 +185,9 @@ def test_a_runtime_that_cannot_tell_its_scale_says_so():
 @pytest.mark.parametrize(
     ("reply", "error", "message"),
     [
-        (hello_reply(version=2), BenchError, "protocol version 2, and this program version 1"),
+        (hello_reply(version=1), BenchError, "protocol version 1, and this program version 2"),
         (hello_reply(model_status=1), NoModelError, "holds no model.*--flash"),
-        (encode_frame(bytes([1, 1, 0, 0, 1, 0, 0, 0, 9])), BenchError, "too short"),
+        (encode_frame(bytes([1, 1, 0, 0, 2, 0, 0, 0, 9])), BenchError, "too short"),
         (b"e-[Unknown command: ]\r\nm-ready\r\n", BenchError, 'protocol = "mlperf"'),
         (b"\xf8\x80\xf8", BenchError, "no whole reply came at 1,000,000 baud"),
     ],

@@ -42,10 +42,15 @@ void mj_port_discard_received(void) {}
 void mj_port_set_marker(bool high) { (void)high; }
 void mj_port_sleep_us(uint32_t duration_us) { (void)duration_us; }
 void mj_port_watch_wraps(void) {}
+bool mj_port_has_fast_baud(uint32_t baud) { return baud % 2; }
+void mj_port_set_fast_baud(uint32_t baud) { (void)baud; }
+bool mj_port_stop(uint32_t duration_us) { return duration_us % 2; }
+uint32_t mj_port_resume(void) { return 1; }
 
 mj_model_status mj_model_open(mj_model *model)
 {
-    model->input = (mj_tensor){malloc(INPUT_BYTES), INPUT_BYTES, MJ_INT8, 1, 0};
+    model->inputs[0] = (mj_tensor){malloc(7), 7, MJ_INT8, 1, 0};
+    model->inputs[1] = (mj_tensor){malloc(INPUT_BYTES - 7), INPUT_BYTES - 7, MJ_INT8, 1, 0};
     model->output = (mj_tensor){&invocations, sizeof invocations, MJ_UINT8, 1, 0};
     model->input_copy = malloc(INPUT_BYTES);
     return MJ_MODEL_OK;
@@ -55,7 +60,7 @@ mj_model_status mj_model_invoke(void)
 {
     /* Now and then, more layers than the harness has room for. */
     for (uint32_t layer = ++invocations % 7 * 50; layer > 0; layer--) {
-        mj_layer_done();
+        mj_node_done(layer);
     }
     return MJ_MODEL_OK;
 }

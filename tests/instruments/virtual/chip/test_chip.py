@@ -7,10 +7,11 @@ import pytest
 from firmware.frames import encode_frame
 from firmware.image import build_image
 from firmware.messages import Kind, Request, pack_words
+from firmware.targets import DEFAULT_TARGET
 from instruments.simulated import is_simulated
 from instruments.virtual.chip.activity import Work
 from instruments.virtual.chip.chip import EmulatedChip
-from instruments.virtual.chip.core import ChipError
+from instruments.virtual.chip.core import Bus, ChipError, Core
 from tests.firmware.emulated import board_on, powered_link
 from tests.models.builder import write_classifier
 
@@ -74,7 +75,7 @@ def test_switching_off_ends_a_run_that_is_being_emulated(image):
     board = board_on(link)
     board.handshake()
     board.load_input(np.zeros(16, np.int8))
-    endless = encode_frame(Request(Kind.INFER, 9, pack_words(2**31, 0)).pack())
+    endless = encode_frame(Request(Kind.INFER, 9, pack_words(2**31, 0, 0)).pack())
     with ThreadPoolExecutor() as pool:
         running = pool.submit(link.chip.receive, endless)
         with pytest.raises(TimeoutError):
@@ -99,3 +100,19 @@ def test_a_crash_is_reported_once_and_leaves_the_chip_silent(code, complaint):
     with pytest.raises(ChipError, match=complaint):
         chip.power_on()
     assert chip.receive(HELLO) == []
+
+
+def test_a_conditional_load_from_a_new_page_does_not_make_later_code_conditional():
+    code = (
+        "4ff00051"  # mov.w r1, #0x20000000
+        "4ff08042"  # mov.w r2, #0x40000000
+        "0020 0028"  # movs r0, #0; cmp r0, #0
+        "08bf 0b68"  # it eq; ldreq r3, [r1]
+        "0128 ffe7"  # cmp r0, #1; b to the next instruction
+        "2a20 1060"  # movs r0, #42; str r0, [r2]
+        "30bf"  # wfi
+    )
+    bus, written = Bus(), []
+    bus.writers[0x4000_0000] = written.append
+    Core(DEFAULT_TARGET, bare_image(bytes.fromhex(code)), bus).run(100)
+    assert written == [42]
