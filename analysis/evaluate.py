@@ -91,6 +91,9 @@ def _evaluate_session(
     figures |= analysis.figures
     figures |= field_figures(analysis.setup, figures, requirements, period_s)
     quality, cost, warnings = None, None, list(analysis.warnings)
+    decisions = None
+    if rows := analysis.row_predictions:
+        decisions = decide(rows, choose_positive(rows, requirements), requirements)
     if analysis.predictions and (tested := analysis.predictions.labelled):
         decisions = decide(tested, choose_positive(tested, requirements), requirements)
         pricing = price_classes(tested.classes, requirements)
@@ -104,5 +107,12 @@ def _evaluate_session(
     if checks and analysis.status is not Status.COMPLETE:
         verdicts.append(Verdict.UNKNOWN)  # What was not run might have failed.
     return SessionEvaluation(
-        analysis, MappingProxyType(figures), quality, cost, checks, worst(verdicts), tuple(warnings)
+        analysis,
+        MappingProxyType(figures),
+        quality,
+        cost,
+        checks,
+        worst(verdicts),
+        tuple(warnings),
+        decisions,
     )

@@ -1,40 +1,93 @@
 """The one table of a session's inferences, which the window, the CSV and the report all read."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.quality.decisions import choose_positive, decide
+from analysis.quality.decisions import Decisions, choose_positive, decide
 from analysis.quality.predictions import read_predictions
 from analysis.requirements import Requirements
-from analysis.resources.latency import row_latencies_s, rows_for_latency
-from recordings.contents import Phase
+from analysis.resources.latency import (
+    hidden_ends,
+    latency_figures,
+    row_latencies_s,
+    steady_latencies_s,
+)
+from core.figure import Figure
+from recordings.contents import Phase, Setup
 from recordings.session import Session
 
 
 @dataclass(frozen=True)
 class InferenceTable:
-    """An entry for every row. -1 and NaN stand for unknown."""
+    """An entry for every row of the session. -1 and NaN stand for unknown.
 
+    Latency and energy are those of one inference, also where a row is a batch.
+    """
+
+    rows: NDArray[np.void]  # As recorded.
     classes: tuple[str, ...]
-    label: NDArray[np.intp]
     prediction: NDArray[np.intp]
     score: NDArray[np.float64]  # What a threshold applies to, else the highest output.
     latency_s: NDArray[np.float64]
+    energy_j: NDArray[np.float64]
+    energy_uncertainty_j: NDArray[np.float64]
+    latency_figures: Mapping[str, Figure]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def label(self) -> NDArray[np.intp]:
+        return self.rows["label"].astype(np.intp)
+
+    @cached_property
+    def steady_latencies_s(self) -> NDArray[np.float64]:
+        """Those behind the percentiles, in rising order."""
+        return steady_latencies_s(self.rows, self.latency_s)
+
+    def answered(self, decisions: Decisions) -> "InferenceTable":
+        """With the answers and the scores of these decisions."""
+        predictions = decisions.predictions
+        prediction, score = np.full(len(self), -1, np.intp), np.full(len(self), np.nan)
+        if decisions.answers is not None:
+            prediction[predictions.rows] = decisions.answers
+        if (scores := predictions.scores(decisions.positive)) is not None:
+            score[predictions.rows] = scores
+        return replace(self, classes=predictions.classes, prediction=prediction, score=score)
+
+
+def table_of_rows(
+    rows: NDArray[np.void], setup: Setup, untimed: NDArray[np.bool_] | None = None
+) -> InferenceTable:
+    """What the rows alone tell, as during a run. Answers and energy need the whole session.
+
+    `untimed` marks the pulses whose width says nothing, since samples were lost in them.
+    """
+    unknown, latency_s = np.full(len(rows), np.nan), row_latencies_s(rows, setup)
+    if untimed is not None:
+        latency_s[untimed] = np.nan
+    return InferenceTable(
+        rows,
+        setup.dataset.classes if setup.dataset else (),
+        rows["prediction"].astype(np.intp),
+        unknown,
+        latency_s,
+        unknown,
+        unknown,
+        latency_figures(rows, setup, latency_s),
+    )
 
 
 def inference_table(session: Session, requirements: Requirements | None = None) -> InferenceTable:
     requirements, rows = requirements or Requirements(), session.inferences
-    classes = session.setup.dataset.classes if session.setup.dataset else ()
-    prediction, score = np.full(len(rows), -1, np.intp), np.full(len(rows), np.nan)
+    table = table_of_rows(rows, session.setup, hidden_ends(session))
     if predictions := read_predictions(session, np.arange(len(rows))):
-        classes = predictions.classes
         tested = predictions.take(rows["phase"][predictions.rows] == Phase.ACCURACY)
-        decisions = decide(predictions, choose_positive(tested, requirements), requirements)
-        if decisions.answers is not None:
-            prediction[predictions.rows] = decisions.answers
-        if (scores := decisions.predictions.scores(decisions.positive)) is not None:
-            score[predictions.rows] = scores
-    latency_s = row_latencies_s(rows_for_latency(session), session.setup)
-    return InferenceTable(classes, rows["label"].astype(np.intp), prediction, score, latency_s)
+        return table.answered(
+            decide(predictions, choose_positive(tested, requirements), requirements)
+        )
+    return table

@@ -19,7 +19,7 @@ def check_limit(limit: Limit, figure: Figure) -> LimitCheck:
     title, bound = title_in_sentence(limit.figure), format_limit(limit, figure.unit)
     if figure.value is None:
         text = f"{title} cannot be judged against {bound}, since {figure.reason}"
-        return LimitCheck(limit, figure, Verdict.UNKNOWN, text)
+        return LimitCheck(limit, figure, Verdict.UNKNOWN, text, limit.bound)
     ends = bounds(figure) or (figure.value, figure.value)
     ends_allowed = sum(limit.allows(end) for end in ends)
     verdict = (Verdict.FAIL, Verdict.MARGINAL, Verdict.PASS)[ends_allowed]
@@ -28,7 +28,7 @@ def check_limit(limit: Limit, figure: Figure) -> LimitCheck:
     text = f"{title} of {value} {verb} the limit of {bound}"
     if verdict is Verdict.MARGINAL and math.isinf(ends[1]):
         text = f"{title} of {value} is not shown to be {bound}, since too few runs bound it"
-    return LimitCheck(limit, figure, verdict, text)
+    return LimitCheck(limit, figure, verdict, text, limit.bound)
 
 
 def worst(verdicts: Iterable[Verdict]) -> Verdict:

@@ -276,11 +276,11 @@ class Requirements(Settings):
             return loaded
         return loaded.model_copy(update={"application": path.parent / loaded.application})
 
-    def save(self, path: Path) -> None:
+    def save(self, path: Path, overwrite: bool = False) -> None:
         application = self.application and self.application.absolute()
         with suppress(ValueError):  # On Windows, no relative path leads to another drive.
             application = application and Path(os.path.relpath(application, path.parent))
-        Settings.save(self.model_copy(update={"application": application}), path)
+        Settings.save(self.model_copy(update={"application": application}), path, overwrite)
 
     @field_validator("currency")
     @classmethod

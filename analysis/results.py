@@ -4,10 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.inferences import InferenceTable
+from analysis.quality.decisions import Decisions
 from analysis.quality.predictions import Scoring
 from analysis.requirements import Limit, Requirements
 from analysis.session import SessionAnalysis
@@ -30,7 +33,8 @@ class LimitCheck:
     limit: Limit
     figure: Figure
     verdict: Verdict
-    text: str  # "P99 latency is 61.2 ms, against a limit of ≤ 50 ms"
+    text: str  # "P99 latency of 61.2 ms fails the limit of ≤ 50 ms"
+    bound: float | None  # In the figure's unit. None if it counts from a baseline that is unknown.
 
 
 @dataclass(frozen=True)
@@ -98,6 +102,15 @@ class SessionEvaluation:
     checks: tuple[LimitCheck, ...]
     verdict: Verdict
     warnings: tuple[str, ...]  # What a reader must know before trusting the figures.
+    decisions: Decisions | None = None  # On the labelled inputs, if there are any.
+
+    @cached_property
+    def inferences(self) -> InferenceTable:
+        """With the answers that the figures rest on."""
+        table, predictions = self.analysis.inferences, self.analysis.row_predictions
+        if predictions is None or self.decisions is None:
+            return table
+        return table.answered(self.decisions.applied_to(predictions))
 
     @property
     def name(self) -> str:

@@ -5,16 +5,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import NDArray
 
 from analysis.energy.figures import analyse_energy
 from analysis.energy.results import EnergyAnalysis
+from analysis.energy.rows import row_energies_j, row_uncertainties_j
 from analysis.formatting import format_brief, format_percent
+from analysis.inferences import InferenceTable, table_of_rows
 from analysis.quality.host_vs_board import Levels, analyse_levels
 from analysis.quality.predictions import Predictions, read_predictions, task_of
 from analysis.quality.segmentation import analyse_masks
 from analysis.resources.efficiency import MOST_MACS_PER_CYCLE, efficiency_figures
-from analysis.resources.latency import latency_figures, rows_for_latency, steady_latencies_s
+from analysis.resources.latency import hidden_ends
 from analysis.resources.memory import memory_figures
 from core.errors import InputError
 from core.figure import Figure
@@ -22,6 +23,7 @@ from core.samples import Channel, Envelope
 from core.workload import Task
 from metrics.segmentation import Overlap
 from recordings.contents import Origin, Phase, Setup, Status
+from recordings.rows import new_rows
 from recordings.session import Session
 
 MAX_CLASSES = 5000  # A confusion matrix grows with the square.
@@ -37,14 +39,15 @@ class SessionAnalysis:
     path: Path
     setup: Setup
     figures: Mapping[str, Figure]
+    inferences: InferenceTable  # Without the answers, which depend on the requirements.
     status: Status = Status.COMPLETE
     tags: Mapping[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     energy: EnergyAnalysis = field(default_factory=lambda: EnergyAnalysis({}))
     overview: Envelope | None = None  # Of the whole recording's current.
-    latencies_s: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))  # Rising.
-    predictions: Predictions | None = None
+    predictions: Predictions | None = None  # Of the accuracy phase.
+    row_predictions: Predictions | None = None  # Of every phase.
     levels: Levels | None = None
     overlap: Overlap | None = None
 
@@ -53,18 +56,24 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
     """`boxes` are a detector's figures, from `BoxTruth`."""
     setup, waveform = session.setup, session.waveform
     rows = np.flatnonzero(session.inferences["phase"] == Phase.ACCURACY)
-    timed = rows_for_latency(session)
     if setup.dataset and len(setup.dataset.classes) > MAX_CLASSES:
         raise InputError(
             f"{session.path} has {len(setup.dataset.classes):,} classes, and the limit is "
             f"{MAX_CLASSES:,}. Check that its labels are classes, and not the inputs' names."
         )
     energy = analyse_energy(session)
+    energies_j = row_energies_j(session)
+    inferences = replace(
+        table_of_rows(session.inferences, setup, hidden_ends(session)),
+        energy_j=energies_j,
+        energy_uncertainty_j=row_uncertainties_j(session, energies_j),
+    )
+    predictions = read_predictions(session, rows)
     levels = analyse_levels(session, rows)
     overlap = analyse_masks(session, rows) if task_of(setup) is Task.SEGMENTATION else None
     figures = {
         **energy.figures,
-        **latency_figures(timed, setup),
+        **inferences.latency_figures,
         **memory_figures(setup.memory, setup.board),
         **(levels.figures if levels else {}),
         **(boxes or {}),
@@ -78,6 +87,7 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         session.path,
         setup,
         figures,
+        inferences,
         session.status,
         dict(session.tags),
         (*session.notes, *_marker_notes(session)),
@@ -90,8 +100,10 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         waveform.envelope(Channel.CURRENT, 0, waveform.sample_count, _OVERVIEW_COLUMNS)
         if waveform is not None and waveform.sample_count
         else None,
-        steady_latencies_s(timed, setup),
-        read_predictions(session, rows),
+        predictions,
+        predictions
+        if len(rows) == len(inferences)
+        else read_predictions(session, np.arange(len(inferences))),
         levels,
         overlap,
     )
@@ -99,7 +111,9 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
 
 def analyse_results_file(path: Path, boxes: Mapping[str, Figure]) -> SessionAnalysis:
     """A COCO results file that comes with no session."""
-    return SessionAnalysis(path.stem, path, Setup(Origin.IMPORTED, sources=(path.name,)), boxes)
+    setup = Setup(Origin.IMPORTED, sources=(path.name,))
+    no_rows = table_of_rows(new_rows(0, Phase.ACCURACY), setup)
+    return SessionAnalysis(path.stem, path, setup, boxes, no_rows)
 
 
 def _marker_notes(session: Session) -> list[str]:

@@ -25,6 +25,9 @@ def report(
     ] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON in place of text.")] = False,
     brief: Annotated[bool, typer.Option("--brief", help="Print the summary alone.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace an output that is not as it was written.")
+    ] = False,
     positive: Annotated[
         str | None, typer.Option(metavar="CLASS", help="The class of recall, precision and scores.")
     ] = None,
@@ -47,7 +50,7 @@ def report(
 
     The exit status is 1 if any session fails a limit, or cannot be judged against one.
     """
-    # At the default of 700, loading scikit-learn and matplotlib spends 0.4 s finding no garbage.
+    # At the default of 700, loading the libraries spends 0.2 s finding no garbage.
     gc.set_threshold(50_000)
     from analysis.evaluate import evaluate
     from analysis.requirements import Requirements
@@ -65,7 +68,7 @@ def report(
         from reports.pdf import write_pdf
 
         with progress_on_stderr() as on_progress:
-            write_pdf(evaluation, pdf, on_progress)
+            write_pdf(evaluation, pdf, on_progress, overwrite=overwrite, keep=[requirements])
     if as_json:
         from reports.json_report import to_json
 

@@ -18,7 +18,7 @@ from pydantic import (
 )
 
 from core.errors import InputError, suggest
-from core.files import read_text, replacing
+from core.files import TEXT, OutputFile, read_text
 from core.units import format_quantity, parse_quantity
 
 MAX_SETTINGS_BYTES = 2**20
@@ -67,9 +67,8 @@ class Settings(BaseModel):
         """What `from_table` reads back as these settings."""
         return self.model_dump(mode="json", exclude_none=True)
 
-    def save(self, path: Path) -> None:
-        with replacing(path) as scratch:
-            scratch.write_text(tomli_w.dumps(self.to_table()), "utf-8")
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        OutputFile(path, TEXT, overwrite).write(tomli_w.dumps(self.to_table()))
 
 
 def _float_or_text(text: str) -> float | str:

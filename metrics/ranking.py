@@ -77,17 +77,14 @@ def _rank(
     scores: NDArray[Any], member: NDArray[np.bool_]
 ) -> tuple[NDArray[np.float64], NDArray[np.float64], Curves]:
     """The areas under both curves, each input's influence on them, and the curves."""
-    from sklearn.metrics import roc_curve
-
     level = _levels(scores, member)
     size = int(level.max()) + 1
     cell = level + size * member
     counts = np.bincount(cell, minlength=2 * size)
-    truth, order = np.repeat([0, 1], size), np.tile(np.arange(size), 2)
-    false_rate, recall, _ = roc_curve(truth, order, sample_weight=counts, drop_intermediate=False)
     others, members = counts.reshape(2, size)
-    hits = recall[1:] * members.sum()
-    precision = hits / (hits + false_rate[1:] * others.sum())
+    false_alarms, hits = others[::-1].cumsum(), members[::-1].cumsum()
+    false_rate, recall = (np.append(0, found / found[-1]) for found in (false_alarms, hits))
+    precision = hits / (hits + false_alarms)
     auc, pr_auc = np.trapezoid(recall, false_rate), np.diff(recall) @ precision
     by_cell = [_auc_influence(others, members, auc), _pr_influence(others, members, pr_auc)]
     influence = np.take(by_cell, cell, axis=1)

@@ -1,8 +1,10 @@
 """A report as plain text in blocks, which the terminal, the PDF and the window each lay out."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+
+from reports.plots.data import PlotData
 
 
 class Tone(StrEnum):
@@ -61,8 +63,9 @@ class Banner:
 
 @dataclass(frozen=True)
 class Plot:
-    draw: Callable[[], str]  # Gives SVG. Only the PDF calls it, since drawing is slow.
-    caption: str
+    panels: Callable[[], Sequence[PlotData] | str]  # Worked out only where plots are shown.
+    caption: str = ""
+    height_in: float = 1.8  # Of each row of panels, on paper.
 
 
 Block = Table | Paragraph | Points | Banner | Plot

@@ -3,6 +3,7 @@
 import json
 import re
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import asdict
 from datetime import date
 from importlib.metadata import version
@@ -12,7 +13,7 @@ from typing import Any
 from analysis.formatting import join_words
 from analysis.results import Evaluation
 from core.errors import InputError
-from core.files import replacing
+from core.files import PDF, OutputFile
 from core.progress import OnProgress, Progress, ignore_progress
 from reports.contents import report_sections
 from reports.document import Block, Plot, Table, printable
@@ -23,12 +24,19 @@ _LONGEST_SUBJECT = 60
 
 
 def write_pdf(
-    evaluation: Evaluation, path: Path, on_progress: OnProgress = ignore_progress
+    evaluation: Evaluation,
+    path: Path,
+    on_progress: OnProgress = ignore_progress,
+    *,
+    overwrite: bool = False,
+    keep: Iterable[Path | None] = (),
 ) -> None:
+    """`keep` are further files that it must never replace, besides the sessions."""
     import typst
 
-    if path.exists() and not _is_pdf_or_empty(path):
-        raise InputError(f"{path} exists and is not a PDF, so it is left alone. Give another name.")
+    sessions = (session.analysis.path for session in evaluation.sessions)
+    out = OutputFile(path, PDF, overwrite, (*sessions, *keep))
+    out.check()
     sections = report_sections(evaluation)
     laid_out = []
     for done, section in enumerate(sections):
@@ -48,8 +56,7 @@ def write_pdf(
         )
     except typst.TypstError as error:
         raise _missing_font(error) from error
-    with replacing(path) as scratch:
-        scratch.write_bytes(pdf)
+    out.write(pdf)
 
 
 def _subject(evaluation: Evaluation) -> str:
@@ -62,17 +69,13 @@ def _subject(evaluation: Evaluation) -> str:
     )
 
 
-def _is_pdf_or_empty(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return file.read(5) in (b"%PDF-", b"")
-    except OSError:
-        return False
-
-
 def _block(block: Block) -> dict[str, Any]:
     if isinstance(block, Plot):
-        return {"kind": "Plot", "svg": block.draw(), "caption": block.caption}
+        from reports.plots.svg import draw_svg
+
+        panels = block.panels()
+        svg = panels if isinstance(panels, str) else draw_svg(panels, block.height_in)
+        return {"kind": "Plot", "svg": svg, "caption": block.caption}
     fields = {"kind": type(block).__name__, **asdict(block)}
     if isinstance(block, Table):
         fields["holds_text"] = [block.holds_text(column) for column in range(len(block.header))]

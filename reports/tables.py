@@ -10,6 +10,7 @@ from analysis.formatting import format_column, join_words, sentence, title_in_se
 from analysis.results import SessionEvaluation, Verdict
 from core.figure import Figure
 from reports.document import Cell, Plot, Points, Table, Tone
+from reports.plots.data import PlotData
 
 TONES = {
     Verdict.PASS: Tone.GOOD,
@@ -178,8 +179,14 @@ def titled(title: str, session: SessionEvaluation, sessions: Sessions) -> str:
 
 
 def session_plots(
-    draw: Callable[[Sessions], str], sessions: Sessions, caption: str = ""
+    panels: Callable[[Sessions], Sequence[PlotData] | str],
+    sessions: Sessions,
+    caption: str = "",
+    height_in: float = 1.8,
 ) -> list[Plot]:
     """As many plots as it takes for each to fit a page."""
     starts = range(0, len(sessions), _SESSIONS_IN_A_PLOT)
-    return [Plot(partial(draw, sessions[i : i + _SESSIONS_IN_A_PLOT]), caption) for i in starts]
+    return [
+        Plot(partial(panels, sessions[i : i + _SESSIONS_IN_A_PLOT]), caption, height_in)
+        for i in starts
+    ]

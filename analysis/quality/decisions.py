@@ -19,6 +19,14 @@ class Decisions:
     threshold: float | None
     answers: NDArray[np.intp] | None
 
+    def applied_to(self, predictions: Predictions) -> "Decisions":
+        """The same rule, on other inputs of the same model."""
+        predictions = predictions.scoring_for(self.predictions.score_class)
+        scoring, answers = predictions.scoring(self.positive), predictions.answers
+        if scoring and self.threshold is not None and self.answers is not self.predictions.answers:
+            answers = scoring.decide(self.threshold)
+        return Decisions(predictions, self.positive, scoring, self.threshold, answers)
+
     @property
     def why_no_answers(self) -> str:
         if self.scoring is None:

@@ -20,18 +20,16 @@ _FREE_CLOCK_TOLERANCE = 0.01  # The chip's RC oscillator.
 _LOCKED_CLOCK_TOLERANCE = 200e-6  # The nearest multiple of 32,768 Hz is 107 ppm off to begin with.
 
 
-def rows_for_latency(session: Session) -> NDArray[Any]:
-    """The session's rows, less any window across lost samples, which may hide a pulse's end."""
+def hidden_ends(session: Session) -> NDArray[np.bool_]:
+    """The rows that are timed by a pulse across lost samples, which may hide the pulse's end."""
     rows, waveform = session.inferences, session.waveform
-    by_width = np.isnan(rows["duration_s"]) & (rows["start"] >= 0)
+    by_width: NDArray[np.bool_] = np.isnan(rows["duration_s"]) & (rows["start"] >= 0)
     if waveform is None or not by_width.any():
-        return rows
+        return np.zeros(len(rows), bool)
     gaps = [g for g in waveform.gaps(0, waveform.sample_count) if g.cause is not GapCause.CLIPPED]
     begun = np.searchsorted([gap.start for gap in gaps], rows["stop"], side="right")
     over = np.searchsorted([gap.stop for gap in gaps], rows["start"])
-    rows = rows.copy()
-    rows["start"][by_width & (begun > over)] = -1
-    return rows
+    return by_width & (begun > over)
 
 
 def row_latencies_s(rows: NDArray[Any], setup: Setup | None) -> NDArray[np.float64]:
@@ -44,24 +42,28 @@ def row_latencies_s(rows: NDArray[Any], setup: Setup | None) -> NDArray[np.float
     return np.asarray(durations_s / np.maximum(rows["count"], 1), np.float64)
 
 
-def steady_latencies_s(rows: NDArray[Any], setup: Setup | None) -> NDArray[np.float64]:
+def steady_latencies_s(rows: NDArray[Any], latency_s: NDArray[np.float64]) -> NDArray[np.float64]:
     """Of the single inferences in the timing phase, in rising order."""
-    single = rows[(rows["phase"] == Phase.TIMING) & (rows["count"] == 1)]
-    latencies_s = row_latencies_s(single, setup)
-    return np.sort(latencies_s[np.isfinite(latencies_s)])
+    is_steady = (rows["phase"] == Phase.TIMING) & (rows["count"] == 1) & np.isfinite(latency_s)
+    return np.sort(latency_s[is_steady])
 
 
-def latency_figures(rows: NDArray[Any], setup: Setup | None) -> dict[str, Figure]:
-    """Every `latency.*` figure of a table of inferences, which may still be growing."""
-    rows = rows[np.isin(rows["phase"], (Phase.COLD, Phase.TIMING))]
-    rows = rows[np.isfinite(row_latencies_s(rows, setup))]
-    timed, cold = rows[rows["phase"] == Phase.TIMING], rows[rows["phase"] == Phase.COLD][:1]
+def latency_figures(
+    rows: NDArray[Any], setup: Setup | None, latency_s: NDArray[np.float64] | None = None
+) -> dict[str, Figure]:
+    """Every `latency.*` figure of rows that took these times. The rows may still be growing."""
+    latency_s = row_latencies_s(rows, setup) if latency_s is None else latency_s
+    timed, cold = (
+        np.flatnonzero((rows["phase"] == phase) & np.isfinite(latency_s))
+        for phase in (Phase.TIMING, Phase.COLD)
+    )
     figures = {"latency.cold": Figure.unknown("s", "no first inference after a reset was timed")}
     if cold.size:
-        first = Figure(float(row_latencies_s(cold, setup)[0]), "s", n=1)
-        figures["latency.cold"] = _by_its_clock(first, cold, setup)
-    for name, figure in _steady_figures(timed, setup).items():
-        figures[name] = _by_its_clock(figure, timed, setup)
+        first = Figure(float(latency_s[cold[0]]), "s", n=1)
+        figures["latency.cold"] = _by_its_clock(first, rows[cold[:1]], setup)
+    timed_rows = rows[timed]
+    for name, figure in _steady_figures(timed_rows, latency_s[timed]).items():
+        figures[name] = _by_its_clock(figure, timed_rows, setup)
     if setup and setup.origin is Origin.SIMULATED:
         return {name: _noted(figure, _SIMULATED) for name, figure in figures.items()}
     return figures
@@ -73,15 +75,15 @@ def _noted(figure: Figure, note: str) -> Figure:
     return replace(figure, note="; ".join(filter(None, [figure.note, note])))
 
 
-def _steady_figures(timed: NDArray[Any], setup: Setup | None) -> dict[str, Figure]:
-    sorted_s = steady_latencies_s(timed, setup)
+def _steady_figures(timed: NDArray[Any], latency_s: NDArray[np.float64]) -> dict[str, Figure]:
+    sorted_s = steady_latencies_s(timed, latency_s)
     if sorted_s.size:
         figures = {name: percentile(sorted_s, share) for name, share in _PERCENTILES.items()}
         return figures | {"latency.max": Figure(float(sorted_s[-1]), "s", n=len(sorted_s))}
     reason = "only batch means were recorded" if timed.size else "no inference was timed"
     figures = dict.fromkeys([*_PERCENTILES, "latency.max"], Figure.unknown("s", reason))
     if timed.size:
-        median = median_of_means(row_latencies_s(timed, setup))
+        median = median_of_means(latency_s)
         figures["latency.p50"] = replace(median, note="the median of batch means")
     return figures
 

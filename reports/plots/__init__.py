@@ -1,1 +1,1 @@
-"""The plots of the PDF, as SVG."""
+"""Plots as data, and how the PDF draws them."""

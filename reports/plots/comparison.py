@@ -1,35 +1,25 @@
-"""Sessions against one another, for page one."""
+"""Sessions against one another."""
 
-import math
-from collections.abc import Sequence
-from itertools import product
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Sequence
 
-import numpy as np
-from rich.cells import cell_len
-
-from analysis.catalogue import FIGURES
+from analysis.catalogue import FIGURES, Better
 from analysis.results import Evaluation, SessionEvaluation, Verdict
-from core.figure import Figure
-from metrics.propagation import bounds
-from reports.plots.canvas import (
-    ACCENT,
-    BAD,
-    DOUBTFUL,
-    GOOD,
-    MUTED,
-    as_svg,
-    axis,
-    label,
-    logarithmic,
-    panels,
+from metrics.pareto import pareto_front
+from reports.plots.data import (
+    Ink,
+    PlotData,
+    PlotRule,
+    PlotSeries,
+    PointShape,
+    Stroke,
+    figure_axis,
+    floats,
+    interval_ends,
+    row_axis,
 )
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
 MOST_NAMED_POINTS = 5
-_LOG_FROM_RATIO = 30
+_FARTHEST_LIMIT = 30  # Times the nearest value. One further away would squeeze the points together.
 
 
 def point_labels(evaluation: Evaluation) -> dict[str, str]:
@@ -39,141 +29,109 @@ def point_labels(evaluation: Evaluation) -> dict[str, str]:
     return {name: str(number) if is_crowded else name for number, name in enumerate(names, 1)}
 
 
-def _look(session: SessionEvaluation, evaluation: Evaluation) -> tuple[str, str, str]:
-    """A colour, a marker and what they mean."""
-    if session.name == evaluation.comparison.recommended:
-        return GOOD, "*", "recommended"
-    if session.verdict is Verdict.PASS:
-        return ACCENT, "o", "meets the limits" if session.checks else "the others"
-    if session.verdict is Verdict.FAIL:
-        return BAD, "X", "fails a limit"
-    return DOUBTFUL, "D", "marginal or unknown"
+def comparison_plot(evaluation: Evaluation) -> PlotData | None:
+    """The Pareto plot of the two objectives that show the most, or the ranking by the only one."""
 
+    def dullness(name: str) -> tuple[bool, int]:
+        values = [each.figures[name].value for each in evaluation.sessions]
+        return len(set(values) - {None}) < 2, values.count(None)
 
-def _scaled(figure: Figure, scale: float) -> tuple[float, list[list[float]]]:
-    """The value, and the two arms of its error bar."""
-    value = figure.value or 0
-    low, high = bounds(figure) or (value, value)
-    return value / scale, [
-        [(value - low) / scale],
-        [(high - value) / scale if high < math.inf else 0],
-    ]
-
-
-def _set_axis(axes: "Axes", which: str, sessions: Sequence[SessionEvaluation], name: str) -> float:
-    values = [one.figures[name].value or 0 for one in sessions]
-    scale, title = axis(FIGURES[name].title, values, sessions[0].figures[name].unit, name)
-    axes.set(**{f"{which}label": title})
-    if 0 < min(values) < max(values) / _LOG_FROM_RATIO:
-        logarithmic(axes, which, (1, 2, 5) if max(values) < 200 * min(values) else (1,))
-    return scale
-
-
-@as_svg
-def draw_pareto(evaluation: Evaluation, x_name: str, y_name: str) -> "Axes":
-    from matplotlib.lines import Line2D
-
-    (axes,) = panels(1, 2.8 if len(evaluation.sessions) <= MOST_NAMED_POINTS else 2.4, right_in=1.5)
+    names = sorted(evaluation.comparison.objectives, key=dullness)[:2]
     sessions = [
         one
         for one in evaluation.sessions
-        if None not in (one.figures[x_name].value, one.figures[y_name].value)
+        if all(one.figures[name].value is not None for name in names)
     ]
-    if not sessions:
-        return axes
-    x_scale, y_scale = (
-        _set_axis(axes, "x", sessions, x_name),
-        _set_axis(axes, "y", sessions, y_name),
-    )
-    points, legend, labels = {}, {}, point_labels(evaluation)
+    if not names or not sessions:
+        return None
+    if len(names) == 1:
+        return _ranking_plot(evaluation, sessions, names[0])
+    return _pareto_plot(evaluation, sessions, names[1], names[0])
+
+
+def _look(session: SessionEvaluation, evaluation: Evaluation) -> tuple[Ink, PointShape, str]:
+    """A colour, a shape and what they mean."""
+    if session.name == evaluation.comparison.recommended:
+        return Ink.GOOD, PointShape.STAR, "recommended"
+    if session.verdict is Verdict.PASS:
+        return Ink.ACCENT, PointShape.CIRCLE, "meets the limits" if session.checks else "model"
+    if session.verdict is Verdict.FAIL:
+        return Ink.BAD, PointShape.CROSS, "fails a limit"
+    return Ink.DOUBTFUL, PointShape.DIAMOND, "marginal or unknown"
+
+
+def _pareto_plot(
+    evaluation: Evaluation, sessions: Sequence[SessionEvaluation], x_name: str, y_name: str
+) -> PlotData:
+    labels, series = point_labels(evaluation), list(_front(sessions, x_name, y_name))
     for session in sessions:
-        colour, marker, meaning = _look(session, evaluation)
-        x, x_arms = _scaled(session.figures[x_name], x_scale)
-        y, y_arms = _scaled(session.figures[y_name], y_scale)
-        style: dict[str, Any] = {
-            "color": colour,
-            "marker": marker,
-            "ms": 11 if marker == "*" else 6,
-            "ls": "",
-        }
-        face = colour if session.name in evaluation.comparison.pareto else "white"
-        axes.errorbar(
-            x,
-            y,
-            y_arms,
-            x_arms,
-            mfc=face,
-            ecolor="#a9b3bd",
-            elinewidth=0.7,
-            zorder=3 + (marker == "*"),
-            **style,
+        colour, shape, meaning = _look(session, evaluation)
+        x, y = session.figures[x_name], session.figures[y_name]
+        series.append(
+            PlotSeries(
+                Stroke.DOTS,
+                floats([x.value]),
+                floats([y.value]),
+                colour,
+                meaning,
+                interval_ends([x]),
+                interval_ends([y]),
+                shape,
+                is_hollow=session.name not in evaluation.comparison.pareto,
+                labels=(labels[session.name],),
+                session=session.name,
+            )
         )
-        points[labels[session.name]], legend[meaning] = (x, y), Line2D([], [], **style)
-    axes.margins(0.14)
-    axes.autoscale_view()
-    axes.set_autoscale_on(False)
-    for check in sessions[0].checks:
-        for name, scale, ends, line in (
-            (x_name, x_scale, axes.get_xlim(), axes.axvline),
-            (y_name, y_scale, axes.get_ylim(), axes.axhline),
-        ):
-            if check.limit.figure == name and ends[0] < check.limit.bound / scale < ends[1]:
-                legend["limit"] = line(check.limit.bound / scale, color=BAD, ls="--", lw=0.7)
-    axes.legend(
-        legend.values(), legend, loc="upper left", bbox_to_anchor=(1.01, 1), handlelength=1.4
+    rules = (*limit_rules(sessions, x_name, True), *limit_rules(sessions, y_name, False))
+    x_axis, y_axis = (
+        figure_axis(name, [one.figures[name] for one in sessions]) for name in (x_name, y_name)
     )
-    _place_labels(axes, points)
-    return axes
+    return PlotData(x_axis, y_axis, tuple(series), rules)
 
 
-def _place_labels(axes: "Axes", points: dict[str, tuple[float, float]]) -> None:
-    """Each name goes to the nearest place around its point where it covers nothing."""
-    from matplotlib.transforms import Bbox
-
-    pixel = axes.figure.dpi / 72
-    centres = axes.transData.transform(list(points.values()))
-    taken = [Bbox([centre - 4 * pixel, centre + 4 * pixel]) for centre in centres]
-    for (name, point), centre in zip(points.items(), centres, strict=True):
-        text = label(name)
-        size = np.array([4.4 * cell_len(text), 9.0])
-        places: list[tuple[int, int, int, int, Bbox]] = []
-        for rise, side in product((7, -7, 17, -17, 27, -27, 37, -37), (1, -1)):
-            corner = centre + pixel * np.array([5 if side > 0 else -5 - size[0], rise - 4.5])
-            box = Bbox([corner, corner + pixel * size])
-            outside = not all(axes.bbox.contains(*end) for end in box.get_points())
-            places.append((box.count_overlaps(taken) + 2 * outside, len(places), rise, side, box))
-        *_, rise, side, box = min(places)
-        taken.append(box)
-        leader = {
-            "arrowstyle": "-",
-            "lw": 0.4,
-            "color": MUTED,
-            "relpos": (side < 0, 0.5),
-            "shrinkA": 0,
-        }
-        axes.annotate(
-            text,
-            point,
-            (5 * side, rise),
-            textcoords="offset points",
-            ha="left" if side > 0 else "right",
-            va="center",
-            arrowprops=leader if abs(rise) > 7 else None,
-        )
+def _front(sessions: Sequence[SessionEvaluation], *names: str) -> Iterator[PlotSeries]:
+    """Steps through the points that no other beats in both figures."""
+    signs = [-1 if FIGURES[name].better is Better.HIGHER else 1 for name in names]
+    scores = floats([[one.figures[name].value for name in names] for one in sessions]) * signs
+    front = floats(sorted(scores[pareto_front(scores.tolist())].tolist())) * signs
+    if len(front) > 1:
+        x, y = front.repeat(2, axis=0).T
+        yield PlotSeries(Stroke.LINE, x[1:], y[:-1], Ink.MUTED, "Pareto front", opacity=0.6)
 
 
-@as_svg
-def draw_objective(evaluation: Evaluation, name: str) -> "Axes":
-    """With one objective there is no front, only a ranking."""
-    sessions = [one for one in evaluation.sessions if one.figures[name].value is not None]
-    (axes,) = panels(1, min(0.9 + 0.25 * len(sessions), 2.8))
-    box = axes.get_position()
-    axes.set_position((0.22, box.y0, box.x1 - 0.22, box.height))
-    scale = _set_axis(axes, "x", sessions, name)
+def limit_rules(
+    sessions: Sequence[SessionEvaluation], name: str, is_vertical: bool
+) -> Iterator[PlotRule]:
+    """The limit on this figure, if all sessions have the same one and it lies near them."""
+    found = {c.bound for one in sessions for c in one.checks if c.limit.figure == name}
+    sizes = [abs(one.figures[name].value or 0) for one in sessions]
+    bound = found.pop() if len(found) == 1 else None
+    if bound and min(sizes) / _FARTHEST_LIMIT <= abs(bound) <= max(sizes) * _FARTHEST_LIMIT:
+        yield PlotRule(is_vertical, bound, "limit", Ink.BAD)
+
+
+def _ranking_plot(
+    evaluation: Evaluation, sessions: Sequence[SessionEvaluation], name: str
+) -> PlotData:
+    series = []
     for row, session in enumerate(sessions):
-        colour, marker, _ = _look(session, evaluation)
-        value, arms = _scaled(session.figures[name], scale)
-        axes.errorbar(value, row, None, arms, marker, color=colour, ms=11 if marker == "*" else 6)
-    axes.set_yticks(range(len(sessions)), [label(one.name) for one in sessions])
-    axes.set_ylim(len(sessions) - 0.4, -0.6)
-    return axes
+        colour, shape, meaning = _look(session, evaluation)
+        figure = session.figures[name]
+        series.append(
+            PlotSeries(
+                Stroke.DOTS,
+                floats([figure.value]),
+                floats([row]),
+                colour,
+                meaning,
+                interval_ends([figure]),
+                shape=shape,
+                session=session.name,
+            )
+        )
+    return PlotData(
+        figure_axis(name, [one.figures[name] for one in sessions]),
+        row_axis([one.name for one in sessions]),
+        tuple(series),
+        tuple(limit_rules(sessions, name, True)),
+    )

@@ -1,37 +1,77 @@
-"""The distribution of each session's timed runs."""
+"""The distribution of timed runs."""
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.results import SessionEvaluation
-from reports.plots.canvas import ACCENT, DOUBTFUL, as_svg, axis, label, logarithmic, panels
+from core.figure import Figure
+from reports.plots.data import (
+    Ink,
+    PlotAxis,
+    PlotData,
+    PlotRule,
+    boxes,
+    quantity_axis,
+    spans_decades,
+)
 
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
-
+NARROWEST_SPREAD = (
+    0.01  # Of the latency. A narrower axis would make a few cycles look like scatter.
+)
 _BINS = 40
+_FLOOR = 0.5  # Where a bar begins on the logarithmic axis of counts.
+_MARKS = (
+    ("latency.p50", "P50", Ink.GOOD),
+    ("latency.p95", "P95", Ink.DOUBTFUL),
+    ("latency.p99", "P99", Ink.BAD),
+)
 
 
-@as_svg
-def draw_latencies(sessions: Sequence[SessionEvaluation]) -> "Axes":
-    grid = panels(len(sessions), 1.7, right_in=0.25)
-    for axes, session in zip(grid, sessions, strict=True):
-        runs_s = session.analysis.latencies_s
-        scale, title = axis("Latency", [runs_s[-1]], "s")
-        low, high = runs_s[[0, -1]] / scale
-        # Runs that differ by a few cycles would give ticks of ten digits.
-        slack = max(high * 1e-4 - (high - low), 0) / 2
-        counts, edges = np.histogram(runs_s / scale, _BINS, (low - slack, high + slack))
-        axes.stairs(
-            np.maximum(counts, 0.5), edges, baseline=0.5, fill=True, color=ACCENT, alpha=0.75
-        )
-        for name, dashes in (("latency.p50", "-"), ("latency.p95", "--"), ("latency.p99", ":")):
-            axes.axvline(
-                (session.figures[name].value or 0) / scale, color=DOUBTFUL, ls=dashes, lw=0.9
-            )
-        logarithmic(axes, "y")
-        axes.set(title=label(session.name), xlabel=title, ylabel="Runs", ylim=(0.5, None))
-        axes.locator_params("x", nbins=3 if len(sessions) > 1 else 8)
-    return grid[0]
+def latency_axis(latencies_s: NDArray[np.float64], title: str = "Latency") -> PlotAxis:
+    low, high = float(latencies_s.min()), float(latencies_s.max())
+    axis = quantity_axis(title, "s", [high])
+    if spans_decades([low, high]):
+        return replace(axis, is_log=True, span=(low / 1.2, high * 1.2))
+    room = max(NARROWEST_SPREAD * high - (high - low), 0.08 * (high - low), 1e-9) / 2
+    return replace(axis, span=(low - room, high + room))
+
+
+def latency_plot(
+    latencies_s: NDArray[np.float64], figures: Mapping[str, Figure], axis: PlotAxis | None = None
+) -> PlotData:
+    """Counts are on a logarithmic scale, so that a single slow run shows."""
+    axis = axis or latency_axis(latencies_s)
+    assert axis.span is not None
+    edges = (np.geomspace if axis.is_log else np.linspace)(*axis.span, _BINS + 1)
+    counts = np.histogram(latencies_s, edges)[0]
+    filled = np.flatnonzero(counts)
+    bars = boxes(
+        [edges[filled], edges[filled + 1]],
+        [np.full(len(filled), _FLOOR), counts[filled]],
+        Ink.ACCENT,
+    )
+    return PlotData(
+        axis,
+        PlotAxis("Runs", is_log=True, span=(_FLOOR, 2.0 * len(latencies_s))),
+        (replace(bars, opacity=0.75),),
+        tuple(
+            PlotRule(True, value, word, colour)
+            for name, word, colour in _MARKS
+            if (value := figures[name].value) is not None
+        ),
+    )
+
+
+def latency_plots(sessions: Sequence[SessionEvaluation]) -> list[PlotData]:
+    """Side by side, on the same scales."""
+    runs_s = [one.analysis.inferences.steady_latencies_s for one in sessions]
+    axis = latency_axis(np.concatenate(runs_s))
+    plots = [latency_plot(s, one.figures, axis) for s, one in zip(runs_s, sessions, strict=True)]
+    counts = plots[int(np.argmax([len(each) for each in runs_s]))].y
+    return [
+        replace(plot, y=counts, title=one.name if len(sessions) > 1 else "")
+        for plot, one in zip(plots, sessions, strict=True)
+    ]

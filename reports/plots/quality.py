@@ -1,92 +1,91 @@
 """ROC and precision-recall curves, a large confusion matrix, and cost against threshold."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.results import SessionEvaluation
-from reports.plots.canvas import ACCENT, COLOURS, GOOD, MUTED, as_svg, axis, label, panels
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
+from reports.plots.data import Ink, PlotAxis, PlotData, PlotRule, PlotSeries, Stroke, boxes, floats
 
 _MOST_POINTS = 400
-_MOST_TICKS = 25
+_SHADES = 8
 
 
-@as_svg
-def draw_curves(sessions: Sequence[SessionEvaluation]) -> "Axes":
-    roc, precision = panels(2, 2.4, right_in=1.9 if len(sessions) > 1 else 0.12)
-    roc.plot([0, 100], [0, 100], color=MUTED, lw=0.6, ls=":")
-    lines = []
+def _percent_axis(title: str) -> PlotAxis:
+    return PlotAxis(title, "%", 0.01, span=(-0.02, 1.02))
+
+
+def curve_plots(sessions: Sequence[SessionEvaluation]) -> list[PlotData]:
+    """The ROC curves, and the precision-recall curves."""
+    roc = [PlotSeries(Stroke.DASHES, floats([0, 1]), floats([0, 1]), Ink.MUTED)]
+    precision = []
     for index, session in enumerate(sessions):
         if session.quality and (curves := session.quality.curves):
-            cycle, colour = divmod(index, len(COLOURS))
-            dashes = ("-", "--", ":")[cycle % 3]
-            grid = 100 * curves.grid
-            roc.plot(
-                [0, *grid], [0, *100 * curves.true_positive_rate], color=COLOURS[colour], ls=dashes
-            )
-            lines += precision.plot(grid, 100 * curves.precision, color=COLOURS[colour], ls=dashes)
-    roc.set(xlabel="False positive rate (%)", ylabel="Recall (%)", xlim=(-2, 100), ylim=(0, 102))
-    precision.set(xlabel="Recall (%)", ylabel="Precision (%)", xlim=(0, 102), ylim=(0, 102))
-    if len(sessions) > 1:
-        names = [label(session.name) for session in sessions]
-        precision.legend(
-            lines, names, loc="upper left", bbox_to_anchor=(1.02, 1.05), labelspacing=0.25
-        )
-    return roc
+            name = session.name if len(sessions) > 1 else ""
+            x, y = np.append(0, curves.grid), np.append(0, curves.true_positive_rate)
+            roc.append(PlotSeries(Stroke.LINE, x, y, index, name))
+            precision.append(PlotSeries(Stroke.LINE, curves.grid, curves.precision, index, name))
+    return [
+        PlotData(_percent_axis("False-alarm rate"), _percent_axis("Recall"), tuple(roc)),
+        PlotData(_percent_axis("Recall"), _percent_axis("Precision"), tuple(precision)),
+    ]
 
 
-@as_svg
-def draw_confusion(classes: Sequence[str], matrix: NDArray[np.int64]) -> "Axes":
+def confusion_plot(classes: Sequence[str], matrix: NDArray[np.int64]) -> PlotData:
     """Only the cells that occur are drawn, darker for a larger share of their row."""
-    from matplotlib.collections import PolyCollection
-
-    (axes,) = panels(1, 4.6)
-    box = axes.get_position()
-    axes.set_position((0.28, box.y0, 0.58, box.height))
     truths, answers = np.nonzero(matrix)
     shares = matrix[truths, answers] / matrix.sum(axis=1)[truths]
-    steps = np.ceil(np.sqrt(shares) * 8) / 8
-    corners = np.array([(-0.5, -0.5), (0.5, -0.5), (0.5, 0.5), (-0.5, 0.5)])
-    squares = np.column_stack([answers, truths])[:, None] + corners
-    for step in np.unique(steps):
-        axes.add_collection(
-            PolyCollection(list(squares[steps == step]), color=ACCENT, alpha=step, lw=0)
+    shades, edges = np.ceil(np.sqrt(shares) * _SHADES) / _SHADES, floats([[-0.5], [0.5]])
+    cells = (
+        replace(
+            boxes(answers[shades == shade] + edges, truths[shades == shade] + edges, Ink.ACCENT),
+            opacity=float(shade),
         )
-    every = -(-len(classes) // _MOST_TICKS)
-    ticks = range(0, len(classes), every)
-    axes.set_yticks(ticks, [f"{label(classes[index])}  {index}" for index in ticks], size=7.5)
-    axes.set_xticks(ticks[::2])
-    end = len(classes) - 0.5
-    axes.set(xlim=(-0.5, end), ylim=(end, -0.5), xlabel="What the model said (class number)")
-    axes.grid(False)
-    axes.spines[["top", "right"]].set_visible(True)
-    return axes
+        for shade in np.unique(shades)
+    )
+    end, names = len(classes) - 0.5, (f"{name}  {index}" for index, name in enumerate(classes))
+    return PlotData(
+        PlotAxis("What the model said (class number)", span=(-0.5, end)),
+        PlotAxis("", span=(end, -0.5), names=tuple(names)),
+        tuple(cells),
+    )
 
 
-@as_svg
-def draw_tunings(sessions: Sequence[SessionEvaluation]) -> "Axes":
-    grid = panels(len(sessions), 1.8)
-    for axes, session in zip(grid, sessions, strict=True):
-        if session.cost is None or (tuning := session.cost.tuning) is None:
-            continue
-        costs, figures = tuning.cost_per_decision, session.figures
-        # Evenly by rank and by value, since scores crowd at the ends.
-        by_rank = np.linspace(0, len(costs) - 1, _MOST_POINTS).astype(int)
-        even = np.linspace(tuning.thresholds[0], tuning.thresholds[-1], _MOST_POINTS)
-        shown = np.unique(np.r_[by_rank, np.searchsorted(tuning.thresholds, even), costs.argmin()])
-        axes.plot(tuning.thresholds[shown], costs[shown], color=ACCENT)
-        axes.plot(figures["threshold.cheapest"].value or 0, costs.min(), "o", color=GOOD, ms=4.5)
-        if (default := figures["threshold.default"].value) is not None:
-            axes.axvline(default, color=MUTED, ls="--", lw=0.7)
-        # A threshold at either end can cost a hundred times the best, and flatten all the rest.
-        top = 3 * max(tuning.default_cost.value or 0, float(np.median(costs)))
-        axes.set_ylim(min(0, 1.1 * costs.min()), top if 0 < top < costs.max() else None)
-        _, title = axis("Cost", [1], figures["cost.tuned"].unit, "cost.tuned")
-        axes.set(title=label(session.name), xlabel="Threshold", ylabel=title)
-        axes.locator_params(nbins=4)
-    return grid[0]
+def threshold_plot(session: SessionEvaluation) -> PlotData | None:
+    """The errors' cost per decision at each threshold. None without prices and scores."""
+    if session.quality is None or session.cost is None or (tuning := session.cost.tuning) is None:
+        return None
+    thresholds, costs, figures = tuning.thresholds, tuning.cost_per_decision, session.figures
+    # Evenly by rank and by value, since scores crowd at the ends.
+    by_rank = np.linspace(0, len(costs) - 1, _MOST_POINTS).astype(int)
+    by_value = np.searchsorted(thresholds, np.linspace(thresholds[0], thresholds[-1], _MOST_POINTS))
+    shown = np.unique(np.r_[by_rank, by_value, costs.argmin()])
+    cheapest = floats([figures["threshold.cheapest"].value]), floats([costs.min()])
+    default, in_force = figures["threshold.default"].value, session.quality.threshold
+    rules = [] if default is None else [PlotRule(True, default, "the model's own")]
+    if in_force not in (None, default):
+        rules.append(PlotRule(True, in_force or 0, "judged here", Ink.GOOD))
+    # A threshold at either end can cost a hundred times the best, and flatten all the rest.
+    top = 3 * max(tuning.default_cost.value or 0, float(np.median(costs)))
+    top = min(top, 1.05 * costs.max()) if top > 0 else max(1.05 * costs.max(), 1e-9)
+    return PlotData(
+        PlotAxis("Threshold"),
+        PlotAxis("Cost", figures["cost.tuned"].unit, span=(min(0, 1.1 * costs.min()), top)),
+        (
+            PlotSeries(Stroke.LINE, thresholds[shown], costs[shown]),
+            PlotSeries(Stroke.DOTS, *cheapest, Ink.GOOD, "cheapest"),
+        ),
+        tuple(rules),
+    )
+
+
+def threshold_plots(sessions: Sequence[SessionEvaluation]) -> list[PlotData]:
+    """Side by side, on one scale of cost. Each model's scores have their own range."""
+    plots = {one.name: plot for one in sessions if (plot := threshold_plot(one))}
+    ends = [end for plot in plots.values() for end in plot.y.span or ()]
+    return [
+        replace(plot, y=replace(plot.y, span=(min(ends), max(ends))), title=name * (len(plots) > 1))
+        for name, plot in plots.items()
+    ]

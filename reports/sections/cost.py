@@ -6,7 +6,7 @@ from analysis.formatting import format_percent, join_words
 from analysis.results import Cost, Evaluation, SessionEvaluation
 from core.figure import Figure
 from reports.document import Block, Paragraph, Points, Section, Table, section
-from reports.plots.quality import draw_tunings
+from reports.plots.quality import threshold_plots
 from reports.tables import (
     Sessions,
     by_session,
@@ -88,10 +88,9 @@ def _tuning(tuned: list[SessionEvaluation], sessions: Sessions) -> Iterator[Bloc
         "inputs is decided at the threshold that the other four fifths chose.",
     )
     yield from session_plots(
-        draw_tunings,
+        threshold_plots,
         tuned,
-        "Cost against threshold over all inputs, whose lowest point flatters. "
-        "The dashed line is the default, and the dot the cheapest.",
+        "Cost per decision against threshold, over all inputs. Its minimum is optimistic.",
     )
     yield by_session(
         "", sessions, lambda one: [one.cost.tuning.text] if one.cost and one.cost.tuning else []

@@ -1,13 +1,12 @@
 """One model over time."""
 
 from collections.abc import Iterator
-from functools import partial
 
 from analysis.drift.trend import format_date
 from analysis.formatting import join_words
 from analysis.results import Drift, Evaluation
 from reports.document import Block, Paragraph, Plot, Section, Tone, section
-from reports.plots.drift import draw_drift
+from reports.plots.drift import trend_plot
 from reports.tables import figure_column, from_columns, plain_column
 
 
@@ -40,4 +39,5 @@ def _blocks(drift: Drift) -> Iterator[Block]:
     yield Paragraph(drift.trend)
     yield from (Paragraph(alarm, Tone.BAD) for alarm in drift.alarms)
     if trends:
-        yield Plot(partial(draw_drift, [one.start for one in periods], trends), "")
+        starts = [one.start for one in periods]
+        yield Plot(lambda: [trend_plot(starts, *trend) for trend in trends])

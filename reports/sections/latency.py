@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from analysis.results import Evaluation
 from reports.document import Block, Section, section
-from reports.plots.latency import draw_latencies
+from reports.plots.latency import NARROWEST_SPREAD, latency_plots
 from reports.tables import (
     Sessions,
     by_session,
@@ -26,17 +26,17 @@ def _blocks(sessions: Sessions) -> Iterator[Block]:
         return
     yield from figure_tables(sessions, _LATENCIES)
     yield from figure_tables(sessions, ("model.macs", "efficiency.cycles_per_mac"))
-    timed = {one.name: one.analysis.latencies_s for one in sessions}
-    spread = {name for name, runs_s in timed.items() if runs_s.size and runs_s[0] < runs_s[-1]}
-    steady = {name for name, runs_s in timed.items() if runs_s.size > 1} - spread
-    if spread:
-        yield from session_plots(
-            draw_latencies,
-            [one for one in sessions if one.name in spread],
-            "Timed runs, on a logarithmic scale so that a single slow one shows. "
-            "The lines mark P50, P95 and P99.",
-        )
+    timed = {one.name: one.analysis.inferences.steady_latencies_s for one in sessions}
+    spreads = {
+        name: float(1 - runs[0] / runs[-1]) for name, runs in timed.items() if runs[1:].any()
+    }
+    yield from session_plots(
+        latency_plots,
+        [one for one in sessions if spreads.get(one.name, 0) > NARROWEST_SPREAD],
+        "Timed runs, counted on a logarithmic scale so that a single slow one shows.",
+    )
     yield unknown_figures("", sessions, (*_LATENCIES, "efficiency.cycles_per_mac"))
+    steady = f"All timed runs lie within {NARROWEST_SPREAD * 100:.0f} % of one another."
     yield by_session(
-        "", sessions, lambda one: ["Every timed run took the same time."] * (one.name in steady)
+        "", sessions, lambda one: [steady] * (spreads.get(one.name, 1) <= NARROWEST_SPREAD)
     )

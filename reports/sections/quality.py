@@ -1,7 +1,6 @@
 """Accuracy and its kin, class by class, and what quantising and deploying lost."""
 
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +9,7 @@ from analysis.catalogue import FIGURES
 from analysis.formatting import error_in_words
 from analysis.results import ClassQuality, Evaluation, Quality, SessionEvaluation
 from reports.document import Block, Cell, Plot, Section, Table, Tone, section
-from reports.plots.quality import draw_confusion, draw_curves
+from reports.plots.quality import confusion_plot, curve_plots
 from reports.sections.levels import level_blocks
 from reports.tables import (
     NumberColumn,
@@ -61,9 +60,10 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
         quality = with_curves[0].quality
         subject = quality.positive if quality and quality.positive else "each class, averaged,"
         yield from session_plots(
-            draw_curves,
+            curve_plots,
             with_curves,
             f"ROC and precision-recall curves of {subject} against the rest.",
+            2.3,
         )
     small = {one.name: table for one in sessions if (table := _small_matrix(one.quality))}
     yield from stacked(small, sessions)
@@ -93,7 +93,7 @@ def _classes(session: SessionEvaluation, quality: Quality, sessions: Sessions) -
         caption = "Rows are the truth, and columns what the model said."
         yield from_columns(title, _matrix_columns(quality.classes, matrix, ""), caption)
     elif matrix is not None:
-        yield Plot(partial(draw_confusion, quality.classes, matrix), f"{title}.")
+        yield Plot(lambda: [confusion_plot(quality.classes, matrix)], f"{title}.", 4.6)
         yield _commonest_errors(titled("Commonest errors", session, sessions), quality, matrix)
     rows, title = list(quality.per_class), "By class"
     if len(rows) * len(sessions) > _MOST_CLASS_ROWS:

@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import partial
 
 from analysis.catalogue import FIGURES, FRACTION
-from analysis.compare.recommendation import pareto_axes
 from analysis.compare.setup_differences import mixed_origins
 from analysis.formatting import format_change, join_words, title_in_sentence
 from analysis.limits import format_limit
@@ -23,8 +22,8 @@ from reports.document import (
     Tone,
     section,
 )
-from reports.plots.comparison import MOST_NAMED_POINTS, draw_objective, draw_pareto, point_labels
-from reports.plots.waveforms import draw_waveforms
+from reports.plots.comparison import MOST_NAMED_POINTS, comparison_plot, point_labels
+from reports.plots.current import current_plots
 from reports.tables import (
     TONES,
     Sessions,
@@ -117,7 +116,7 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
         caption=_MARGINS + _lacking_margins([session]),
     )
     if session.analysis.overview is not None:
-        yield Plot(partial(draw_waveforms, [session]), "")
+        yield Plot(partial(current_plots, [session]))
 
 
 def _lacking_margins(sessions: Sessions) -> str:
@@ -134,14 +133,11 @@ def _verdict_cell(verdict: Verdict) -> Cell:
 def _of_several(evaluation: Evaluation) -> Iterator[Block]:
     comparison = evaluation.comparison
     yield _comparison_table(evaluation)
-    if axes := pareto_axes(evaluation):
+    if plot := comparison_plot(evaluation):
         front = join_words(title_in_sentence(name) for name in comparison.objectives)
-        yield Plot(
-            partial(draw_pareto, evaluation, *axes),
-            f"Filled points are on the Pareto front: no other is as good in all of {front}.",
-        )
-    elif comparison.objectives:
-        yield Plot(partial(draw_objective, evaluation, comparison.objectives[0]), "")
+        caption = f"Filled points are on the Pareto front: no other is as good in all of {front}."
+        height_in = min(0.9 + 0.25 * len(plot.y.names), 2.6) if plot.y.names else 2.3
+        yield Plot(lambda: [plot], "" if plot.y.names else caption, height_in)
     yield by_session(
         "Why not the others" if comparison.recommended else "Why not",
         evaluation.sessions,

@@ -164,7 +164,7 @@ def test_boxes_are_scored_as_coco_does(microjoule, arguments, at_half, overall):
         ("a.h5 --annotations truth.json --decoder boxes.py:decod", 'Did you mean "decode"'),
         ("a.h5 --annotations truth.json --decoder boxes.py:broken", "failed on 0.jpg: IndexError"),
         ("a.h5 --annotations found.json --detections found.json", "not hold COCO annotations"),
-        ("a.h5 --pdf truth.json", "not a PDF"),
+        ("a.h5 --pdf truth.json", "truth.json"),
     ],
 )
 def test_bad_input_gives_one_message(microjoule, arguments, message):

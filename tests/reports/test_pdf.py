@@ -100,8 +100,8 @@ def test_a_character_that_no_font_has_says_what_to_install(tmp_path):
 def test_the_pdf_never_replaces_another_kind_of_file(tmp_path):
     session = analyse(tmp_path / "a.h5")
     before = session.path.read_bytes()
-    with pytest.raises(InputError, match="not a PDF"):
-        write_pdf(judge(session), session.path)
+    with pytest.raises(InputError, match=r"a\.h5"):
+        write_pdf(judge(session), session.path, overwrite=True)
     assert session.path.read_bytes() == before
 
 
@@ -124,7 +124,7 @@ def test_drift_sweeps_and_empty_sessions_are_rendered(tmp_path):
 def test_any_number_of_sessions_is_rendered(tmp_path):
     sessions = [full_session(tmp_path, f"net-{n}", 1 + n % 7) for n in range(45)]
     text = " ".join(pages(judge(*sessions, default_error_cost=1), tmp_path))
-    assert text.count("Latency (ms)") == 45
+    assert all(session.name in text for session in sessions)
 
 
 @pytest.mark.slow

@@ -114,7 +114,7 @@ def test_a_pulse_across_lost_samples_may_be_two_and_is_not_timed(tmp_path):
             new_rows(3, Phase.TIMING, start=[100, 400, 900], stop=[200, 700, 1000])
         )
     with open_session(tmp_path / "a.h5") as session:
-        assert analyse_session(session).latencies_s.tolist() == [0.002, 0.002]
+        assert analyse_session(session).inferences.steady_latencies_s.tolist() == [0.002, 0.002]
 
 
 @pytest.mark.parametrize(("limit", "verdict"), [("<= 50 ms", "marginal"), ("<= 10 ms", "fail")])
