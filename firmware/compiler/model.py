@@ -66,6 +66,8 @@ def compile_model(graph: Graph) -> CompiledModel:
     """Raises InputError, naming them, for operators that the built-in runtime lacks."""
     _refuse_unknown_operators(graph)
     facts = model_facts(graph)
+    if facts.other_inputs or facts.other_outputs:
+        raise InputError(f"{graph.path} has several inputs or outputs. " + _ADAPTERS)
     layers = _layers(graph)
     arena = plan_arena(layers, graph.inputs[0], graph.outputs[0])
     if arena.size_bytes > MAX_ARENA_BYTES:

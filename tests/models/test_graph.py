@@ -43,7 +43,7 @@ def test_any_operator_can_be_read(tmp_path):
 def test_macs_of_a_recurrent_model_are_unknown_not_zero(tmp_path):
     model = ModelBuilder()
     source, output = model.tensor([1, 5, 4], "float32"), model.tensor([1, 5, 4], "float32")
-    model.operator("UNIDIRECTIONAL_SEQUENCE_LSTM", [source], output)
+    model.operator("BIDIRECTIONAL_SEQUENCE_LSTM", [source], output)
     assert read_model_facts(model.write(tmp_path / "m.tflite")).macs is None
 
 
@@ -71,20 +71,46 @@ def test_dense_layer_over_a_sequence_counts_every_step(tmp_path):
     assert read_model_facts(model.write(tmp_path / "m.tflite")).macs == 10 * 6 * 8
 
 
-def test_two_outputs_are_refused(tmp_path):
+def test_every_input_and_output_is_listed_in_order(tmp_path):
     model = ModelBuilder()
-    source = model.tensor([1, 4], "float32")
-    outputs = [model.operator("RELU", [source], model.tensor([1, 4], "float32")) for _ in "ab"]
-    with pytest.raises(InputError, match="has 2 outputs"):
-        read_model_facts(model.write(tmp_path / "m.tflite", outputs=outputs))
+    sources = [model.tensor([1, 4], "float32"), model.tensor([1, 2, 3], "int16", 0.5)]
+    outputs = [
+        model.operator("RELU", [sources[1]], model.tensor([1, 2, 3], "int16", 0.25)),
+        model.operator("CAST", [sources[0]], model.tensor([1, 4], "int32")),
+    ]
+    facts = read_model_facts(model.write(tmp_path / "m.tflite", sources, outputs))
+    assert facts.inputs == (TensorFacts((4,), "float32"), TensorFacts((2, 3), "int16", 0.5))
+    assert facts.outputs == (TensorFacts((2, 3), "int16", 0.25), TensorFacts((4,), "int32"))
+    assert not facts.stateful
 
 
 def test_input_of_another_type_is_refused(tmp_path):
     model = ModelBuilder()
-    source = model.tensor([1, 4], "int32")
+    source = model.tensor([1, 4], "float16")
     model.operator("CAST", [source], model.tensor([1, 4], "float32"))
-    with pytest.raises(InputError, match=r"input of .* is int32"):
+    with pytest.raises(InputError, match=r"input of .* is float16"):
         read_model_facts(model.write(tmp_path / "m.tflite"))
+
+
+def test_layer_gives_its_shapes_and_its_share_of_zero_weights(tmp_path):
+    dense, softmax = read_model_facts(write_classifier(tmp_path / "m.tflite", 16, 3)).layers
+    assert (dense.input_shape, dense.output_shape) == ((16,), (3,))
+    assert (dense.weights, dense.sparsity) == (48, 45 / 48)
+    assert (softmax.weights, softmax.sparsity) == (None, None)
+
+
+@pytest.mark.parametrize(
+    ("name", "macs"),
+    [
+        ("mnist_lstm_int8", 28 * 4 * 20 * (28 + 20) + 560 * 10),
+        ("voice_activity", None),
+        ("keyword_svdf", None),
+    ],
+)
+def test_models_that_keep_state(public_data, name, macs):
+    facts = read_model_facts(public_data / "users-models" / f"{name}.tflite")
+    assert facts.stateful
+    assert facts.macs == macs if macs else facts.macs > 0
 
 
 @pytest.mark.parametrize(
