@@ -51,7 +51,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "long.h5")
         before_s = time.process_time()
-        with SessionWriter(path, Setup(Origin.SIMULATED, meter=meter)) as writer:
+        with SessionWriter(path, Setup(Origin.SIMULATED, meter=meter), packs=False) as writer:
             threading.Thread(target=stream, args=(count, waiting), daemon=True).start()
             threading.Thread(target=watch, args=(writer, ended, memory_bytes), daemon=True).start()
             while block := waiting.get():

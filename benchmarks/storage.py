@@ -42,7 +42,9 @@ def blocks(count: int, size: int, everything: bool = False) -> Iterator[SampleBl
 
 def write_session(path: Path, samples: list[SampleBlock], everything: bool = False) -> None:
     meter = MeterFacts(Identity("", "meter"), RATE_HZ, measures_voltage=everything, burden_ohm=1)
-    with SessionWriter(path, Setup(Origin.SIMULATED, meter=meter, rail=RailFacts(3.3))) as writer:
+    with SessionWriter(
+        path, Setup(Origin.SIMULATED, meter=meter, rail=RailFacts(3.3)), packs=False
+    ) as writer:
         for block in samples:
             writer.add_samples(block)
 

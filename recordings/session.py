@@ -233,11 +233,24 @@ class Session:
         """A sentence for each correction, for a report."""
         return describe_corrections(self.recorded_setup, self.corrections)
 
+    @property
+    def annotations(self) -> Annotations:
+        return self._annotations
+
+    def reload(self) -> None:
+        """Take up what another program has changed in the annotations."""
+        with closing(ReadableFile(self._edit_path)) as file, Reading(self.path):
+            self._check_not_replaced()
+            self._take(read_document(file.hdf5, ANNOTATIONS, Annotations))
+
+    def _check_not_replaced(self) -> None:
+        if not self._file.is_still(self._edit_path):
+            raise InputError(f"{self.path} was replaced after it was opened. Open it again.")
+
     def edit(self, change: Callable[[Annotations], Annotations]) -> None:
         """Save a change whole or not at all, on top of what others have saved meanwhile."""
         try:
-            if not self._file.is_still(self._edit_path):
-                raise InputError(f"{self.path} was replaced after it was opened. Open it again.")
+            self._check_not_replaced()
             with closing(WritableFile(self._edit_path, "r+")) as file:
                 with Reading(self.path):
                     saved = read_document(file.hdf5, ANNOTATIONS, Annotations)

@@ -6,7 +6,7 @@ import shutil
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Any, NoReturn, Self
@@ -16,6 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from core.equipment import MeterFacts
 from core.errors import BenchError, CancelledError, InputError, MicrojouleError
+from core.files import FileKind, OutputFile, unused_path
 from core.samples import GapCause, SampleBlock, TextLine
 from core.units import format_quantity
 from recordings.annotations import Annotations, Marker, StateDefinition
@@ -30,11 +31,12 @@ from recordings.contents import (
 )
 from recordings.rows import rows_from
 from recordings.session import Session
-from recordings.storage.container import OpenDisk, WritableFile, is_hdf5
+from recordings.storage.container import OpenDisk, WritableFile, is_session
 from recordings.storage.layout import LAYER_CYCLES, MAX_SAMPLE_COUNT, outputs_name
 from recordings.storage.session_tables import SessionTables, write_status
 from recordings.storage.waveform import Result, SessionWaveform, View
 
+SESSION = FileKind("a session", is_session, can_be_made_again=False)
 COMMIT_INTERVAL_S = 0.4
 RESERVE_BYTES = 32 * 2**20  # Left free, so that the session can end cleanly and the PC go on.
 
@@ -46,13 +48,7 @@ def estimate_size_bytes(meter: MeterFacts | None, duration_s: float) -> int:
 
 
 def refuse_existing(path: Path, overwrite: bool = False) -> None:
-    """A new session replaces only a session, and only if asked."""
-    if not path.exists():
-        return
-    if not overwrite:
-        raise InputError(f"{path} already exists. Choose another name, or pass --overwrite.")
-    if path.stat().st_size and not is_hdf5(path):
-        raise InputError(f"{path} is not a session, so it is not replaced. Choose another name.")
+    OutputFile(path, SESSION, overwrite).check()
 
 
 class SessionWriter:
@@ -60,6 +56,9 @@ class SessionWriter:
 
     Once the disk is nearly full or has failed, the session is closed as failed, and every
     further addition raises BenchError.
+
+    A session that is overwritten stays until the new one is complete. Until then, and for good
+    if the new one breaks off, `path` is a name beside it.
     """
 
     def __init__(
@@ -69,26 +68,34 @@ class SessionWriter:
         overwrite: bool = False,
         expected_bytes: int = 0,
         open_disk: OpenDisk = io.FileIO,
+        packs: bool = True,
     ) -> None:
         self.path = path
+        self._output = OutputFile(path, SESSION, overwrite)
+        self._packs = packs
         self._open_disk = open_disk
         self._lock = threading.RLock()
         self._closed = threading.Event()
         self._failure: str | None = None
         self._stored: Session | None = None
-        refuse_existing(path, overwrite)
-        try:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            self._check_room(expected_bytes)
-            self._file = WritableFile(path, "w" if overwrite else "x", open_disk)
-        except OSError as error:
-            raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
         self._committed_bytes = 0
         self._due_s = 0.0
+        self._output.check()
+        with ExitStack() as claim:
+            try:
+                if path.exists() and path.stat().st_size:
+                    claim.enter_context(self._output.claimed())
+                    self.path = unused_path(path.with_stem(f"{path.stem}-unfinished"))
+                path.parent.mkdir(parents=True, exist_ok=True)
+                self._check_room(expected_bytes)
+                self._file = WritableFile(self.path, "x", open_disk)
+            except OSError as error:
+                raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
+            self._claim = claim.pop_all()
         try:
             self._change(self._begin, setup)
         except BaseException:
-            path.unlink()
+            self.path.unlink()
             raise
         threading.Thread(target=self._commit_on_time, name="session commits", daemon=True).start()
 
@@ -106,26 +113,26 @@ class SessionWriter:
 
     @property
     def setup(self) -> Setup:
-        return self._draft.setup
+        return self._tables.setup
 
     @property
     def sample_count(self) -> int:
-        return self._draft.waveform.length if self._draft.waveform else 0
+        return self._tables.waveform.length if self._tables.waveform else 0
 
     @property
     def waveform(self) -> SessionWaveform | None:
         """Everything added so far. It goes on working after the session is closed."""
-        return SessionWaveform(self._use_view) if self._draft.waveform else None
+        return SessionWaveform(self._use_view) if self._tables.waveform else None
 
     def update_setup(self, setup: Setup) -> None:
         with self._lock:
             if self.sample_count and _sampling(setup) != _sampling(self.setup):
                 raise ValueError("The first sample fixes the rate, channels, lines and gains.")
-            self._change(self._draft.set_setup, setup)
+            self._change(self._tables.set_setup, setup)
 
     def add_samples(self, block: SampleBlock) -> None:
         with self._lock:
-            waveform, meter = self._draft.waveform, self._draft.setup.meter
+            waveform, meter = self._tables.waveform, self._tables.setup.meter
             if waveform is None or meter is None:
                 raise ValueError("Samples need a set-up that names the meter.")
             if not waveform.length <= block.start <= MAX_SAMPLE_COUNT:
@@ -138,8 +145,8 @@ class SessionWriter:
     def skip_to(self, index: int, cause: GapCause | None = None) -> None:
         """Lengthen the time axis with a gap, by default of the kind that the meter leaves."""
         with self._lock:
-            if self._draft.waveform:
-                self._change(self._draft.waveform.skip_to, int(index), cause)
+            if self._tables.waveform:
+                self._change(self._tables.waveform.skip_to, int(index), cause)
 
     def add_inference(
         self,
@@ -165,7 +172,7 @@ class SessionWriter:
     ) -> int:
         """Add rows made by recordings.rows, and return the first one's number."""
         with self._lock:
-            first = self._draft.rows.length
+            first = self._tables.rows.length
             tensors = [
                 self._beside(rows, outputs_name(position), values, None)
                 for position, values in enumerate((outputs, *other_outputs))
@@ -175,24 +182,24 @@ class SessionWriter:
                 [values for values in tensors if values is not None],
                 self._beside(rows, LAYER_CYCLES, layer_cycles, np.int64),
             )
-            self._change(self._draft.add_rows, *checked)
+            self._change(self._tables.add_rows, *checked)
             return first
 
     def add_span(self, span: Span) -> None:
         """The mean over the last ZERO span is subtracted from the whole waveform."""
-        self._change(self._draft.add_span, span)
+        self._change(self._tables.add_span, span)
 
     def add_supply_reading(self, reading: SupplyReading) -> None:
-        self._change(self._draft.add_supply_reading, reading)
+        self._change(self._tables.add_supply_reading, reading)
 
     def add_text(self, line: TextLine) -> None:
-        self._change(self._draft.add_text, line)
+        self._change(self._tables.add_text, line)
 
     def set_array(self, which: DatasetArray, array: ArrayLike) -> None:
-        self._change(self._draft.set_array, which, np.asarray(array))
+        self._change(self._tables.set_array, which, np.asarray(array))
 
     def log(self, text: str, kind: str = "info") -> None:
-        self._change(self._draft.log, kind, text)
+        self._change(self._tables.log, kind, text)
 
     def set_tag(self, key: str, value: str | None) -> None:
         self._annotate(lambda saved: saved.with_tag(key, value))
@@ -220,6 +227,8 @@ class SessionWriter:
                     self._finish(status, reason)
                 except BaseException as error:
                     self._abandon(error)
+                with self._claim:
+                    self._put_away(status)
 
     def _beside(
         self, rows: NDArray[np.void], name: str, values: ArrayLike | None, dtype: Any
@@ -227,14 +236,14 @@ class SessionWriter:
         if values is None or not np.size(values):
             return None
         array = np.array(values, dtype)
-        if len(array) != len(rows) or not self._draft.fits_beside_rows(name, array):
+        if len(array) != len(rows) or not self._tables.fits_beside_rows(name, array):
             raise ValueError(f"{name} of {array.dtype} {array.shape} do not match the rows.")
         return array
 
     def _annotate(self, change: Callable[[Annotations], Annotations]) -> None:
         with self._lock:
-            annotations = change(self._draft.annotations)
-            self._change(self._draft.set_annotations, annotations)
+            annotations = change(self._tables.annotations)
+            self._change(self._tables.set_annotations, annotations)
 
     def _use_view(self, use: Callable[[View], Result]) -> Result:
         with self._lock:
@@ -242,7 +251,7 @@ class SessionWriter:
                 self._stored = self._stored or Session(self.path)
                 return self._stored.use_view(use)
             try:
-                view = self._draft.view()
+                view = self._tables.view()
             except BaseException as error:
                 self._abandon(error)
             return use(view)
@@ -260,7 +269,7 @@ class SessionWriter:
                 self._abandon(error)
 
     def _begin(self, setup: Setup) -> None:
-        self._draft = SessionTables(self._file.hdf5, setup)
+        self._tables = SessionTables(self._file.hdf5, setup)
 
     def _commit_on_time(self) -> None:
         while not self._closed.wait(max(self._due_s - time.monotonic(), 0.001)):
@@ -269,7 +278,7 @@ class SessionWriter:
 
     def _commit_if_room(self) -> None:
         self._due_s = time.monotonic() + COMMIT_INTERVAL_S
-        self._draft.settle()
+        self._tables.settle()
         self._file.commit()
         growth_bytes = self._file.size_bytes - self._committed_bytes
         self._committed_bytes = self._file.size_bytes
@@ -280,10 +289,22 @@ class SessionWriter:
             )
 
     def _finish(self, status: Status, reason: str) -> None:
-        self._draft.finish(status, reason)
+        self._tables.finish(status, reason)
         self._file.commit()
         self._closed.set()
-        self._file.close()
+
+    def _put_away(self, status: Status) -> None:
+        """The session is whole on the disk by now, so nothing here can mark it as failed."""
+        if self._packs and status is Status.COMPLETE:
+            self._file.pack_on_closing()
+        with suppress(OSError):
+            self._file.close()
+        if self.path != self._output.path and status is Status.COMPLETE:
+            try:
+                self._output.replace_with(self.path)
+            except InputError as error:
+                raise InputError(error.problem, f" The new session is {self.path}.") from error
+            self.path = self._output.path
 
     def _abandon(self, error: BaseException) -> NoReturn:
         """A change that stopped halfway is never committed: the last commit stands."""
@@ -294,7 +315,7 @@ class SessionWriter:
             )
         status, self._failure = _outcome(error)
         self._closed.set()
-        with suppress(OSError):
+        with suppress(OSError), self._claim:
             self._file.close()
         # If even this cannot be written, the session says that it was interrupted.
         with (

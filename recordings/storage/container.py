@@ -7,48 +7,30 @@ state between handles, so a session that is open for reading can be edited, also
 import io
 import os
 import weakref
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import h5py
-from filelock import FileLock, Timeout
 
 from core.errors import InputError
+from core.files import HDF5_SIGNATURE, first_bytes, lock_path, locked
 from recordings.storage.journal import JournaledFile, read_journal
-from recordings.storage.layout import check_format
+from recordings.storage.layout import check_format, has_our_format
+from recordings.storage.packing import pack
 
 OpenDisk = Callable[[Path, str], io.RawIOBase]
 
-_SIGNATURE = b"\x89HDF\r\n\x1a\n"
-_EDIT_WAIT_S = 2.0  # Long enough for somebody else's edit to end.
-
 
 def is_hdf5(path: Path) -> bool:
-    with suppress(OSError), path.open("rb") as file:
-        return file.read(len(_SIGNATURE)) == _SIGNATURE
+    return path.is_file() and first_bytes(path, len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
+
+
+def is_session(path: Path) -> bool:
+    """Of any version. A crashed one counts too: its mark was written by the first commit."""
+    with suppress(*Reading.DAMAGE), io.FileIO(path) as disk, h5py.File(disk) as hdf5:
+        return has_our_format(hdf5)
     return False
-
-
-def _lock_path(path: Path) -> Path:
-    path = path.resolve() if path.is_symlink() else path
-    return path.with_name(f".{path.name}.lock")
-
-
-@contextmanager
-def _locked(path: Path) -> Iterator[None]:
-    lock = FileLock(_lock_path(path), timeout=_EDIT_WAIT_S, thread_local=False)
-    try:
-        lock.acquire()
-    except Timeout as error:
-        raise InputError(f"{path} is still being recorded. Stop the recording first.") from error
-    try:
-        yield
-    finally:
-        # Unix can remove the file while it is held, and Windows only afterwards.
-        with suppress(OSError):
-            _lock_path(path).unlink()
-        lock.release()
 
 
 class ReadableFile:
@@ -63,7 +45,7 @@ class ReadableFile:
             cleanup.enter_context(disk)
             self._identity = os.fstat(disk.fileno())
             source: io.RawIOBase = disk
-            if _lock_path(path).exists() or read_journal(disk):
+            if lock_path(path).exists() or read_journal(disk):
                 _recover(path)
                 # Where a crashed file is read-only, its journal is applied in memory.
                 source = JournaledFile(disk) if read_journal(disk) else disk
@@ -76,21 +58,23 @@ class ReadableFile:
 
 
 def _recover(path: Path) -> None:
-    with suppress(OSError), _locked(path), io.FileIO(path, "r+") as disk:
+    with suppress(OSError), locked(path), io.FileIO(path, "r+") as disk:
         JournaledFile(disk, durable=True).recover()
 
 
 class WritableFile:
     """Holds the session's lock. Changes reach the disk whole, at `commit`, or not at all.
 
-    The mode is FileIO's: "x" or "w" for a new file, "r+" for an existing session.
+    The mode is FileIO's: "x" for a new file, "r+" for an existing session.
     """
 
     def __init__(self, path: Path, mode: str, open_disk: OpenDisk = io.FileIO) -> None:
         with ExitStack() as cleanup:
-            cleanup.enter_context(_locked(path))
-            if mode == "w":  # Truncating would show the new samples to readers of the old file.
-                path.unlink(missing_ok=True)
+            cleanup.enter_context(locked(path))
+            self._after_closing = cleanup.enter_context(ExitStack())  # With the lock still held.
+            self._path = path
+            if mode == "x" and path.exists() and not path.stat().st_size:
+                path.unlink()
             disk = cleanup.enter_context(open_disk(path, "r+" if mode == "r+" else "x+"))
             self._journal = JournaledFile(disk, durable=mode == "r+")
             self._journal.recover()
@@ -110,6 +94,9 @@ class WritableFile:
         self.hdf5.flush()
         self._journal.commit()
 
+    def pack_on_closing(self) -> None:
+        self._after_closing.callback(pack, self._path)
+
     @staticmethod
     def _roll_back(journal: JournaledFile) -> None:
         with suppress(OSError):  # The disk may be gone; what is past the end does no harm.
@@ -118,7 +105,7 @@ class WritableFile:
 
 def _open_existing(path: Path, source: io.RawIOBase, mode: str) -> h5py.File:
     source.seek(0)
-    if source.read(len(_SIGNATURE)) != _SIGNATURE:
+    if source.read(len(HDF5_SIGNATURE)) != HDF5_SIGNATURE:
         raise InputError(
             f"{path} is not a Microjoule session. "
             'To make one from another program\'s file, use "microjoule import".'
@@ -134,7 +121,7 @@ def _open_existing(path: Path, source: io.RawIOBase, mode: str) -> h5py.File:
 class Reading:
     """A context that turns what h5py, numpy and pydantic raise on a damaged file into a message."""
 
-    _DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
+    DAMAGE = (OSError, LookupError, ValueError, TypeError, RuntimeError, OverflowError)
 
     def __init__(self, path: Path) -> None:
         self._path = path
@@ -143,7 +130,7 @@ class Reading:
         pass
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        if isinstance(error, self._DAMAGE):
+        if isinstance(error, self.DAMAGE):
             detail = str(error).partition("\n")[0].strip("'\".")
             raise InputError(
                 f"{self._path} is damaged or was not copied whole ({detail})."

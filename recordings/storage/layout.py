@@ -46,7 +46,8 @@ LEVEL_FACTOR = 4  # Rows of one level under one row of the next.
 
 MAX_SAMPLE_COUNT = 2**53  # Indices stay exact as floats: 100 days at 1 GS/s.
 _FREE_READ_BYTES = 2**28
-_MAX_EXPANSION = 20  # Leaves room for a session that somebody compressed with h5repack.
+_MAX_EXPANSION = 20  # Leaves room for a packed session.
+_CACHE_BYTES, _CACHE_SLOTS = 2**23, 1021
 
 Document = TypeVar("Document")
 
@@ -89,8 +90,12 @@ def read_text(group: h5py.Group, attribute_name: str) -> str:
     return value.tobytes().rstrip(b"\0").decode(errors="replace")
 
 
+def has_our_format(root: h5py.Group) -> bool:
+    return bool(h5py.h5a.exists(root.id, b"format")) and read_text(root, "format") == FORMAT
+
+
 def check_format(root: h5py.Group, path: Path) -> None:
-    if not h5py.h5a.exists(root.id, b"format") or read_text(root, "format") != FORMAT:
+    if not has_our_format(root):
         raise InputError(f"{path} is an HDF5 file of another program, not a Microjoule session.")
     version = int(read_number(root, "format_version"))
     if version > VERSION:
@@ -106,6 +111,12 @@ def open_dataset(group: h5py.Group, name: str) -> h5py.h5d.DatasetID:
     properties = dataset.get_create_plist()
     if properties.get_layout() == h5py.h5d.VIRTUAL or properties.get_external_count():
         raise ValueError(f"{name} lies in another file")
+    if properties.get_nfilters():
+        # Each channel of a plot reads the same samples, and should not inflate them again.
+        dataset.close()
+        access = h5py.h5p.create(h5py.h5p.DATASET_ACCESS)
+        access.set_chunk_cache(_CACHE_SLOTS, _CACHE_BYTES, 0.0)
+        dataset = h5py.h5d.open(group.id, name.encode(), access)
     return dataset
 
 

@@ -239,6 +239,6 @@ def test_power_without_a_voltage_is_refused(tmp_path):
 @pytest.mark.parametrize("measures_voltage", [False, True])
 def test_the_size_estimate_is_a_close_upper_bound(tmp_path, measures_voltage):
     setup = with_meter(measures_voltage=measures_voltage)
-    with SessionWriter(tmp_path / "a.h5", setup) as writer:
+    with SessionWriter(tmp_path / "a.h5", setup, packs=False) as writer:
         writer.add_samples(SampleBlock(0, *np.ones((2, 3_000_000), "f4")))
     assert 1 < estimate_size_bytes(setup.meter, 30) / (tmp_path / "a.h5").stat().st_size < 1.15
