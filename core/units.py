@@ -15,7 +15,7 @@ _PREFIXED_UNITS = {"A", "Ah", "C", "F", "Hz", "J", "S/s", "V", "W", "Wh", "s", "
 _SPELLINGS = {"Ω": ("Ω", "ohm", "ohms", "R")}
 _OTHER_SCALES: dict[str, dict[str, int | Decimal]] = {
     "": {"": 1, "%": Decimal("0.01"), "ppm": Decimal("1e-6")},
-    "B": {**_BYTE_SCALES, "kB": 10**3, "MB": 10**6, "GB": 10**9, "bytes": 1},
+    "B": {**_BYTE_SCALES, "KB": 2**10, "kB": 10**3, "MB": 10**6, "GB": 10**9, "bytes": 1},
     "°C": {"°C": 1, "C": 1, "degC": 1},
     "s": {"min": 60, "h": 3600, "d": 86400, "days": 86400, "years": 31557600},
 }
@@ -37,6 +37,8 @@ def _scales(unit: str) -> dict[str, int | Decimal]:
                 for prefix, exponent in _TYPED_PREFIX_EXPONENTS.items():
                     if prefix != _lookalike_prefix(unit):
                         scales.setdefault(prefix + cased, Decimal(10) ** exponent)
+    if unit == "Ω":  # Megohms are real. Only "MOHM", all in capitals, may be milliohms.
+        scales |= dict.fromkeys(("MΩ", "Mohm", "MOhm", "Mohms", "MOhms"), 10**6)
     return scales
 
 

@@ -35,7 +35,8 @@ def open_supply(
                 "board: a PPK2, an X-NUCLEO-LPM01A or an STLINK-V3PWR."
             )
         return meter.as_supply()
-    with closed_on_failure(links.open_visa(connection.resource, connection.timeout)) as link:
+    link = links.open_visa(connection.resource, connection.timeout, connection.baud)
+    with closed_on_failure(link):
         return ScpiSupply(link, connection)
 
 

@@ -1,5 +1,6 @@
 """The parts of a bench file that say which instruments to open, and how they are wired."""
 
+import re
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
@@ -11,13 +12,14 @@ FROM_METER = "meter"
 JOULESCOPE = "joulescope"
 SCOPE = "scope"
 
+_VALUE = re.compile(r"\{value(:0?\d?\.\df)?\}")  # With a format if it needs one: {value:05.2f}.
 _Resource = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 _Timeout = Annotated[Seconds, Field(gt=0, le=600)]
 _Tolerance = Annotated[Fraction, Field(ge=0, le=0.5)]
 
 
 def _check_command(command: str) -> str:
-    plain = command.replace("{channel}", "").replace("{value}", "")
+    plain = _VALUE.sub("", command.replace("{channel}", ""))
     if not (plain.strip() and plain.isascii() and plain.isprintable()) or set(plain) & set("{}"):
         raise ValueError(
             "A command is one line of ASCII, with only {channel} or {value} in braces."
@@ -62,6 +64,11 @@ class SupplyProfile(Settings):
     read_protection_enabled: _Command | None = _about("Read enabled", "Answers 1 or ON if armed.")
     read_tripped: _Command | None = _about("Read trip", "Answers 1 or YES after a trip.")
     read_error: _Command | None = _about("Read error", "Answers 0 when the queue is empty.")
+    go_to_local: _Command | None = _about("Go to local", "Frees the front panel at the end.")
+    output_bit: Annotated[int, Field(ge=0, le=7)] | None = _about(
+        "Output bit", "If the output is read as one raw byte: the bit that is set while it is on."
+    )
+    line_feeds: bool = _about("Line feeds", "Whether commands and answers end in one.", True)
 
     @property
     def reaches_any_channel(self) -> bool:
@@ -71,7 +78,7 @@ class SupplyProfile(Settings):
     @model_validator(mode="after")
     def _check_commands(self) -> Self:
         for name, command in self:
-            if command and name.startswith("set_") != ("{value}" in command):
+            if isinstance(command, str) and name.startswith("set_") != bool(_VALUE.search(command)):
                 needs = "needs" if name.startswith("set_") else "cannot take"
                 raise ValueError(f"{name} {needs} {{value}}.")
         if bool(self.set_protection) != bool(self.read_protection):
@@ -87,6 +94,14 @@ class SupplyConnection(Settings):
     tolerance: Annotated[Volts, Field(ge=0)] | None = _about(
         "Voltage tolerance", "How far the output may be off, in place of the family's figure."
     )
+    protection_margin: Annotated[Volts, Field(gt=0)] | None = _about(
+        "Protection margin",
+        "How far above the rail the over-voltage protection is set. By default, just enough "
+        "that it cannot trip on a good rail.",
+    )
+    baud: Annotated[int, Field(gt=0)] | None = _about(
+        "Baud rate", "For a supply on a serial port: 9600 by default."
+    )
     timeout: _Timeout = _about("Timeout", "How long to wait for an answer.", 5.0)
     profile: SupplyProfile | None = _about("Profile", "The commands of an unknown SCPI supply.")
 
@@ -97,6 +112,8 @@ class SupplyConnection(Settings):
                 f'"{self.resource}" is not a supply. Give a VISA address such as '
                 f'"TCPIP0::192.168.1.20::5555::SOCKET", or "{HAND_SET}", or "{FROM_METER}".'
             )
+        if self.baud and not self.resource.upper().startswith("ASRL"):
+            raise ValueError('Only a supply on a serial port ("ASRL...") takes a baud rate.')
         return self
 
 
@@ -115,7 +132,9 @@ class MeterConnection(Settings):
     channel: Annotated[int, Field(ge=1, le=8)] = _about(
         "Shunt channel", "The scope channel that reads the shunt.", 1
     )
-    shunt: Annotated[Ohms, Field(gt=0)] | None = _about("Shunt", "The resistor that a scope reads.")
+    shunt: Annotated[Ohms, Field(gt=0, le=1e5)] | None = _about(
+        "Shunt", "The resistor that a scope reads."
+    )
     shunt_tolerance: _Tolerance = _about("Shunt tolerance", "As marked on the resistor.", 0.01)
     gain: Annotated[float, Field(gt=0)] = _about(
         "Gain", "Volts at the scope per volt across the shunt: 0.1 for a 10× probe.", 1.0

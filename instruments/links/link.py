@@ -41,6 +41,12 @@ class VisaLink(Protocol):
 
     def read_exactly(self, count: int) -> bytes: ...
 
+    def read_message(self) -> bytes:
+        """One whole message in one request, on a link that has messages: USB, VXI-11 or GPIB."""
+
+    def read_until_quiet(self) -> bytes:
+        """An answer that has no end mark."""
+
     def reconnect(self) -> None: ...
 
     def close(self) -> None: ...

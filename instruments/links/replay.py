@@ -47,6 +47,13 @@ class ReplayLink:
         del self._unread[:count]
         return data
 
+    def read_message(self) -> bytes:
+        if not self._unread:
+            self._require_received()
+        return self.read_exactly(len(self._unread))
+
+    read_until_quiet = read_message
+
     def set_baud(self, baud: int) -> None:
         """A transcript holds bytes, which are the same at any rate."""
 

@@ -3,6 +3,8 @@
 import math
 import re
 import time
+from collections.abc import Callable
+from string import ascii_letters
 
 from core.equipment import Identity
 from core.errors import BenchError
@@ -27,18 +29,30 @@ def parse_identity(reply: str) -> Identity | None:
 class Scpi:
     """One conversation. An answer that comes late is never taken for the next one."""
 
-    def __init__(self, link: VisaLink) -> None:
+    def __init__(
+        self, link: VisaLink, *, line_feeds: bool = True, any_identity: bool = False
+    ) -> None:
+        """`any_identity` is for an instrument whose identity may lack SCPI's commas."""
         self._link = link
+        self._line_feeds = line_feeds
+        self._any_identity = any_identity
         self._broken = False  # An exchange was cut short, by a timeout or by Ctrl+C.
         self._stale = False  # Its answer may still arrive.
         self._identity_reply = ""
         self.pause_s = _IDENTIFY_PAUSE_S  # After each message, for instruments that need pacing.
+        self.waits_for_settings = False  # For instruments that drop a command while busy.
         self.identity = self._identify()
 
     def write(self, command: str) -> None:
         self._reconnect_if_broken()
         self._send(command)
         self._broken = False
+
+    def set(self, command: str) -> None:
+        """Write a setting, and wait until it is applied if the instrument needs that."""
+        self.write(command)
+        if self.waits_for_settings:
+            self.query("*OPC?")
 
     def query(self, command: str) -> str:
         self._ask(command)
@@ -50,26 +64,35 @@ class Scpi:
 
     def query_number(self, command: str) -> float:
         reply = self.query(command)
-        match = _NUMBER.fullmatch(reply)
+        # A Korad may add a stray letter, left over from its identity.
+        match = _NUMBER.fullmatch(reply if self._line_feeds else reply.rstrip(ascii_letters))
         value = float(match[1]) if match else math.inf
         if abs(value) >= _OVERLOAD:
             raise self.nonsense(command, reply)
         return value
 
+    def query_byte(self, command: str) -> int:
+        """An answer that is one raw byte, whichever its value."""
+        self._ask(command)
+        reply = self._link.read_exactly(1 + self._line_feeds)
+        self._broken = False
+        return reply[0]
+
     def query_block(self, command: str, words: int | None = None) -> bytes:
         """A definite-length block. Some Siglent firmware announces its `words`, not its bytes."""
         self._ask(command)
+        read = self._block_reader()
         prefix = b""
         while not prefix.endswith(b"#"):
-            prefix += self._link.read_exactly(1)
+            prefix += read(1)
             if len(prefix) > _MAX_BLOCK_PREFIX_BYTES:
                 raise self.nonsense(command, prefix.decode("latin-1"))
-        digits = self._link.read_exactly(1)
-        length = self._link.read_exactly(int(digits)) if digits in b"123456789" else digits
+        digits = read(1)
+        length = read(int(digits)) if digits in b"123456789" else digits
         if not length.isdigit() or int(length) > _MAX_BLOCK_BYTES:
             raise self.nonsense(command, "#" + length.decode("latin-1"))
         count = int(length) * (2 if int(length) == words else 1)
-        block = self._link.read_exactly(count + 1)[:-1]
+        block = read(count + 1)[:-1]
         self._broken = False
         return block
 
@@ -84,11 +107,34 @@ class Scpi:
     def close(self) -> None:
         self._link.close()
 
+    def _block_reader(self) -> Callable[[int], bytes]:
+        if re.match(r"(?i)ASRL|.*::SOCKET$", self._link.address):
+            return self._link.read_exactly
+        # On USB each read is a request, and a DS1000Z starts its answer again at the second.
+        unread = bytearray()
+
+        def read(count: int) -> bytes:
+            while len(unread) < count:
+                unread.extend(self._link.read_message())
+            data = bytes(unread[:count])
+            del unread[:count]
+            return data
+
+        return read
+
     def _identify(self) -> Identity:
         self._send("*IDN?")
         for _ in range(_MAX_STALE_LINES):  # An earlier program may have left answers unread.
             self._identity_reply = self._read_line()
-            if identity := parse_identity(self._identity_reply):
+            identity = parse_identity(self._identity_reply)
+            if (
+                not identity
+                and self._any_identity
+                and re.match("[A-Za-z]{4}", self._identity_reply)
+            ):
+                maker, _, model = self._identity_reply.partition(" ")
+                identity = Identity(maker, model)
+            if identity:
                 self._broken = False
                 return identity
         raise BenchError(f"{self._link.address} does not identify itself as a SCPI instrument.")
@@ -111,13 +157,14 @@ class Scpi:
 
     def _send(self, command: str) -> None:
         self._broken = True
-        self._link.write(command.encode("ascii") + b"\n")
+        self._link.write(command.encode("ascii") + b"\n" * self._line_feeds)
         if self.pause_s:
             time.sleep(self.pause_s)
 
     def _read_line(self) -> str:
         """Skips empty lines: a Siglent may end a block with a second line feed."""
+        read = self._link.read_line if self._line_feeds else self._link.read_until_quiet
         for _ in range(_MAX_STALE_LINES):
-            if line := self._link.read_line().decode("latin-1").strip("\0\r\n\t "):
+            if line := read().decode("latin-1").strip("\0\r\n\t "):
                 return line
         raise BenchError(f"{self._link.address} answers with empty lines only.")

@@ -11,6 +11,10 @@ from pyvisa.resources import MessageBasedResource, SerialInstrument
 from instruments.links.link import LinkError
 from instruments.links.traffic import Direction, Exchange, OnTraffic
 
+_MESSAGE_BYTES = 2**20  # In one request: more than the largest block of a Rigol.
+_QUIET_MS = 30
+_MAX_UNMARKED_BYTES = 256
+
 
 class VisaResource:
     def __init__(
@@ -32,13 +36,22 @@ class VisaResource:
             return self._received(self._resource.read_raw())
 
     def read_exactly(self, count: int) -> bytes:
-        with self._explaining():
-            # With termination on, every 0x0A in the data ends a read: up to 500 times slower.
-            self._resource.read_termination = None
-            try:
-                return self._received(self._resource.read_bytes(count))
-            finally:
-                self._resource.read_termination = "\n"
+        with self._reading_binary():
+            return self._received(self._resource.read_bytes(count))
+
+    def read_message(self) -> bytes:
+        with self._reading_binary():
+            return self._received(self._resource.read_raw(_MESSAGE_BYTES))
+
+    def read_until_quiet(self) -> bytes:
+        with self._reading_binary():
+            data = self._resource.read_bytes(1)
+            self._resource.timeout = _QUIET_MS
+            with suppress(VisaIOError):  # A link that is lost fails at its next use.
+                while len(data) < _MAX_UNMARKED_BYTES:
+                    data += self._resource.read_bytes(1)
+            self._resource.timeout = round(self._timeout_s * 1000)
+            return self._received(data)
 
     def reconnect(self) -> None:
         self.close()
@@ -67,6 +80,16 @@ class VisaResource:
     def _received(self, data: bytes) -> bytes:
         self._on_traffic(Exchange(self.address, Direction.RECEIVED, data))
         return data
+
+    @contextmanager
+    def _reading_binary(self) -> Iterator[None]:
+        with self._explaining():
+            # With termination on, every 0x0A in the data ends a read: up to 500 times slower.
+            self._resource.read_termination = None
+            try:
+                yield
+            finally:
+                self._resource.read_termination = "\n"
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

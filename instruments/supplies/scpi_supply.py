@@ -1,5 +1,6 @@
 """One channel of a SCPI supply. Writes are not acknowledged, so each is checked by a query."""
 
+import math
 import re
 from contextlib import suppress
 
@@ -20,17 +21,26 @@ _FLAG_WORDS = {
 _MAX_QUEUED_ERRORS = 32
 _PROFILE_PAUSE_S = 0.05  # Cheap supplies are the ones that drop unpaced commands.
 _SETTING_SLACK = 0.00051  # Half of the usual resolution: 1 mV and 1 mA.
-_PROTECTION_SLACK_V = 0.051
+_PROTECTION_SLACK_V = 0.063  # A Keithley sets its level in steps of 125 mV.
+_OVERSHOOT_V = 0.05  # Assumed, at switching on.
+_USUAL_RAIL_V, _CHIP_MAXIMUM_V = 3.3, 4.0
 
 
 class ScpiSupply:
     def __init__(self, link: VisaLink, connection: SupplyConnection) -> None:
-        self._scpi = Scpi(link)
+        profile = connection.profile
+        self._scpi = Scpi(
+            link, line_feeds=not profile or profile.line_feeds, any_identity=bool(profile)
+        )
         self.identity = self._scpi.identity
         self._channel = connection.channel
         self._stated_tolerance_v = connection.tolerance
         self._family = self._recognise(connection)
         self._words = self._family.words
+        self._channel_count = self._family.channel_count(self.identity)
+        if self._channel_count == 1:  # Such a model may not know the commands that select.
+            self._words = self._words.model_copy(update={"select": None, "read_selected": None})
+        self._protection_margin_v = connection.protection_margin
         self._scpi.pause_s = self._family.pause_s
         for command in self._family.on_connecting:
             self._write(command)
@@ -41,7 +51,16 @@ class ScpiSupply:
         limitations = []
         if not self._words.set_protection:
             limitations.append("has no over-voltage protection that can be set remotely")
-        elif not self._words.read_tripped:
+        else:
+            level_v = self._protection_level_v(_USUAL_RAIL_V)
+            latest_v = level_v + self._family.protection_tolerance_v(level_v)
+            if latest_v > _CHIP_MAXIMUM_V:
+                limitations.append(
+                    f"has an over-voltage protection that may act as late as {latest_v:.2f} V on "
+                    f"a {_USUAL_RAIL_V} V rail, which is above the {_CHIP_MAXIMUM_V} V that an "
+                    "STM32U5 survives"
+                )
+        if self._words.set_protection and not self._words.read_tripped:
             limitations.append("does not report a trip, which shows only as the output going off")
         if not self._family.constant_current:
             limitations.append(
@@ -72,8 +91,9 @@ class ScpiSupply:
         self._take_errors()  # Earlier users' errors.
         if words.set_protection and words.read_protection:
             self._write(words.set_voltage, 0)  # Some refuse a level below the old setpoint.
-            self._write(words.set_protection, rail.over_voltage_v)
-            self._confirm(words.read_protection, rail.over_voltage_v, "V", _PROTECTION_SLACK_V)
+            level_v = self._protection_level_v(rail.voltage_v)
+            self._write(words.set_protection, level_v)
+            self._confirm(words.read_protection, level_v, "V", _PROTECTION_SLACK_V)
         if words.enable_protection:
             self._write(words.enable_protection)
         if words.read_protection_enabled and not self._flag(Flag(words.read_protection_enabled)):
@@ -128,8 +148,8 @@ class ScpiSupply:
 
     def close(self) -> None:
         with suppress(BenchError):
-            for command in self._family.on_closing:
-                self._write(command)
+            if self._words.go_to_local:
+                self._write(self._words.go_to_local)
         self._scpi.close()
 
     def _recognise(self, connection: SupplyConnection) -> SupplyFamily:
@@ -152,6 +172,14 @@ class ScpiSupply:
             f"The {self.identity} at {connection.resource} is not a supply that Microjoule knows "
             f"({', '.join(FAMILIES)}). Describe its commands under [supply.profile]."
         )
+
+    def _protection_level_v(self, voltage_v: float) -> float:
+        """The lowest level that cannot trip on a good rail, unless the user has chosen one."""
+        if self._protection_margin_v:
+            return voltage_v + self._protection_margin_v
+        highest_rail_v = voltage_v + (self.tolerance_v(voltage_v) or 0) + _OVERSHOOT_V
+        fraction, volts = self._family.protection_tolerance
+        return math.ceil((highest_rail_v + volts) / (1 - fraction) * 100) / 100
 
     def _try_switch_off(self) -> None:
         words = self._words
@@ -186,9 +214,10 @@ class ScpiSupply:
                 )
 
     def _refuse_armed_channels(self) -> None:
-        if not self._family.has_master_switch or self._flag(Flag("OUTP:GEN?")):
+        may_power_others = self._family.has_master_switch and self._channel_count > 1
+        if not may_power_others or self._flag(Flag("OUTP:GEN?")):
             return
-        for other in range(1, self._family.channel_count(self.identity) + 1):
+        for other in range(1, self._channel_count + 1):
             if other != self._channel:
                 self._select(other)
                 if self._flag(Flag("OUTP:SEL?")):
@@ -198,6 +227,8 @@ class ScpiSupply:
                     )
 
     def _is_on(self) -> bool:
+        if (bit := self._words.output_bit) is not None:
+            return bool(self._scpi.query_byte(self._fill(self._words.read_output)) >> bit & 1)
         return self._flag(self._family.output or Flag(self._words.read_output))
 
     def _is_tripped(self) -> bool | None:
@@ -242,4 +273,4 @@ class ScpiSupply:
         self._scpi.write(self._fill(command, value))
 
     def _fill(self, command: str, value: float = 0) -> str:
-        return command.format(channel=self._channel, value=f"{value:.3f}")
+        return command.replace("{value}", "{value:.3f}").format(channel=self._channel, value=value)

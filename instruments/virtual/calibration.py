@@ -20,6 +20,7 @@ class Errors:
     common_mode: float
     shunt: float
     timebase: float
+    protection: float  # Of the level at which the supply trips.
 
     @property
     def period_factor(self) -> float:

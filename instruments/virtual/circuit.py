@@ -171,7 +171,9 @@ class Circuit:
 
     def _settle(self) -> None:
         output = self.output
-        overvoltage = output.protection_on and self._supply_v > output.protection_v
+        # Rigol specifies the protection of a sister model to 0.5 % + 0.5 V.
+        trip_v = output.protection_v + self.errors.protection * (0.005 * output.protection_v + 0.5)
+        overvoltage = output.on and output.protection_on and self._supply_v > trip_v
         if Fault.TRIP in self.faults or overvoltage:
             output.on, output.tripped = False, True
         feed_v = self._supply_v

@@ -3,7 +3,7 @@
 from instruments.simulated import SIMULATED_SERIAL
 from instruments.virtual.circuit import Circuit
 from instruments.virtual.options import Fault
-from instruments.virtual.scpi_instrument import NUMBER, SWITCH, ScpiInstrument, is_on
+from instruments.virtual.scpi_instrument import NUMBER, SWITCH, Commands, ScpiInstrument, is_on
 from instruments.virtual.supply_panel import SupplyPanel
 
 
@@ -12,15 +12,19 @@ def _on_off(on: bool) -> str:
 
 
 class VirtualDp800(ScpiInstrument):
-    def __init__(self, circuit: Circuit, panel: SupplyPanel) -> None:
+    def __init__(self, circuit: Circuit, panel: SupplyPanel, model: str = "DP832") -> None:
         self._circuit = circuit
         source = r"SOUR(\d):"
+        selection: Commands = {
+            r"INST:NSEL (\d)": panel.select,
+            r"INST:NSEL\?": lambda: str(panel.selected),
+        }
         super().__init__(
-            f"RIGOL TECHNOLOGIES,DP832,{SIMULATED_SERIAL}-{circuit.options.seed},00.01.11",
+            f"RIGOL TECHNOLOGIES,{model},{SIMULATED_SERIAL}-{circuit.options.seed},00.01.11",
             {
                 r"SYST:ERR\?": self.next_error,
-                r"INST:NSEL (\d)": panel.select,
-                r"INST:NSEL\?": lambda: str(panel.selected),
+                "SYST:LOC": lambda: setattr(panel, "locked", False),
+                **(selection if panel.channels > 1 else {}),
                 source + f"VOLT {NUMBER}": panel.set_voltage,
                 source + r"VOLT\?": lambda n: f"{panel.output(n).voltage_v:.3f}",
                 source + f"CURR {NUMBER}": panel.set_limit,

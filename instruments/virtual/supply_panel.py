@@ -15,6 +15,8 @@ class SupplyPanel:
         # Someone else's experiment is running on the other channels.
         self._outputs = {number: Output(True, 12.0) for number in range(1, channels + 1)}
         self._outputs[wired_channel] = circuit.output
+        self.channels = channels
+        self.locked = True  # The front panel, while the supply is under remote control.
         self.selected = channels if wired_channel == 1 else 1
 
     @property

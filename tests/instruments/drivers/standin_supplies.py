@@ -1,8 +1,10 @@
 """Each supply family's commands, written from its documentation and not from the driver's rows."""
 
+import re
 from functools import partial
 
 from instruments.virtual.dp800 import VirtualDp800
+from instruments.virtual.port import receive
 from instruments.virtual.scpi_instrument import NUMBER, SWITCH, ScpiInstrument, is_on
 from tests.instruments.drivers.pacing import PacedInstrument
 
@@ -47,6 +49,11 @@ def protection(panel, header="VOLT:PROT", always_armed=False):
     return commands
 
 
+def front_panel(panel, command="SYST:LOC"):
+    """Any remote command locks the front panel, until this one frees it."""
+    return {re.escape(command): partial(setattr, panel, "locked", False)}
+
+
 def tripped(panel):
     return lambda: f"{panel.output().tripped:d}"
 
@@ -69,19 +76,28 @@ def with_errors(identity, commands, empty='0,"No error"', kind=ScpiInstrument):
     return instrument
 
 
+LISTED = r"\(@(\d)\)"
+
+
+def channel_lists(panel):
+    return {
+        **front_panel(panel),
+        f"VOLT {NUMBER},{LISTED}": lambda volts, n: panel.set_voltage(n, volts),
+        f"CURR {NUMBER},{LISTED}": lambda amperes, n: panel.set_limit(n, amperes),
+        rf"VOLT\? {LISTED}": lambda n: f"{panel.output(n).voltage_v:+.8E}",
+        rf"CURR\? {LISTED}": lambda n: f"{panel.output(n).limit_a:+.8E}",
+        f"OUTP {SWITCH},{LISTED}": lambda word, n: panel.switch(n, is_on(word)),
+        rf"OUTP\? {LISTED}": lambda n: f"{panel.output(n).on:d}",
+        rf"MEAS:VOLT\? {LISTED}": lambda n: f"{panel.measure(n).voltage_v:+.8E}",
+        rf"MEAS:CURR\? {LISTED}": lambda n: f"{panel.measure(n).current_a:+.8E}",
+    }
+
+
 def keysight_e36300(circuit, panel):
-    listed = r"\(@(\d)\)"
     commands = {
         **selection(panel),
         **protection(panel, always_armed=True),
-        f"VOLT {NUMBER},{listed}": lambda volts, n: panel.set_voltage(n, volts),
-        f"CURR {NUMBER},{listed}": lambda amperes, n: panel.set_limit(n, amperes),
-        rf"VOLT\? {listed}": lambda n: f"{panel.output(n).voltage_v:+.8E}",
-        rf"CURR\? {listed}": lambda n: f"{panel.output(n).limit_a:+.8E}",
-        f"OUTP {SWITCH},{listed}": lambda word, n: panel.switch(n, is_on(word)),
-        rf"OUTP\? {listed}": lambda n: f"{panel.output(n).on:d}",
-        rf"MEAS:VOLT\? {listed}": lambda n: f"{panel.measure(n).voltage_v:+.8E}",
-        rf"MEAS:CURR\? {listed}": lambda n: f"{panel.measure(n).current_a:+.8E}",
+        **channel_lists(panel),
         r"VOLT:PROT:TRIP\?": tripped(panel),
         r"CURR:PROT:TRIP\?|OUTP:TRAC\?": lambda: "0",
         r"OUTP:COUP:CHAN\?": lambda: "NONE",
@@ -92,19 +108,63 @@ def keysight_e36300(circuit, panel):
     return with_errors(identity, commands, '+0,"No error"')
 
 
+def keysight_edu36311a(circuit, panel):
+    def set_level(volts, n):
+        panel.set_protection(n, volts)
+        panel.enable_protection(n, True)
+
+    commands = {
+        **channel_lists(panel),
+        f"VOLT:PROT {NUMBER},{LISTED}": set_level,
+        rf"VOLT:PROT\? {LISTED}": lambda n: f"{panel.output(n).protection_v:+.8E}",
+        rf"VOLT:PROT:TRIP\? {LISTED}": lambda n: f"{panel.output(n).tripped:d}",
+        rf"CURR:PROT:TRIP\? {LISTED}": lambda n: "0",
+    }
+    return with_errors("Keysight Technologies,EDU36311A,CN6100001,1.0", commands, '+0,"No error"')
+
+
+def rigol_dp811(circuit, panel):
+    return VirtualDp800(circuit, panel, "DP811A")
+
+
+def rigol_dp900(circuit, panel):
+    commands = {
+        **front_panel(panel),
+        rf"SOUR(\d):VOLT {NUMBER}": panel.set_voltage,
+        rf"SOUR(\d):CURR {NUMBER}": panel.set_limit,
+        r"SOUR(\d):VOLT\?": lambda n: f"{panel.output(n).voltage_v:.3f}",
+        r"SOUR(\d):CURR\?": lambda n: f"{panel.output(n).limit_a:.3f}",
+        rf"OUTP CH(\d),{SWITCH}": lambda n, word: panel.switch(n, is_on(word)),
+        r"OUTP\? CH(\d)": lambda n: f"{panel.output(n).on:d}",
+        r"OUTP:MODE\? CH(\d)": lambda n: "CC" if panel.measure(n).constant_current else "CV",
+        r"MEAS:VOLT\? CH(\d)": lambda n: f"{panel.measure(n).voltage_v:.4f}",
+        r"MEAS:CURR\? CH(\d)": lambda n: f"{panel.measure(n).current_a:.4f}",
+        rf"OUTP:OVP:VAL CH(\d),{NUMBER}": panel.set_protection,
+        r"OUTP:OVP:VAL\? CH(\d)": lambda n: f"{panel.output(n).protection_v:.3f}",
+        rf"OUTP:OVP CH(\d),{SWITCH}": lambda n, word: panel.enable_protection(n, is_on(word)),
+        r"OUTP:OVP\? CH(\d)": lambda n: f"{panel.output(n).protection_on:d}",
+        r"OUTP:OVP:QUES\? CH(\d)": lambda n: f"{panel.output(n).tripped:d}",
+        r"OUTP:OCP:QUES\? CH\d|OUTP:TRAC\?": lambda: "0",
+        r"OUTP:PAIR\?": lambda: "OFF",
+    }
+    return with_errors("RIGOL TECHNOLOGIES,DP932A,DP9A0001,00.01.02", commands)
+
+
 def keysight_e36100(circuit, panel):
     commands = {**settings(panel, "{:+.6E}"), **output(panel), **protection(panel)}
+    commands |= front_panel(panel)
     identity = "Keysight Technologies,E36103B,MY61000001,1.0.2-1.02"
     return with_errors(identity, commands, '+0,"No error"')
 
 
-def siglent_spd3303x(circuit, panel):
+def siglent_spd3303x(circuit, panel, model="SPD3303X-E"):
     def status():
         limited = [panel.measure(n).constant_current for n in "12"]
         on = [panel.output(n).on for n in "12"]
         return hex(limited[0] | limited[1] << 1 | 1 << 2 | on[0] << 4 | on[1] << 5)
 
     commands = {
+        **front_panel(panel, "*UNLOCK"),
         rf"CH([12]):VOLT {NUMBER}": panel.set_voltage,
         rf"CH([12]):CURR {NUMBER}": panel.set_limit,
         r"CH([12]):VOLT\?": lambda n: f"{panel.output(n).voltage_v:.2f}",
@@ -114,7 +174,7 @@ def siglent_spd3303x(circuit, panel):
         r"MEAS:VOLT\? CH([12])": lambda n: f"{panel.measure(n).voltage_v:.2f}",
         r"MEAS:CURR\? CH([12])": lambda n: f"{panel.measure(n).current_a:.3f}",
     }
-    identity = "Siglent Technologies,SPD3303X-E,SPD3XIDX5R0001,1.01.01.02.07R2,V3.0"
+    identity = f"Siglent Technologies,{model},SPD3XIDX5R0001,1.01.01.02.07R2,V3.0"
     return with_errors(identity, commands, "0 No Error", partial(PacedInstrument, pause_s=0.02))
 
 
@@ -122,6 +182,7 @@ def rohde_commands(panel):
     return {
         **selection(panel),
         **settings(panel, "{:.4f}"),
+        **front_panel(panel),
         **output(panel),
         r"OUTP:GEN\?": lambda: "1",
         r"VOLT:PROT:TRIP\?": tripped(panel),
@@ -138,9 +199,11 @@ def rohde_hmp(circuit, panel):
     return with_errors("HAMEG,HMP4040,055310001,HW50020001/SW2.41", commands)
 
 
-def rohde_nge(circuit, panel):
+def rohde_nge(circuit, panel, model="NGE103B"):
     commands = {**rohde_commands(panel), **protection(panel, "VOLT:PROT:LEV")}
-    return ScpiInstrument("Rohde&Schwarz,NGE103B,5601.3800k03/100001,1.54", commands)
+    if panel.channels == 1:
+        commands = {key: run for key, run in commands.items() if "NSEL" not in key}
+    return ScpiInstrument(f"Rohde&Schwarz,{model},5601.3800k03/100001,1.54", commands)
 
 
 def keithley_2230(circuit, panel):
@@ -161,7 +224,7 @@ def keithley_2230(circuit, panel):
         r"STAT:OPER:INST:ISUM(\d):COND\?": summary(panel, 2, 1, on=8),
     }
     commands = {key: run if "?" in key else when_remote(run) for key, run in commands.items()}
-    commands |= {"SYST:REM": lambda: remote.append(True), "SYST:LOC": remote.clear}
+    commands |= {"SYST:REM": lambda: remote.append(True), **front_panel(panel)}
     return with_errors("Keithley instruments, 2230G-30-1, 9200001, 1.16-1.04", commands)
 
 
@@ -180,6 +243,7 @@ def keithley_2280s(circuit, panel):
         **settings(panel),
         **output(panel),
         **protection(panel, always_armed=True),
+        **front_panel(panel),
         'FORM:ELEM "READ"': lambda: reading_only.append(True),
         r"MEAS:VOLT\?": partial(measure, "voltage_v"),
         r"MEAS:CURR\?": partial(measure, "current_a"),
@@ -190,10 +254,48 @@ def keithley_2280s(circuit, panel):
 
 def unknown_supply(circuit, panel):
     commands = {**selection(panel), **settings(panel), **output(panel, "OUTP:STAT")}
-    return ScpiInstrument("Acme,PS-2", commands)
+    return ScpiInstrument("Acme,PS-2", commands | front_panel(panel))
 
 
+class Korad(ScpiInstrument):
+    """A KA3005P: no line ends, no commas in its identity, and its state in one raw byte."""
+
+    def __init__(self, circuit, panel):
+        commands = {
+            r"VSET1:(\d\d\.\d\d)": partial(panel.set_voltage, None),
+            r"ISET1:(\d\.\d{3})": partial(panel.set_limit, None),
+            r"VSET1\?": lambda: f"{panel.output().voltage_v:05.2f}",
+            r"ISET1\?": lambda: f"{panel.output().limit_a:05.3f}K",  # A stray sixth byte.
+            r"VOUT1\?": lambda: f"{panel.measure().voltage_v:05.2f}",
+            r"IOUT1\?": lambda: f"{panel.measure().current_a:05.3f}",
+            r"OUT([01])": lambda word: panel.switch(None, is_on(word)),
+            r"STATUS\?": lambda: bytes([panel.output().on << 6 | 0x0A]),
+        }
+        super().__init__("KORAD KA3005P V5.8", commands)
+        panel.locked = False  # It frees its panel by itself.
+
+    def serve(self, connection):
+        while data := receive(connection):
+            # A real one takes a pause for the end of a command. A busy test may shorten that.
+            for command in re.findall(r"[A-Z*]+1?(?:\?|:?[\d.]+)", data.decode()):
+                connection.sendall(self.answer(command)[:-1])
+
+
+KORAD_PROFILE = {
+    "line_feeds": False,
+    "set_voltage": "VSET1:{value:05.2f}",
+    "read_voltage": "VSET1?",
+    "set_current": "ISET1:{value}",
+    "read_current": "ISET1?",
+    "measure_voltage": "VOUT1?",
+    "measure_current": "IOUT1?",
+    "output_on": "OUT1",
+    "output_off": "OUT0",
+    "read_output": "STATUS?",
+    "output_bit": 6,
+}
 UNKNOWN_PROFILE = {
+    "go_to_local": "SYST:LOC",
     "select": "INST:NSEL {channel}",
     "output_on": "OUTP:STAT 1",
     "output_off": "OUTP:STAT 0",
@@ -204,11 +306,22 @@ UNKNOWN_PROFILE = {
 STAND_INS = {
     "Keysight E36300": (keysight_e36300, 3),
     "Keysight E36100": (keysight_e36100, 1),
+    "Keysight EDU36311A": (keysight_edu36311a, 3),
     "Rigol DP800": (VirtualDp800, 3),
-    "Siglent SPD3303X": (siglent_spd3303x, 2),
+    "Rigol DP900": (rigol_dp900, 3),
+    "Siglent SPD3303": (siglent_spd3303x, 2),
     "R&S HMP": (rohde_hmp, 4),
     "R&S NGE": (rohde_nge, 3),
+    "R&S NGL/NGM/NGU": (partial(rohde_nge, model="NGM202"), 2),
     "Keithley 2230": (keithley_2230, 3),
     "Keithley 2280S": (keithley_2280s, 1),
     "profile": (unknown_supply, 2),
 }
+# Models that differ from their family's stand-in, and a supply that is not quite SCPI.
+VARIANTS = {
+    "DP811": (rigol_dp811, 1),
+    "SPD3303C": (partial(siglent_spd3303x, model="SPD3303C"), 2),
+    "NGU201": (partial(rohde_nge, model="NGU201"), 1),
+    "Korad": (Korad, 1),
+}
+PROFILES = {"profile": UNKNOWN_PROFILE, "Korad": KORAD_PROFILE}

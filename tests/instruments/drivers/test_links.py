@@ -35,7 +35,7 @@ def closed_port():
 def test_saved_traffic_replays_as_a_test(tmp_path):
     def use(links, address):
         with closing(open_supply(SupplyConnection(resource=address), links, None)) as supply:
-            supply.configure(Rail(3.3, 0.1, 3.6))
+            supply.configure(Rail(3.3, 0.1))
             return supply.read_status()
 
     circuit, transcript = exact_circuit(), Transcript()

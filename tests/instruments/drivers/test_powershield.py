@@ -94,7 +94,7 @@ LPM01A_OPENING = [
 
 def measure_once(meter):
     supply = meter.as_supply()
-    supply.configure(Rail(3.3, 0.1, 3.6))
+    supply.configure(Rail(3.3, 0.1))
     supply.switch_on()
     meter.start(3.3)
     block = meter.read(5)
@@ -149,7 +149,7 @@ def test_voltage_that_did_not_take_is_refused():
     with scripted(steps, PORT) as links:
         supply = open_meter(MeterConnection(resource=PORT, model="lpm01a"), links).as_supply()
         with pytest.raises(BenchError, match="set to 1800 mV"):
-            supply.configure(Rail(1.8, 0.1, 2))
+            supply.configure(Rail(1.8, 0.1))
         with pytest.raises(BenchError, match="has not been set"):
             supply.switch_on()
 

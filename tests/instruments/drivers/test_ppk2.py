@@ -109,7 +109,7 @@ def test_wire_traffic_as_the_supply():
     steps = [b"\x07", metadata(1, 3000), b"\x0c\x00", b"\x11\x02", b"\x0d\x07\x08"]
     with scripted([*steps, metadata(2, 1800), b"\x0c\x01", b"\x0c\x00"], PORT) as links:
         supply = open_meter(MeterConnection(resource=PORT), links).as_supply()
-        supply.configure(Rail(1.8, 0.1, 2.0))
+        supply.configure(Rail(1.8, 0.1))
         supply.switch_on()
         supply.switch_off()
 

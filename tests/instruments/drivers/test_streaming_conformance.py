@@ -24,7 +24,7 @@ from tests.instruments.drivers.standin_meters import JoulescopeDriver, StPowerMo
 
 POWERING = ("ppk2 as supply", "lpm01a", "stlink-v3pwr")
 METERS = ("ppk2", *POWERING, "joulescope")
-RAIL = Rail(3.3, 0.1, 3.6)
+RAIL = Rail(3.3, 0.1)
 ACTIVE_A = 0.023 / 3.3
 
 
@@ -119,7 +119,7 @@ def test_meter_powers_the_board_only_when_told_to(name):
         with pytest.raises(BenchError, match="has not been set"):
             supply.switch_on()
         with pytest.raises(InputError, match="supplies"):
-            supply.configure(Rail(5.5, 0.1, 6))
+            supply.configure(Rail(5.5, 0.1))
         rig.meter.start(3.3)
         read_until(rig, lambda samples: samples.stop > 1000)
         assert circuit.highest_rail_v == 0
@@ -142,7 +142,7 @@ def test_meter_powers_the_board_only_when_told_to(name):
 @pytest.mark.parametrize("name", POWERING)
 def test_overload_switches_a_powering_meter_off(name):
     with connected(name) as rig:
-        rig.supply.configure(Rail(3.3, 0.02, 3.6))
+        rig.supply.configure(Rail(3.3, 0.02))
         rig.meter.start(3.3)
         rig.supply.switch_on()
         with rig.circuit.changing():

@@ -7,6 +7,7 @@ import pytest
 from core.equipment import Identity
 from core.errors import BenchError, CancelledError, InputError
 from instruments.connect import open_supply
+from instruments.links.ports import Ports
 from instruments.links.scpi import parse_identity
 from instruments.manual_steps import ManualStep
 from instruments.settings import SupplyConnection
@@ -14,7 +15,7 @@ from instruments.supplies.families import FAMILIES
 from instruments.supplies.supply import Rail
 from tests.instruments.drivers.rig import SCRIPTED, script, scripted
 
-RAIL = Rail(3.3, 0.1, 3.6)
+RAIL = Rail(3.3, 0.1)
 SELECT = "INST:NSEL 2 | INST:NSEL? -> 2"
 SET_AND_READ = "CURR 0.100 | VOLT 3.300 | CURR? -> 0.100 | VOLT? -> 3.300"
 NO_ERROR = 'SYST:ERR? -> 0,"No error"'
@@ -34,7 +35,7 @@ TRANSCRIPTS = {
         CURR 0.100,(@2) | VOLT 3.300,(@2)
         CURR? (@2) -> +1.00000000E-01 | VOLT? (@2) -> +3.30000000E+00 | {NO_ERROR}
         {UNCOUPLED} | {SELECT} | OUTP 1,(@2) | OUTP? (@2) -> 1
-        OUTP 0,(@2) | OUTP? (@2) -> 0""",
+        OUTP 0,(@2) | OUTP? (@2) -> 0 | SYST:LOC""",
     ),
     "Keysight E36100": (
         1,
@@ -42,7 +43,35 @@ TRANSCRIPTS = {
         OUTP? -> 0 | SYST:ERR? -> -113,"Undefined header" | SYST:ERR? -> +0,"No error"
         VOLT 0.000 | VOLT:PROT 3.600 | VOLT:PROT? -> 3.6 | VOLT:PROT:STAT ON | VOLT:PROT:STAT? -> 1
         {SET_AND_READ} | {NO_ERROR}
-        OUTP ON | OUTP? -> 1 | OUTP OFF | OUTP? -> 0""",
+        OUTP ON | OUTP? -> 1 | OUTP OFF | OUTP? -> 0 | SYST:LOC""",
+    ),
+    "Keysight EDU36311A": (
+        2,
+        f"""*IDN? -> Keysight Technologies,EDU36311A,CN6100001,1.0
+        OUTP? (@2) -> 0 | VOLT:PROT:TRIP? (@2) -> 0 | CURR:PROT:TRIP? (@2) -> 0 | {NO_ERROR}
+        VOLT 0.000,(@2) | VOLT:PROT 3.600,(@2) | VOLT:PROT? (@2) -> +3.60000000E+00
+        CURR 0.100,(@2) | VOLT 3.300,(@2)
+        CURR? (@2) -> +1.00000000E-01 | VOLT? (@2) -> +3.30000000E+00 | {NO_ERROR}
+        OUTP 1,(@2) | OUTP? (@2) -> 1 | OUTP 0,(@2) | OUTP? (@2) -> 0 | SYST:LOC""",
+    ),
+    "Rigol DP900": (
+        2,
+        f"""*IDN? -> RIGOL TECHNOLOGIES,DP932A,DP9A0001,00.01.02
+        :OUTP:PAIR? -> OFF | :OUTP:TRAC? -> 0
+        :OUTP? CH2 -> 0 | :OUTP:OVP:QUES? CH2 -> 0 | :OUTP:OCP:QUES? CH2 -> 0 | :{NO_ERROR}
+        :SOUR2:VOLT 0.000 | :OUTP:OVP:VAL CH2,3.600 | :OUTP:OVP:VAL? CH2 -> 3.600
+        :OUTP:OVP CH2,ON | :OUTP:OVP? CH2 -> 1
+        :SOUR2:CURR 0.100 | :SOUR2:VOLT 3.300 | :SOUR2:CURR? -> 0.100 | :SOUR2:VOLT? -> 3.300
+        :{NO_ERROR} | :OUTP:PAIR? -> OFF | :OUTP:TRAC? -> 0
+        :OUTP CH2,ON | :OUTP? CH2 -> 1 | :OUTP CH2,OFF | :OUTP? CH2 -> 0 | :SYST:LOC""",
+    ),
+    "R&S NGL/NGM/NGU": (
+        1,
+        f"""*IDN? -> Rohde&Schwarz,NGM201,3638.4472k02/100001,04.013
+        OUTP? -> 0 | VOLT:PROT:TRIP? -> 0 | FUSE:TRIP? -> 0
+        VOLT 0.000 | VOLT:PROT:LEV 3.600 | VOLT:PROT:LEV? -> 3.600
+        VOLT:PROT:STAT ON | VOLT:PROT:STAT? -> 1 | {SET_AND_READ}
+        OUTP ON | OUTP? -> 1 | OUTP OFF | OUTP? -> 0 | SYST:LOC""",
     ),
     "Rigol DP800": (
         2,
@@ -54,16 +83,16 @@ TRANSCRIPTS = {
         :SOUR2:CURR 0.100 | :SOUR2:VOLT 3.300 | :SOUR2:CURR? -> 0.100 | :SOUR2:VOLT? -> 3.300
         :{NO_ERROR}
         :INST:NSEL 2 | :INST:NSEL? -> 2 | :OUTP CH2,ON | :OUTP? CH2 -> ON
-        :OUTP CH2,OFF | :OUTP? CH2 -> OFF""",
+        :OUTP CH2,OFF | :OUTP? CH2 -> OFF | :SYST:LOC""",
     ),
-    "Siglent SPD3303X": (
+    "Siglent SPD3303": (
         2,
         f"""{SPD3303X} | SYST:STAT? -> 0x14
         SYST:STAT? -> 0x14 | SYST:ERR? -> 0 No Error
         CH2:CURR 0.100 | CH2:VOLT 3.300 | CH2:CURR? -> 0.10 | CH2:VOLT? -> 3.30
         SYST:ERR? -> +0, No error
         SYST:STAT? -> 0x14 | OUTP CH2,ON | SYST:STAT? -> 0x34
-        OUTP CH2,OFF | SYST:STAT? -> 0x14""",
+        OUTP CH2,OFF | SYST:STAT? -> 0x14 | *UNLOCK""",
     ),
     "R&S HMP": (
         2,
@@ -71,7 +100,7 @@ TRANSCRIPTS = {
         {SELECT} | OUTP? -> 0 | VOLT:PROT:TRIP? -> 0 | FUSE:TRIP? -> 0 | {NO_ERROR}
         VOLT 0.000 | VOLT:PROT:LEV 3.600 | VOLT:PROT:LEV? -> 3.600 | {SET_AND_READ} | {NO_ERROR}
         OUTP:GEN? -> 1 | {SELECT} | OUTP ON | OUTP? -> 1
-        {SELECT} | OUTP OFF | OUTP? -> 0""",
+        {SELECT} | OUTP OFF | OUTP? -> 0 | SYST:LOC""",
     ),
     "R&S NGE": (
         2,
@@ -81,7 +110,7 @@ TRANSCRIPTS = {
         VOLT:PROT:STAT ON | VOLT:PROT:STAT? -> 1 | {SET_AND_READ}
         OUTP:GEN? -> 0 | INST:NSEL 1 | INST:NSEL? -> 1 | OUTP:SEL? -> 0
         {SELECT} | OUTP ON | OUTP? -> 1
-        {SELECT} | OUTP OFF | OUTP? -> 0""",
+        {SELECT} | OUTP OFF | OUTP? -> 0 | SYST:LOC""",
     ),
     "Keithley 2230": (
         2,
@@ -95,7 +124,7 @@ TRANSCRIPTS = {
         f"""*IDN? -> KEITHLEY INSTRUMENTS LLC,MODEL 2280S-32-6,4000001,01.06 | FORM:ELEM "READ"
         OUTP? -> 2 | OUTP:PROT:TRIP? -> NONE | {NO_ERROR}
         VOLT 0.000 | VOLT:PROT 3.600 | VOLT:PROT? -> 3.600000E+00 | {SET_AND_READ} | {NO_ERROR}
-        OUTP ON | OUTP? -> 1 | OUTP OFF | OUTP? -> 0""",
+        OUTP ON | OUTP? -> 1 | OUTP OFF | OUTP? -> 0 | SYST:LOC""",
     ),
 }
 
@@ -109,7 +138,10 @@ def opened(links, channel=1, **settings):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_wire_traffic(family):
     channel, text = TRANSCRIPTS[family]
-    with scripted(script(text)) as links, closing(opened(links, channel)) as supply:
+    with (
+        scripted(script(text)) as links,
+        closing(opened(links, channel, protection_margin="0.3 V")) as supply,
+    ):
         supply.configure(RAIL)
         supply.switch_on()
         supply.switch_off()
@@ -164,6 +196,14 @@ def test_reply_that_is_no_reading_is_refused(reply):
     text = f"*IDN? -> Keysight Technologies,E36103B,1,1 | OUTP? -> 1 | VOLT? -> {reply}"
     with scripted(script(text)) as links, pytest.raises(BenchError, match="makes no sense"):
         opened(links).read_status()
+
+
+def test_a_serial_supply_is_opened_at_its_baud_rate():
+    link = Ports().open_visa("ASRLloop://::INSTR", 1, 115_200)
+    with closing(link):
+        assert link._resource.baud_rate == 115_200
+    with pytest.raises(InputError, match="serial port"):
+        SupplyConnection.from_table({"resource": SCRIPTED, "baud": 115_200}, "bench.toml")
 
 
 def test_stated_tolerance_replaces_the_familys():
