@@ -70,6 +70,7 @@ class MeterFacts:
     shunt_ohm: float | None = None  # Only for a shunt of the user's own.
     shunt_tolerance: float = 0.0
     amplifier_gain: float = 1.0
+    power_only: bool = False  # An imported file held power alone. It is stored as a current at 1 V.
     lines: tuple[LogicLine, ...] = ()
     ranges: tuple[MeterRange, ...] = ()  # Lowest first, for a meter that changes range by itself.
     calibrations: tuple[GainCalibration, ...] = ()  # At most one for each range.

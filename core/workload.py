@@ -1,6 +1,6 @@
 """What was run: the model, its memory and the dataset. None is unknown."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 
@@ -10,6 +10,7 @@ class TensorFacts:
     dtype: str  # As numpy names it, such as "int8" or "float32".
     scale: float = 1.0  # real = (stored - zero_point) * scale
     zero_point: int = 0
+    name: str | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)
@@ -109,4 +110,5 @@ class DatasetFacts:
     hop: int | None = None
     preprocessed: bool = False
     class_order_assumed: bool = False  # Nothing stated the order, so the names were sorted.
+    picture_size: tuple[int, ...] = ()  # Their height and width as stored.
     picture_levels: tuple[float, ...] = ()  # A fingerprint of the pictures that survives resizing.

@@ -134,5 +134,7 @@ class DatasetArray(StrEnum):
     FLOAT_OUTPUTS = "float_outputs"  # Of the float model on the host.
     QUANTIZED_OUTPUTS = "quantized_outputs"  # Of the deployed model on reference kernels, raw.
     DELEGATE_OUTPUTS = "delegate_outputs"  # The same on LiteRT's default delegate.
+    FLOAT_PREDICTIONS = "float_predictions"  # Classes that another program answered.
+    QUANTIZED_PREDICTIONS = "quantized_predictions"
     TARGETS = "targets"  # Real-valued labels.
     RECORDINGS = "recordings"  # The number of the recording that each window was cut from.

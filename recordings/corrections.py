@@ -44,6 +44,8 @@ def current_factor(recorded: Setup, corrections: Corrections) -> float:
         factor *= recorded.meter.shunt_ohm / corrections.shunt_ohm
     if recorded.meter and corrections.gain:
         factor *= recorded.meter.amplifier_gain / corrections.gain
+    if recorded.meter and recorded.meter.power_only and corrections.voltage_v:
+        factor /= corrections.voltage_v
     return factor
 
 
@@ -56,6 +58,7 @@ def corrected_setup(recorded: Setup, corrections: Corrections) -> Setup:
     shunt_ohm = corrections.shunt_ohm or meter.shunt_ohm
     meter = replace(
         meter,
+        power_only=meter.power_only and not corrections.voltage_v,
         shunt_ohm=shunt_ohm,
         burden_ohm=max(meter.burden_ohm + ((shunt_ohm or 0) - (meter.shunt_ohm or 0)), 0.0),
         amplifier_gain=corrections.gain or meter.amplifier_gain,
@@ -92,7 +95,8 @@ def _corrected_accuracy(facts: Accuracy, corrections: Corrections, factor: float
 
 def describe_corrections(recorded: Setup, corrections: Corrections) -> tuple[str, ...]:
     """A sentence for each correction, for a report."""
-    meter, rail = recorded.meter, recorded.rail
+    meter = recorded.meter
+    rail = None if meter and meter.power_only else recorded.rail
     changes = (
         ("Shunt", meter.shunt_ohm if meter else None, corrections.shunt_ohm, "Ω"),
         ("Gain", meter.amplifier_gain if meter else None, corrections.gain, ""),

@@ -3,8 +3,8 @@
 import json
 import math
 import os
-from collections.abc import Callable
-from contextlib import ExitStack, closing
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import count, takewhile
@@ -13,7 +13,7 @@ from typing import Any, Self
 
 import h5py
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from core.errors import InputError
 from core.samples import TextLine
@@ -55,6 +55,7 @@ from recordings.storage.layout import (
     write_document,
 )
 from recordings.storage.levels import Levels
+from recordings.storage.session_tables import write_array
 from recordings.storage.waveform import Result, SessionWaveform, View
 
 
@@ -247,20 +248,33 @@ class Session:
         if not self._file.is_still(self._edit_path):
             raise InputError(f"{self.path} was replaced after it was opened. Open it again.")
 
-    def edit(self, change: Callable[[Annotations], Annotations]) -> None:
-        """Save a change whole or not at all, on top of what others have saved meanwhile."""
+    @contextmanager
+    def _changing(self) -> Iterator[h5py.File]:
+        """The change is saved whole or not at all."""
         try:
             self._check_not_replaced()
             with closing(WritableFile(self._edit_path, "r+")) as file:
-                with Reading(self.path):
-                    saved = read_document(file.hdf5, ANNOTATIONS, Annotations)
-                changed = change(saved)
-                check_corrections(self.recorded_setup, changed.corrections)
-                write_document(file.hdf5, ANNOTATIONS, changed)
+                yield file.hdf5
                 file.commit()
         except OSError as error:
             raise InputError(f"Cannot change {self.path}: {error.strerror or error}.") from error
+
+    def edit(self, change: Callable[[Annotations], Annotations]) -> None:
+        """Save a change on top of what others have saved meanwhile."""
+        with self._changing() as hdf5:
+            with Reading(self.path):
+                saved = read_document(hdf5, ANNOTATIONS, Annotations)
+            changed = change(saved)
+            check_corrections(self.recorded_setup, changed.corrections)
+            write_document(hdf5, ANNOTATIONS, changed)
         self._take(changed)
+
+    def add_array(self, which: DatasetArray, array: ArrayLike) -> None:
+        """Add an array that the session lacks. It is seen once the session is opened again."""
+        with self._changing() as hdf5:
+            if f"{DATASET}/{which}" in hdf5:
+                raise InputError(f"{self.path} already holds {which.replace('_', ' ')}.")
+            write_array(hdf5, which, np.asarray(array))
 
     def set_tag(self, key: str, value: str | None) -> None:
         """None removes the tag."""

@@ -66,6 +66,17 @@ def write_status(hdf5: h5py.File, status: Status, reason: str) -> None:
     hdf5.attrs.update(status=np.bytes_(status), reason=stored)
 
 
+def write_array(hdf5: h5py.File, which: DatasetArray, array: NDArray[Any]) -> None:
+    name = f"{DATASET}/{which}"
+    if name in hdf5:
+        del hdf5[name]
+    is_text = array.dtype.kind in "UOT"
+    if is_text:
+        encoded = np.array([str(text).encode(errors="replace") for text in array], "S")
+        array = encoded.astype(h5py.string_dtype(length=max(encoded.itemsize, 1)))
+    hdf5.create_dataset(name, data=array).attrs["units"] = "text" if is_text else "raw"
+
+
 class SessionTables:
     """Knows nothing of threads, commits or failures, which are SessionWriter's job."""
 
@@ -151,14 +162,7 @@ class SessionTables:
         self._log.append(np.frombuffer(line.encode(errors="replace"), np.uint8))
 
     def set_array(self, which: DatasetArray, array: NDArray[Any]) -> None:
-        name = f"{DATASET}/{which}"
-        if name in self._hdf5:
-            del self._hdf5[name]
-        is_text = array.dtype.kind in "UOT"
-        if is_text:
-            encoded = np.array([str(text).encode(errors="replace") for text in array], "S")
-            array = encoded.astype(h5py.string_dtype(length=max(encoded.itemsize, 1)))
-        self._hdf5.create_dataset(name, data=array).attrs["units"] = "text" if is_text else "raw"
+        write_array(self._hdf5, which, array)
 
     def view(self) -> View:
         self._settle_waveform()

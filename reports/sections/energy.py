@@ -4,14 +4,15 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import partial
 
-from analysis.energy.results import LayerEnergy
+from analysis.energy.results import AveragedInference, LayerEnergy
 from analysis.formatting import format_percent
 from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
 from metrics.uncertainty import Source
 from recordings.contents import Origin
 from reports.document import Block, Cell, Paragraph, Plot, Section, Table, Tone, section
-from reports.plots.waveforms import draw_layers, draw_waveforms
+from reports.plots.current import average_plot, current_plots
+from reports.plots.data import PlotData
 from reports.tables import (
     Sessions,
     by_session,
@@ -50,7 +51,7 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
     if not recorded:
         return
     yield from figure_tables(sessions, _OF_AN_INFERENCE)
-    yield from session_plots(draw_waveforms, recorded)
+    yield from session_plots(current_plots, recorded)
     yield unknown_figures("", sessions, _OF_AN_INFERENCE)
     yield by_session("", sessions, lambda one: [one.analysis.energy.method, _largest_term(one)])
     yield from figure_tables(sessions, _IN_THE_FIELD, "In the field")
@@ -135,7 +136,11 @@ def layer_blocks(sessions: Sessions, plotted: Container[str] = ()) -> Iterator[B
             yield _layer_table(titled("Energy by layer", session, sessions), layers)
         if layers and average and session.name in plotted:
             caption = f"The current of {session.name}, with the bands of the table above."
-            yield Plot(partial(draw_layers, average, layers), caption)
+            yield Plot(partial(_layer_plots, average, layers), caption)
+
+
+def _layer_plots(average: AveragedInference, layers: tuple[LayerEnergy, ...]) -> list[PlotData]:
+    return [average_plot(average, layers)]
 
 
 def split_blocks(sessions: Sessions) -> Iterator[Block]:
