@@ -1,4 +1,4 @@
-"""The one way in to a bench, for the command line and the window alike.
+"""Drives a bench, for the command line, the window and scripts alike.
 
 The instruments live in a recorder process. No method of the client waits for it: a command
 returns a Future, and everything else is read from what the recorder last sent. Any thread may
@@ -21,11 +21,12 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.process import commands
 from bench.process.link import RecorderLink
 from bench.process.live_waveform import LiveWaveform
-from bench.process.messages import Command, News, Verb
+from bench.process.messages import RecordedItems, StateUpdate
 from bench.requests import CheckRequest, MeasureRequest, RecordRequest
-from bench.settings import Bench, Virtual
+from bench.settings import Bench, BenchSettings, Virtual
 from bench.state import (
     Activity,
     BenchState,
@@ -37,14 +38,15 @@ from bench.state import (
     SupplyState,
 )
 from bench.station.safety import UnknownOutputError, unknown_output
-from core.errors import BenchError, CancelledError
+from core.errors import BenchError, CancelledError, MicrojouleError
 from core.progress import OnProgress, ignore_progress
 from core.samples import Waveform
 from instruments.manual_steps import Prompter
-from recordings.contents import Inference, SupplyReading
+from recordings.contents import SupplyReading
 from recordings.rows import rows_from
 
 T = TypeVar("T")
+_Queued = tuple[int, commands.Command[Any], Future[Any]]
 
 _KEPT_LOG_LINES = 10_000
 _WAIT_INTERVAL_S = 0.05
@@ -70,18 +72,17 @@ class BenchClient:
         self._live = live
         self._lock = threading.Lock()
         self._state = BenchState()
-        self._rows: list[tuple[Inference, NDArray[Any] | None]] = []
-        self._supply_readings: list[SupplyReading] = []
+        self._recorded = RecordedItems()
         self._log: deque[LogLine] = deque(maxlen=_KEPT_LOG_LINES)
         self._numbers = itertools.count(1)
-        self._operator: Prompter | None = None
+        self._prompter: Prompter | None = None
         self._virtual = ExitStack()
         self._closed = False
         self._link = self._start_recorder()
         # Starting a virtual bench takes a while, and what is asked meanwhile must wait its turn.
-        self._errands: SimpleQueue[tuple[Command, Future[Any]] | None] = SimpleQueue()
-        self._courier = threading.Thread(target=self._run_errands, name="errands", daemon=True)
-        self._courier.start()
+        self._queue: SimpleQueue[_Queued | None] = SimpleQueue()
+        self._sender = threading.Thread(target=self._send_queued, name="commands", daemon=True)
+        self._sender.start()
         atexit.register(self.close)
 
     def __enter__(self) -> Self:
@@ -102,77 +103,91 @@ class BenchClient:
 
     def poll(self) -> Update:
         with self._lock:
-            rows, self._rows = self._rows, []
-            readings, self._supply_readings = self._supply_readings, []
+            recorded, self._recorded = self._recorded, RecordedItems()
             state, log = self._state, list(self._log)
             self._log.clear()
-        outputs = [output for _, output in rows]
-        return Update(state, rows_from(row for row, _ in rows), outputs, readings, log)
+        rows = rows_from(row for row, _ in recorded.rows)
+        outputs = [output for _, output in recorded.rows]
+        return Update(state, rows, outputs, recorded.supply_readings, log)
 
     def waveform(self) -> Waveform | None:
         """That of a running `state.recording`. Each read waits some milliseconds for it."""
         recording = self._state.recording
         if recording is None or not recording.running or recording.rate_hz is None:
             return None
-        return LiveWaveform(self._link.waveform_line, recording, lambda: self._state.recording)
+        return LiveWaveform(self._link.waveform_pipe, recording, lambda: self._state.recording)
 
-    def connect(self, bench: Bench, operator: Prompter | None = None) -> Future[None]:
+    def submit(self, command: commands.Command[T]) -> Future[T]:
+        """Run a command after those that were given before it."""
+        future = _running_future()
+        with self._lock:
+            if self._closed:
+                future.set_exception(BenchError("The bench has been closed."))
+            else:
+                self._queue.put((next(self._numbers), command, future))
+        return future
+
+    def connect(self, bench: Bench, prompter: Prompter | None = None) -> Future[None]:
         """Leave any earlier bench, and open this one's instruments. Switches nothing on.
 
-        `operator` does what needs hands in place of `state.prompt`. It must be picklable.
+        A `prompter` is asked for manual steps in place of `state.prompt`. It must be picklable.
         """
-        return self._queue(Verb.CONNECT, bench, operator)
+        return self.submit(commands.Connect(bench, prompter))
 
     def reconnect(self) -> Future[None]:
         """Open the instruments afresh, and switch off. Commands do so by themselves if need be."""
-        return self._queue(Verb.RECONNECT)
+        return self.submit(commands.Reconnect())
 
     def disconnect(self) -> Future[None]:
-        return self._queue(Verb.DISCONNECT)
+        return self.submit(commands.Disconnect())
 
     def set_supply(self, voltage_v: float, current_limit_a: float) -> Future[None]:
         """An output that is on goes off for a moment, while the supply is programmed."""
-        return self._queue(Verb.SET_SUPPLY, voltage_v, current_limit_a)
+        return self.submit(commands.SetSupply(voltage_v, current_limit_a))
 
     def supply_on(self) -> Future[None]:
-        return self._queue(Verb.SUPPLY_ON)
+        return self.submit(commands.SupplyOn())
 
     def supply_off(self) -> Future[None]:
         """Acts at once, ahead of everything else, and stops a run."""
-        send = self._queue if self._link.has_ended else self._send_now  # It starts a new recorder.
-        return send(Verb.SUPPLY_OFF)
+        send = self.submit if self._link.has_ended else self._send_now  # It starts a new recorder.
+        return send(commands.SupplyOff())
 
     def check(self, request: CheckRequest) -> Future[tuple[Finding, ...]]:
-        return self._queue(Verb.CHECK, request)
+        return self.submit(commands.Check(request))
 
     def flash(self, model: Path) -> Future[None]:
-        return self._queue(Verb.FLASH, model)
+        return self.submit(commands.Flash(model))
 
     def measure(self, request: MeasureRequest) -> Future[list[Path]]:
-        """The sessions written: one, or one per point of a sweep."""
-        return self._queue(Verb.MEASURE, request)
+        """Gives the sessions written: one, or one per point of a sweep."""
+        return self.submit(commands.Measure(request))
 
     def infer(self, count: int) -> Future[None]:
         """Run inferences by hand on a powered board, into the live view or `record`'s session."""
-        return self._queue(Verb.INFER, count)
+        return self.submit(commands.Infer(count))
 
     def record(self, request: RecordRequest) -> Future[Path]:
         """Ends after its duration or at `stop`. The supply and `infer` can be used meanwhile."""
-        return self._queue(Verb.RECORD, request)
+        return self.submit(commands.Record(request))
+
+    def all_started(self) -> Future[None]:
+        """Ends once every earlier command has ended, or has started its recording."""
+        return self.submit(commands.Ping())
 
     def stop(self) -> None:
         """End what is running. A measurement keeps its data and fails with CancelledError."""
-        self._send_now(Verb.STOP)
+        self._send_now(commands.Stop())
 
     def answer(self, done: bool) -> None:
         """Reply to `state.prompt`: it has been done, or the work is to be cancelled."""
         with self._lock:
             self._state = state = replace(self._state, prompt=None)
-        self._link.send(Command(0, Verb.ANSWER, (state.prompt_number, done)), None)
+        self._send_now(commands.Answer(state.prompt_number, done))
 
-    def save_traffic(self, path: Path) -> Future[None]:
+    def save_traffic(self, path: Path, overwrite: bool = False) -> Future[None]:
         """Write the wire traffic since `connect` as a transcript."""
-        return self._queue(Verb.SAVE_TRAFFIC, path)
+        return self.submit(commands.SaveTraffic(path, overwrite))
 
     def wait(
         self,
@@ -182,10 +197,10 @@ class BenchClient:
     ) -> T:
         """Block until a command ends, for scripts and the command line. Ctrl+C stops it."""
         try:
-            self._attend(future, on_progress, on_prompt)
+            self._follow(future, on_progress, on_prompt)
         except (KeyboardInterrupt, CancelledError) as interruption:
             self.stop()
-            self._attend(future, ignore_progress, on_prompt)
+            self._follow(future, ignore_progress, on_prompt)
             if future.exception() is None:
                 raise CancelledError("Stopped.") from interruption
         return future.result()
@@ -200,15 +215,15 @@ class BenchClient:
         if closed:
             return
         atexit.unregister(self.close)
-        ending = None if self._link.has_ended else self._send_now(Verb.CLOSE, leave_on)
-        self._errands.put(None)
+        ending = None if self._link.has_ended else self._send_now(commands.Close(leave_on))
+        self._queue.put(None)
         self._link.join()
-        self._courier.join()
+        self._sender.join()
         self._virtual.close()
         if ending:
             ending.result()
 
-    def _attend(
+    def _follow(
         self, future: Future[Any], on_progress: OnProgress, on_prompt: Callable[[str], bool]
     ) -> None:
         while not futures.wait([future], _WAIT_INTERVAL_S).done:
@@ -219,77 +234,66 @@ class BenchClient:
                 on_progress(state.progress)
 
     def _start_recorder(self) -> RecorderLink:
-        return RecorderLink(self._take_news, self._rescue, live=self._live)
+        return RecorderLink(self._take_update, self._rescue, live=self._live)
 
-    def _queue(self, verb: Verb, *arguments: object) -> Future[Any]:
+    def _send_now(self, command: commands.Command[T]) -> Future[T]:
         future = _running_future()
         with self._lock:
-            if self._closed:
-                future.set_exception(BenchError("The bench has been closed."))
-            else:
-                self._errands.put((Command(next(self._numbers), verb, arguments), future))
+            number = next(self._numbers)
+        self._link.send(number, command, future)
         return future
 
-    def _send_now(self, verb: Verb, *arguments: object) -> Future[Any]:
+    def _send_and_wait(self, number: int, command: commands.Command[None]) -> None:
         future = _running_future()
-        with self._lock:
-            command = Command(next(self._numbers), verb, arguments)
-        self._link.send(command, future)
-        return future
+        self._link.send(number, command, future)
+        future.result()
 
-    def _run_errands(self) -> None:
-        while errand := self._errands.get():
-            command, future = errand
+    def _send_queued(self) -> None:
+        while queued := self._queue.get():
+            number, command, future = queued
             try:
-                command = self._prepared(command)  # This may replace the link.
-                self._link.send(command, future)
+                command = self._prepared(number, command)  # This may replace the link.
+                self._link.send(number, command, future)
             except Exception as error:
                 future.set_exception(error)
 
-    def _prepared(self, command: Command) -> Command:
+    def _prepared(self, number: int, command: commands.Command[Any]) -> commands.Command[Any]:
+        """Replace a recorder that has died, and start or end the virtual bench."""
         if self._closed:
             raise CancelledError("Stopped.")
+        leaves_bench = isinstance(command, commands.Connect | commands.Disconnect)
         if self._link.has_ended:
             self._link = self._start_recorder()
-            if command.verb not in (Verb.CONNECT, Verb.DISCONNECT) and self._state.settings:
-                bench_as_it_was = (self._state.settings, self._operator)
-                self._await(Command(command.number, Verb.CONNECT, bench_as_it_was))
-        if command.verb not in (Verb.CONNECT, Verb.DISCONNECT):
-            return command
-        if self._state.settings:
-            self._await(Command(command.number, Verb.DISCONNECT))
-        self._virtual.close()
-        if command.verb is Verb.DISCONNECT:
-            return command
-        bench, self._operator = command.arguments
-        if isinstance(bench, Virtual):
-            from bench.virtual import describe_virtual, start_virtual
+            if self._state.settings and not leaves_bench:
+                self._send_and_wait(number, commands.Connect(self._state.settings, self._prompter))
+        if leaves_bench:
+            if self._state.settings:
+                self._send_and_wait(number, commands.Disconnect())
+            self._virtual.close()
+        if isinstance(command, commands.Connect):
+            if not isinstance(command.bench, BenchSettings):
+                command = self._start_virtual(command.bench)
+            self._prompter = command.prompter
+        return command
 
-            self._change_state(activity=Activity.CONNECTING)
-            try:
-                self._operator = virtual = self._virtual.enter_context(start_virtual(bench))
-            except BenchError:
-                self._change_state(activity=Activity.IDLE)
-                raise
-            bench = describe_virtual(virtual)
-        return replace(command, arguments=(bench, self._operator))
+    def _start_virtual(self, kind: Virtual) -> commands.Connect:
+        from bench.virtual import describe_virtual, start_virtual
 
-    def _await(self, command: Command) -> None:
-        future = _running_future()
-        self._link.send(command, future)
-        future.result()
+        self._take_update(StateUpdate({"activity": Activity.CONNECTING}))
+        try:
+            virtual = self._virtual.enter_context(start_virtual(kind))
+        except MicrojouleError:
+            self._take_update(StateUpdate({"activity": Activity.IDLE}))
+            raise
+        return commands.Connect(describe_virtual(virtual), virtual)
 
-    def _change_state(self, **fields: Any) -> None:
-        self._take_news(News(fields))
-
-    def _take_news(self, news: News) -> None:
+    def _take_update(self, update: StateUpdate) -> None:
         with self._lock:
-            if "recording" in news.changes:
-                self._rows, self._supply_readings = [], []
-            self._state = news.applied_to(self._state)
-            self._rows += news.rows
-            self._supply_readings += news.supply_readings
-            self._log += news.log
+            before, self._state = self._state.recording, update.applied_to(self._state)
+            if before and (after := self._state.recording) and after.number != before.number:
+                self._recorded = RecordedItems()
+            self._recorded.extend(update.recorded)
+            self._log += update.log
 
     def _rescue(self) -> BenchError:
         from bench.process.rescue import rescue_supply
@@ -298,10 +302,13 @@ class BenchClient:
         error = BenchError("The recorder process ended unexpectedly.")
         try:
             if state.settings:
-                rescue_supply(state.settings, self._operator)
+                rescue_supply(state.settings, self._prompter)
                 output = Output.OFF
         except BenchError:
             error = unknown_output(error)
+
+        if state.recording and state.recording.running and state.recording.path:
+            error = error.with_sentence(f"What was recorded is in {state.recording.path}.")
 
         def lost(instrument: InstrumentState) -> InstrumentState:
             if instrument.connection is Connection.ABSENT:
@@ -321,7 +328,7 @@ class BenchClient:
 
 
 def _running_future() -> Future[Any]:
-    """One that `Future.cancel` cannot end behind the recorder's back."""
+    """Return a future that `Future.cancel` cannot end while the recorder still works on it."""
     future: Future[Any] = Future()
     future.set_running_or_notify_cancel()
     return future

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 
 from bench.plan import Plan
-from core.errors import InputError
 from models.datasets.options import DatasetOptions
+
+Precision = Literal["float32", "int8", "int16"]
 
 
 @dataclass(frozen=True)
@@ -20,16 +22,27 @@ class MeasureRequest:
     tags: dict[str, str] = field(default_factory=dict)
     flash: bool = False
     overwrite: bool = False
+    keep_inputs: bool = False  # Embed the dataset's inputs, and not only their names and hash.
+    # For one of several variants. "float32" is the model as it is, on the same scored inputs.
+    precision: Precision | None = None
+    calibration: Path | None = None  # The inputs that a variant is quantised on.
+    bench_name: str | None = None  # As the user gave it, for the command that repeats the run.
+
+    @property
+    def inputs(self) -> tuple[Path | None, ...]:
+        return self.model, self.data, self.float_model, self.memory, self.calibration
 
 
 @dataclass(frozen=True)
 class RecordRequest:
-    """A recording of whatever the meter sees. It leaves the supply as it finds it."""
+    """A recording of whatever the meter sees. It ends with the supply as it found it."""
 
     out: Path
     duration_s: float | None = None  # Until it is stopped, if None.
     tags: dict[str, str] = field(default_factory=dict)
     overwrite: bool = False
+    # If the supply is off: zero the meter, switch on, and switch off again at the end.
+    switch_on: bool = False
 
 
 @dataclass(frozen=True)
@@ -38,9 +51,4 @@ class CheckRequest:
     resistor_ohm: float | None = None  # A known resistor that stands in place of the board.
     resistor_tolerance: float = 0.01
     flash: bool = False
-
-
-def check_transcript_path(path: Path) -> None:
-    """A transcript replaces nothing but an earlier transcript."""
-    if path.exists() and path.suffix.lower() != ".jsonl":
-        raise InputError(f"{path} exists and is not a transcript. Choose a name ending in .jsonl.")
+    calibrate: bool = False  # Keep the meter's gain, as the resistor shows it.

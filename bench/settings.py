@@ -7,10 +7,11 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from core.errors import InputError
+from core.errors import InputError, Role
 from core.settings import Amperes, Seconds, Settings, Volts, reads, writes
 from core.units import format_quantity, parse_quantity
 from firmware.targets import DEFAULT_TARGET, TARGETS
+from instruments.drivers import BoardProtocol, MeterModel
 from instruments.settings import FROM_METER, MeterConnection, SupplyConnection
 
 SHIFTED = "shifted"
@@ -31,6 +32,9 @@ class SupplySettings(SupplyConnection):
 
 
 class MeterSettings(MeterConnection):
+    model: MeterModel | None = Field(
+        None, title="Model", description="Needed only for an ST meter on a port that has no USB id."
+    )
     calibrated: date | None = Field(None, title="Calibrated on", description="For the report.")
 
 
@@ -43,7 +47,7 @@ class BoardSettings(Settings):
         title="Board",
         description=f"Decides which firmware is flashed: {', '.join(TARGETS)}.",
     )
-    protocol: Literal["microjoule", "mlperf"] = Field(
+    protocol: BoardProtocol = Field(
         "microjoule", title="Protocol", description="What the board's firmware speaks."
     )
     baud: int | None = Field(
@@ -106,6 +110,16 @@ class BenchSettings(Settings):
     conditions: Conditions = Field(Conditions(), title="Conditions")
 
     @property
+    def addresses(self) -> dict[Role, str]:
+        """Return the address of each instrument that this bench has."""
+        addresses: dict[Role, str | None] = {
+            "supply": self.supply.resource if self.supply else None,
+            "meter": self.meter.resource if self.meter else None,
+            "board": self.board.port if self.board else None,
+        }
+        return {role: address for role, address in addresses.items() if address}
+
+    @property
     def meter_is_supply(self) -> bool:
         return self.supply is not None and self.supply.resource.lower() == FROM_METER
 
@@ -126,12 +140,17 @@ class Virtual(StrEnum):
 Bench = BenchSettings | Virtual
 
 
-def read_bench(name: str) -> Bench:
-    """The bench that a user named: a virtual one, or the path of a bench file."""
+def read_bench(name: str | None) -> Bench:
+    """Return the bench that a user named: a virtual one, a bench file, or one with nothing."""
+    if name is None:
+        return BenchSettings()
     if name in tuple(Virtual):
         return Virtual(name)
     if not Path(name).exists():
         raise InputError(
             f'There is no bench file "{name}". Give a file, "{Virtual.METER}" or "{Virtual.SCOPE}".'
         )
-    return BenchSettings.load(Path(name))
+    settings = BenchSettings.load(Path(name))
+    if not settings.addresses:
+        raise InputError(f"{name} has no [supply], no [meter] and no [board].")
+    return settings

@@ -1,4 +1,4 @@
-"""What the recorder process tells its client. All of it is frozen, so any thread may read it."""
+"""The state of a bench, as its observers see it. All of it is frozen, so any thread may read it."""
 
 from dataclasses import dataclass
 from enum import StrEnum
@@ -22,7 +22,11 @@ class InstrumentState:
     connection: Connection = Connection.ABSENT
     name: str = ""
     problem: str | None = None  # Why it failed, and what to try.
-    lacks: tuple[str, ...] = ()  # Sentences on what this instrument cannot do.
+    limitations: tuple[str, ...] = ()  # Sentences on what this instrument cannot do.
+
+    @property
+    def lacks(self) -> tuple[str, ...]:
+        return self.limitations
 
 
 class Output(StrEnum):
@@ -67,7 +71,11 @@ class Finding:
 
     step: str
     outcome: Outcome
-    message: str
+    message: str  # A core.errors.Message where it names a setting.
+
+    @property
+    def is_problem(self) -> bool:
+        return self.outcome in (Outcome.WARNING, Outcome.FAILED)
 
     def __str__(self) -> str:
         return f"{self.step}: {self.message}"
@@ -85,6 +93,14 @@ class RecordingState:
     sample_count: int = 0
     channels: tuple[Channel, ...] = ()
 
+    @property
+    def size_bytes(self) -> int | None:
+        """The size of the session so far. None for the live view."""
+        try:
+            return self.path.stat().st_size if self.path else None
+        except OSError:  # It is being moved into place.
+            return None
+
 
 @dataclass(frozen=True)
 class BenchState:
@@ -97,7 +113,7 @@ class BenchState:
     activity: Activity = Activity.IDLE
     progress: Progress | None = None
     seconds_left: float | None = None  # Of the current step.
-    prompt: str | None = None  # What the operator must do before `BenchClient.answer`.
+    prompt: str | None = None  # What the user must do before `BenchClient.answer`.
     prompt_number: int = 0  # So that an answer is never taken for that to the next prompt.
     findings: tuple[Finding, ...] = ()  # Of the latest check or preflight, as they come.
     recording: RecordingState | None = None

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from bench.demo import SAMPLE_FOLDER
-from bench.process.launch import children_deaf_to_ctrl_c
+from bench.process.launch import children_ignoring_ctrl_c
 from bench.settings import BenchSettings, BoardSettings, MeterSettings, SupplySettings, Virtual
 from firmware.image import build_image
 from instruments.virtual.bench import VirtualBench, start_virtual_bench
@@ -37,6 +37,6 @@ def start_virtual(kind: Virtual) -> Iterator[VirtualBench]:
         image=build_image(SAMPLE_FOLDER / "large.tflite").data,
     )
     with ExitStack() as stack:
-        with children_deaf_to_ctrl_c():
+        with children_ignoring_ctrl_c():
             bench = stack.enter_context(start_virtual_bench(options))
         yield bench

@@ -52,8 +52,8 @@ def check(
         typer.echo("This bench is simulated.\n")
     for finding in findings:
         _print_line(f"{finding.outcome:<9}{finding.step:<23}", finding.message)
-    for lack in (*state.supply.lacks, *state.meter.lacks):
-        _print_line("note     ", lack)
+    for limitation in (*state.supply.limitations, *state.meter.limitations):
+        _print_line("note     ", limitation)
     if failed := [finding for finding in findings if finding.outcome is Outcome.FAILED]:
         raise BenchError(f"The bench is not fit to measure with. {failed[0]}")
 

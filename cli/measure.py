@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from cli.terminal import BenchOption, TrafficOption, attend, bench_client
-from core.errors import MicrojouleError
 
 
 def measure(
@@ -79,6 +78,7 @@ def measure(
         dict(map(parse_tag, tag or ())),
         flash,
         overwrite,
+        bench_name=bench,
     )
     settings = read_bench(bench)
     if isinstance(settings, BenchSettings):
@@ -86,12 +86,6 @@ def measure(
             allowed_rail(settings, point.voltage)  # Refused before any instrument is opened.
     with bench_client(save_traffic) as client:
         client.wait(client.connect(settings))
-        try:
-            paths = attend(client, client.measure(request))
-        except MicrojouleError as error:
-            recording = client.state.recording
-            if recording and recording.path and str(recording.path) not in str(error):
-                raise type(error)(f"{error} What was recorded is in {recording.path}.") from error
-            raise
+        paths = attend(client, client.measure(request))
     typer.echo(f"Saved {', '.join(map(str, paths))}", err=True)
     print_summary(paths)

@@ -41,8 +41,8 @@ def supply(action: Annotated[Action, typer.Argument()], bench: BenchOption) -> N
         if action is not Action.STATUS:
             switch = client.supply_on if action is Action.ON else client.supply_off
             attend(client, switch(), warnings=False)
-        for lack in client.state.supply.lacks if action is Action.ON else ():
-            typer.echo(f"Note: {lack}", err=True)
+        for limitation in client.state.supply.limitations if action is Action.ON else ():
+            typer.echo(f"Note: {limitation}", err=True)
         typer.echo(_status(client.state))
         if holds:
             _hold(client)

@@ -1,4 +1,4 @@
-"""The terminal as the operator of a bench, for the commands that drive one."""
+"""What the commands that drive a bench share: its client, its progress and its prompts."""
 
 import signal
 import sys
@@ -12,6 +12,7 @@ import typer
 
 from cli.progress import progress_on_stderr
 from core.errors import CancelledError, MicrojouleError
+from core.files import TEXT, OutputFile
 from core.progress import Progress
 
 if TYPE_CHECKING:
@@ -33,13 +34,13 @@ TrafficOption = Annotated[
 def bench_client(
     save_traffic: Path | None = None, *, live: bool = False
 ) -> Iterator["BenchClient"]:
-    """A client that switches off on leaving, for which SIGTERM is as Ctrl+C."""
+    """A client that switches off on leaving, and for which every signal is as Ctrl+C."""
     from bench.client import BenchClient
-    from bench.requests import check_transcript_path
+    from bench.process.signals import ending_signals
 
     if save_traffic:
-        check_transcript_path(save_traffic)
-    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
+        OutputFile(save_traffic, TEXT).check()
+    earlier = {each: signal.signal(each, signal.default_int_handler) for each in ending_signals()}
     try:
         with BenchClient(live=live) as client:
             try:
@@ -53,16 +54,18 @@ def bench_client(
     except KeyboardInterrupt as interrupt:
         raise CancelledError("Stopped.") from interrupt
     finally:
-        signal.signal(signal.SIGTERM, earlier)
+        for number, handler in earlier.items():
+            signal.signal(number, handler)
 
 
 def _save_traffic(client: "BenchClient", path: Path | None) -> None:
     if path and client.state.settings:
-        client.wait(client.save_traffic(path), on_prompt=_ask)
+        attend(client, client.save_traffic(path), warnings=False)
 
 
 def attend(client: "BenchClient", future: Future[T], *, warnings: bool = True) -> T:
     """Wait for a command, showing its progress, warnings and prompts on standard error."""
+    from bench.blocking import ask_on_terminal
     from bench.state import LogKind
 
     def show_warnings() -> None:
@@ -76,11 +79,6 @@ def attend(client: "BenchClient", future: Future[T], *, warnings: bool = True) -
             show_warnings()
             show_progress(progress)
 
-        result = client.wait(future, on_progress, _ask)
+        result = client.wait(future, on_progress, ask_on_terminal)
         show_warnings()
     return result
-
-
-def _ask(instruction: str) -> bool:
-    print(f"{instruction} Then press Enter.", file=sys.stderr)
-    return bool(sys.stdin.readline())  # At the end of input, nobody is there to do it.

@@ -1,9 +1,10 @@
 """Errors that reach the user. Each message gives the cause and what to try."""
 
 from collections.abc import Callable, Iterable
+from copy import copy
 from dataclasses import dataclass
 from difflib import get_close_matches
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 Role = Literal["supply", "meter", "board"]
 
@@ -68,8 +69,18 @@ class MicrojouleError(Exception):
             return self.problem
         return Message(f"{self.instrument.capitalize()}: ", self.problem)
 
+    def with_sentence(self, *parts: str | Setting) -> Self:
+        """Return a copy that ends with one more sentence."""
+        longer = copy(self)
+        longer.problem = Message(self.problem, " ", *parts)
+        return longer
+
     def __str__(self) -> str:
         return str(self.message)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Without `__init__`, whose arguments a subclass may have changed.
+        return Exception.__new__, (type(self), *self.args), self.__dict__
 
 
 class InputError(MicrojouleError):

@@ -10,6 +10,10 @@ class Progress:
     done: int
     total: int
 
+    def begins_after(self, earlier: "Progress | None") -> bool:
+        """Whether this is a new step, or the same step started again."""
+        return earlier is None or earlier.step != self.step or self.done < earlier.done
+
 
 # To cancel the work, a callback raises CancelledError.
 OnProgress = Callable[[Progress], None]

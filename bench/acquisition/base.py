@@ -1,13 +1,19 @@
 """What a measurement asks of a meter, whether it streams or captures."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
 from bench.acquisition.matching import Window
 from core.errors import BenchError
+from core.samples import Channel, Waveform
 from core.units import format_quantity
 from instruments.boards.board import MarkerStyle
+from instruments.manual_steps import Prompter
+from instruments.supplies.supply import Rail
 
+ZERO_S = 0.1
+_ATTEMPTS = 3
 _EDGE_SAMPLES = 2
 _PIN_DELAY_S = 5e-6  # Between reading the cycle counter and moving the pin, at the slowest clock.
 
@@ -34,11 +40,36 @@ def width_mismatch(counted_s: float, seen_s: float) -> BenchError:
 
 
 class Acquisition(Protocol):
-    """Call `expect` before a run and `finish` after it; `collect` then gives its window."""
+    """In order: `prepare`, `fit`, both zeros, and then any number of runs.
+
+    Call `expect` before a run and `finish` after it; `collect` then gives its window.
+    """
+
+    @property
+    def capture_s(self) -> float | None:
+        """How long the meter samples for each window. None if it samples all the time."""
 
     @property
     def elapsed_s(self) -> float:
         """The present moment on the waveform's time axis."""
+
+    def prepare(self, rail: Rail | None, window_s: float, quiet_s: float) -> None:
+        """Set the meter up for windows of this length. This may change its rate."""
+
+    def fit(self, run: Callable[[], float | None], marking: Marking, *, resize: bool) -> float:
+        """Fit the meter's range to a trial `run`, and with `resize` its windows' length too.
+
+        `run` returns its width if it knows it. Returns the longest window that will fit.
+        """
+
+    def zero_with_supply_off(self) -> Window | None:
+        """Record no current, if this meter is zeroed before the board is powered."""
+
+    def zero_with_supply_on(self, prompter: Prompter) -> Window | None:
+        """Record no current, if this meter is zeroed once the board is powered."""
+
+    def keep_sampling(self) -> None:
+        """Call it often while nothing else uses the meter, so that the waveform goes on."""
 
     def catch_up(self) -> None:
         """Leave behind all that the board has done so far."""
@@ -61,3 +92,14 @@ class Acquisition(Protocol):
 
     def stop(self) -> None:
         """Raises if what was recorded cannot be trusted."""
+
+
+def hold_without_gap(acquisition: Acquisition, waveform: Waveform, duration_s: float) -> Window:
+    for _ in range(_ATTEMPTS):
+        window = acquisition.hold(duration_s)
+        if not waveform.statistics(Channel.CURRENT, *window).missing:
+            return window
+    raise BenchError(
+        "The meter keeps losing samples or going off its range. Check its cable, and its leads "
+        "at the shunt."
+    )

@@ -7,13 +7,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench.acquisition.alignment import find_burst
-from bench.acquisition.base import Marking, width_mismatch
+from bench.acquisition.base import ZERO_S, Marking, hold_without_gap, width_mismatch
 from bench.acquisition.matching import Expected, SampleClock, Window, match_pulses
-from bench.reporter import Reporter
+from bench.connections import Connections
+from bench.events import StopToken
 from core.errors import BenchError
-from core.samples import GapCause, Waveform
+from core.samples import Channel, GapCause, Waveform
 from instruments.boards.board import MarkerStyle
+from instruments.manual_steps import Prompter
 from instruments.meters.meter import StreamingMeter
+from instruments.supplies.supply import Rail
 from recordings.writer import SessionWriter
 
 _STALL_S = 30.0  # Drivers report a silent meter well before this.
@@ -28,19 +31,24 @@ class _Run:
 
 
 class StreamAcquisition:
+    capture_s = None
+
     def __init__(
         self,
         meter: StreamingMeter,
         rail_v: float | None,
         writer: SessionWriter,
-        reporter: Reporter,
+        connections: Connections,
+        stop: StopToken,
+        on_samples: Callable[[int], None],
     ) -> None:
         assert writer.waveform is not None
-        self._meter, self._writer, self._reporter = meter, writer, reporter
+        self._meter, self._writer = meter, writer
+        self._connections, self._stop, self._on_samples = connections, stop, on_samples
         self._waveform: Waveform = writer.waveform
         self._rate_hz = self._waveform.rate_hz
         self._clock = SampleClock(self._rate_hz, time.perf_counter())
-        with reporter.talking_to("meter"):
+        with connections.talking_to("meter"):
             meter.start(rail_v)
         self._arrived = threading.Condition()
         self._position = 0
@@ -56,6 +64,27 @@ class StreamAcquisition:
     def elapsed_s(self) -> float:
         return self._position / self._rate_hz
 
+    def prepare(self, rail: Rail | None, window_s: float, quiet_s: float) -> None:
+        """A stream holds a window of any length."""
+
+    def fit(self, run: Callable[[], float | None], marking: Marking, *, resize: bool) -> float:
+        """These meters choose their own range."""
+        return math.inf
+
+    def zero_with_supply_off(self) -> Window | None:
+        """Returns None for a meter that takes no samples while its own output is off."""
+        window = self.hold(ZERO_S)
+        reading = self._waveform.statistics(Channel.CURRENT, *window)
+        if not reading.count:
+            return None
+        return hold_without_gap(self, self._waveform, ZERO_S) if reading.missing else window
+
+    def zero_with_supply_on(self, prompter: Prompter) -> None:
+        """The board's current would flow through the meter."""
+
+    def keep_sampling(self) -> None:
+        """The meter's thread does so."""
+
     def catch_up(self) -> None:
         self._cursor = math.ceil(self._clock.latest(time.perf_counter()))
         self._await_sample(self._cursor)
@@ -67,7 +96,7 @@ class StreamAcquisition:
         self.catch_up()
         start = self._cursor
         stop = start + math.ceil(duration_s * self._rate_hz)
-        self._await_sample(stop, self._reporter.raise_if_stopped)
+        self._await_sample(stop, self._stop.raise_if_requested)
         return start, stop
 
     def expect(self, marking: Marking) -> None:
@@ -167,7 +196,7 @@ class StreamAcquisition:
         except Exception as error:
             self._fail(error)
         try:
-            with self._reporter.talking_to("meter"):
+            with self._connections.talking_to("meter"):
                 self._meter.stop()
         except Exception as error:
             self._fail(error)
@@ -176,11 +205,11 @@ class StreamAcquisition:
         try:
             block = self._meter.read(timeout_s=0.05)
         except BenchError as error:
-            self._reporter.fail_instrument("meter", error)
+            self._connections.fail("meter", error)
             raise
         if block is not None:
             self._writer.add_samples(block)
-            self._reporter.update_recording(sample_count=block.stop)
+            self._on_samples(block.stop)
             with self._arrived:
                 self._position = block.stop
                 self._arrived.notify_all()

@@ -1,6 +1,5 @@
 """What a session is told of its model, dataset and memory."""
 
-import json
 import math
 from contextlib import suppress
 from dataclasses import replace
@@ -14,35 +13,37 @@ from bench.station.recording import Recording
 from core.errors import InputError
 from core.workload import MemoryFacts
 from firmware.image import FirmwareImage
-from instruments.boards.board import Handshake
+from instruments.boards.board import Handshake, board_layers
 from models.host import host_runtime
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
 
 
 def describe_workload(
-    recording: Recording, workload: Workload, plan: Plan, trial: Trial | None
+    recording: Recording, workload: Workload, plan: Plan, trial: Trial | None, keep_inputs: bool
 ) -> None:
     model, dataset, quantized = workload.model, workload.dataset, workload.quantized_outputs
     real = workload.float_outputs
-    if trial and not trial.handshake.controllable and model.output:
+    if trial and not trial.handshake.abilities.describes_model and model.output:
         # MLPerf firmware prints real values, and the host's must be stored in the same terms.
-        shape = model.output.shape
-        if trial.output_size != math.prod(shape):  # Its anomaly detector prints only its score.
-            shape, quantized, real = (trial.output_size,), None, None
+        shape, size = model.output.shape, trial.first_run.output.size
+        if size != math.prod(shape):  # Its anomaly detector prints only its score.
+            shape, quantized, real = (size,), None, None
         quantized = None if quantized is None else dequantize(quantized, model.output)
-        model = replace(model, output=replace(trial.handshake.output, shape=shape))
+        model = replace(model, output=replace(trial.handshake.outputs[0], shape=shape))
+    if trial:
+        model = replace(model, layers=board_layers(trial.first_run, model.layers))
     ran_on_host = quantized is not None or real is not None
     recording.update_setup(
         model=model,
         float_model=workload.float_model,
         host_runtime=host_runtime() if ran_on_host else None,
         dataset=dataset.facts if dataset else None,
-        conditions=recording.writer.setup.conditions | {"Plan": _plan_text(plan)},
+        plan=plan.model_dump(mode="json", exclude_none=True, exclude={"sweep"}),
     )
     if dataset:
         for which, array in (
-            (DatasetArray.INPUTS, dataset.inputs),
+            (DatasetArray.INPUTS, dataset.inputs if keep_inputs else None),
             (DatasetArray.MASKS, dataset.masks),
             (DatasetArray.NAMES, dataset.names),
             (DatasetArray.QUANTIZED_OUTPUTS, quantized),
@@ -52,13 +53,6 @@ def describe_workload(
                 recording.writer.set_array(which, array)
 
 
-def _plan_text(plan: Plan) -> str:
-    settings = plan.model_dump(mode="json", exclude_none=True, exclude={"sweep"})
-    return ", ".join(
-        f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in settings.items()
-    )
-
-
 def memory_facts(
     bench: BenchSettings,
     workload: Workload,
@@ -66,7 +60,7 @@ def memory_facts(
     image: FirmwareImage | None,
 ) -> MemoryFacts | None:
     """From the user's file, or else the built-in runtime's image, or else the board's word."""
-    if handshake is None or not handshake.controllable:
+    if handshake is None or not handshake.abilities.describes_model:
         return workload.memory
     if workload.memory is None and handshake.facts.firmware_sha256 and workload.model_path:
         with suppress(InputError):  # The board then holds an image from another version.

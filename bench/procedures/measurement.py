@@ -6,32 +6,32 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.plan import Plan
+from bench.procedures.command_line import measure_command
 from bench.procedures.contents import describe_workload, memory_facts
 from bench.procedures.preflight import Preflight
 from bench.procedures.runner import Runner, Series
 from bench.procedures.startup import (
     check_model,
     flash_board,
-    greet,
     image_for,
     image_to_flash,
     model_on_board,
+    shake_hands,
 )
 from bench.procedures.trial import Trial
 from bench.procedures.workload import Workload, load_workload
 from bench.requests import MeasureRequest
-from bench.state import LogKind, Outcome
+from bench.state import LogKind
 from bench.station.recording import Destination, Recording, record_run
 from bench.station.safety import allowed_rail
 from bench.station.station import Station
-from core.errors import InputError
+from core.errors import InputError, Setting
 from core.units import format_quantity
 from core.workload import ModelFacts
 from firmware.image import FirmwareImage
-from instruments.boards.board import MarkerStyle
-from instruments.meters.meter import Scope
+from instruments.boards.board import Abilities
+from instruments.boards.connect import board_abilities
 from instruments.supplies.supply import Rail
-from models.graph import read_model_facts
 from recordings.contents import Inference, Phase, WindowMethod
 from recordings.writer import estimate_size_bytes
 
@@ -47,16 +47,20 @@ class _Point:
 
 
 def measure(station: Station, request: MeasureRequest) -> list[Path]:
+    if not (station.settings.addresses or request.data):
+        raise InputError(
+            "There is nothing to measure. Give ",
+            Setting("bench"),
+            ", or ",
+            Setting("data"),
+            " for the model's accuracy on this computer.",
+        )
     points = _points(station, request)
-    image = image_to_flash(station.settings, request.model, request.flash)
-    if request.model:
-        model = read_model_facts(request.model)
-    else:
-        model = _ask_for_model(station, request, points[0].rail)
-    workload = load_workload(request, model, station.reporter.show_progress)
-    station.tell_board_its_input(model.input)
+    board_model = None if request.model else _ask_for_model(station, request, points[0].rail)
+    workload = load_workload(request, board_model, station.show_progress)
+    image = image_to_flash(station.settings, workload.model_path, request.flash)
     for point in points:
-        _measure_point(station, point, workload, image)
+        _measure_point(station, point, workload, image, request.keep_inputs)
         image = None
     return [point.destination.path for point in points]
 
@@ -65,17 +69,17 @@ def flash_model(station: Station, model: Path) -> None:
     """Flash, power-cycle and verify the hash. The supply ends off."""
     rail = allowed_rail(station.settings)
     image = image_for(station.settings, model)
-    station.reporter.begin_step("Flashing")
+    station.begin_step("Flashing")
     with _powered(station, rail):
         flash_board(station, rail, image)
-        check_model(greet(station, Plan()), image.model)
+        check_model(shake_hands(station, Plan()), image.model)
 
 
 def _points(station: Station, request: MeasureRequest) -> list[_Point]:
     """Every point is checked before the first is measured."""
-    board, points = station.settings.board, []
+    points = []
     for plan, tags in request.plan.points():
-        if plan.chip_settings and (board is None or board.protocol != "microjoule"):
+        if plan.chip_settings and not _abilities(station).takes_settings:
             raise InputError(
                 "The plan sets the clock, regulator or cache, which needs a board that runs "
                 "Microjoule's harness."
@@ -85,10 +89,21 @@ def _points(station: Station, request: MeasureRequest) -> list[_Point]:
             point = "-".join(_file_name_part(name, value) for name, value in tags.items())
             path = path.with_name(f"{path.stem}-{point}{path.suffix}")
             tags = {"sweep": request.out.stem, **tags}
-        destination = Destination(path, request.overwrite, tags=request.tags | tags)
+        destination = Destination(
+            path,
+            request.overwrite,
+            tags=request.tags | tags,
+            command=measure_command(request, station.settings, plan, path),
+            inputs=request.inputs,
+        )
         destination.check()
         points.append(_Point(plan, allowed_rail(station.settings, plan.voltage), destination))
     return points
+
+
+def _abilities(station: Station) -> Abilities:
+    board = station.settings.board
+    return board_abilities(board.protocol) if board else Abilities()
 
 
 def _file_name_part(name: str, value: str) -> str:
@@ -105,45 +120,48 @@ def _powered(station: Station, rail: Rail | None) -> Iterator[None]:
 
 
 def _ask_for_model(station: Station, request: MeasureRequest, rail: Rail | None) -> ModelFacts:
-    board = station.settings.board
-    if board is None or board.protocol != "microjoule":
-        raise InputError(
-            "Name the model's .tflite file. Only a board that runs Microjoule's harness can "
-            "describe its own model."
-        )
+    if not _abilities(station).describes_model:
+        raise InputError("Name the model's file: this bench has no board that can describe it.")
     for path in (request.data, request.float_model, request.memory):
         if path and not path.exists():
             raise InputError(f"{path} does not exist.")
-    station.reporter.begin_step("Asking the board for its model")
+    station.begin_step("Asking the board for its model")
     with _powered(station, rail):
-        handshake = greet(station, Plan())
+        handshake = shake_hands(station, Plan())
     if request.data and not handshake.quantization_known:
         raise InputError(
             "The board's runtime does not tell its tensors' scales, without which a dataset "
-            "cannot be used. Name the model's .tflite file too."
+            "cannot be used. Name the model's file too."
         )
     return model_on_board(handshake)
 
 
 def _measure_point(
-    station: Station, point: _Point, workload: Workload, image: FirmwareImage | None
+    station: Station,
+    point: _Point,
+    workload: Workload,
+    image: FirmwareImage | None,
+    keep_inputs: bool,
 ) -> None:
-    plan, reporter = point.plan, station.reporter
+    plan = point.plan
     preflight = Preflight(station, plan, point.rail)
     with preflight.noting_failure():
         trial = preflight.rehearse(workload, image)
         series = _series(station, plan, workload, trial) if trial else []
-        expected_bytes = _expected_bytes(station, plan, workload, trial, series)
-        reporter.update(estimated_bytes=expected_bytes)
+        expected_bytes = _expected_bytes(station, plan, trial, series)
+        if keep_inputs and workload.dataset:
+            expected_bytes += workload.dataset.inputs.nbytes
+        station.observer.on_size_estimate(expected_bytes)
         destination = replace(point.destination, expected_bytes=expected_bytes)
         size = format_quantity(expected_bytes, "B", 2)
-        reporter.log(f"Recording {destination.path}, which will take about {size}.")
+        station.log(f"Recording {destination.path}, which will take about {size}.")
         memory = memory_facts(station.settings, workload, trial.handshake if trial else None, image)
         with record_run(station, point.rail, destination) as recording:
-            describe_workload(recording, workload, plan, trial)
+            describe_workload(recording, workload, plan, trial, keep_inputs)
             recording.update_setup(memory=memory, board=trial.handshake.facts if trial else None)
             runner = preflight.begin(recording, trial)
-            _warn(recording, *workload.warnings, *_preflight_warnings(station))
+            problems = [str(each) for each in preflight.findings.all if each.is_problem]
+            recording.warn(*workload.warnings, *problems)
             if runner and trial:
                 check_model(runner.handshake, workload.model)
                 _run(recording, runner, plan, trial, series)
@@ -154,10 +172,11 @@ def _measure_point(
 
 
 def _series(station: Station, plan: Plan, workload: Workload, trial: Trial) -> list[Series]:
-    schedule = trial.schedule
-    timed, labelled = workload.timing_stimuli(), workload.accuracy_stimuli(plan.inputs)
+    schedule, real = trial.schedule, trial.handshake.takes_real_inputs
+    timed = workload.timing_stimuli(real=real)
+    labelled = workload.accuracy_stimuli(plan.inputs, real=real)
     # Only after a power cycle is the first inference cold, and MLPerf firmware cannot time one.
-    cold_rows = 1 if station.power and trial.handshake.controllable else 0
+    cold_rows = 1 if station.power and trial.handshake.abilities.times_each_inference else 0
     series = [
         Series("Cold start", Phase.COLD, timed[:1], cold_rows),
         Series("Warming up", Phase.WARMUP, timed[:1], plan.warmups),
@@ -165,23 +184,23 @@ def _series(station: Station, plan: Plan, workload: Workload, trial: Trial) -> l
         Series("Bursts", Phase.BURST, timed, schedule.burst_rows, schedule.burst_count),
         Series("Accuracy", Phase.ACCURACY, labelled, len(labelled)),
     ]
-    return [replace(each, windowed=each.phase in schedule.windowed) for each in series if each.rows]
+    return [
+        replace(each, windowed=each.phase in schedule.windowed, workload=workload)
+        for each in series
+        if each.rows
+    ]
 
 
-def _expected_bytes(
-    station: Station, plan: Plan, workload: Workload, trial: Trial | None, series: list[Series]
-) -> int:
+def _expected_bytes(station: Station, plan: Plan, trial: Trial | None, series: list[Series]) -> int:
     meter, sampled_s = station.meter, _START_S + plan.idle
-    if isinstance(meter, Scope):
-        sampled_s = meter.capture_s * sum(each.rows for each in series if each.windowed)
+    if trial and trial.capture_s:
+        sampled_s = trial.capture_s * sum(each.rows for each in series if each.windowed)
     elif trial:
         for each in series:
             sampled_s += each.rows * (trial.row_s + (each.count - 1) * trial.inference_s)
-    return (
-        estimate_size_bytes(meter.describe(zeroed=False) if meter else None, sampled_s)
-        + _ROW_BYTES * sum(each.rows for each in series)
-        + (workload.dataset.inputs.nbytes if workload.dataset else 0)
-    )
+    return estimate_size_bytes(
+        meter.describe(zeroed=False) if meter else None, sampled_s
+    ) + _ROW_BYTES * sum(each.rows for each in series)
 
 
 def _run(
@@ -196,29 +215,17 @@ def _run(
     )
     for each in series:
         runner.record(each)
-    with station.reporter.talking_to("board"):
+    with station.talking_to("board"):
         stack_bytes = station.board.peak_stack_bytes()
     if memory := recording.writer.setup.memory:
         recording.update_setup(memory=replace(memory, stack_bytes=stack_bytes))
-    if plan.reference_loads and runner.marking.style is MarkerStyle.HIGH:
-        station.reporter.begin_step("Reference loads")
+    if plan.reference_loads and runner.handshake.abilities.idles and runner.marked:
+        station.begin_step("Reference loads")
         runner.record_reference_loads(trial.load_s)
     if runner.rows_without_window:
         message = (
             f"{runner.rows_without_window:,} rows could not be found in the waveform, and have no "
             "energy. Check the marker wire and the meter's cable."
         )
-        station.reporter.log(message, LogKind.WARNING)
-        _warn(recording, message)
-
-
-def _preflight_warnings(station: Station) -> list[str]:
-    return [
-        str(finding)
-        for finding in station.reporter.state.findings
-        if finding.outcome in (Outcome.WARNING, Outcome.FAILED)
-    ]
-
-
-def _warn(recording: Recording, *messages: str) -> None:
-    recording.update_setup(warnings=(*recording.writer.setup.warnings, *messages))
+        station.log(message, LogKind.WARNING)
+        recording.warn(message)

@@ -6,21 +6,21 @@ from contextlib import contextmanager
 
 from bench.plan import LONGEST_SETTLING_S, Plan
 from bench.procedures.advice import judge_rate, judge_shunt, judge_uncertainty, percent
-from bench.procedures.baseline import record_idle, zero_scope, zero_streaming_meter
+from bench.procedures.baseline import record_idle, zero_with_supply_off, zero_with_supply_on
 from bench.procedures.runner import Runner
-from bench.procedures.startup import check_model, flash_board, greet, power_down
-from bench.procedures.trial import Trial, configure_scope, run_trial
+from bench.procedures.startup import check_model, flash_board, power_down, shake_hands
+from bench.procedures.trial import Trial, run_trial
 from bench.procedures.workload import Stimulus, Workload, random_stimulus
-from bench.state import Finding, Outcome
+from bench.state import Finding, LogKind, Outcome
 from bench.station.recording import Recording, record_run
 from bench.station.safety import amperes, voltage_margin_v, volts
 from bench.station.station import Station
-from core.errors import BenchError
+from core.errors import BenchError, Message, Setting
 from core.samples import Channel
 from core.units import format_quantity
 from firmware.image import FirmwareImage
 from instruments.boards.board import Handshake, SilentBoardError
-from instruments.meters.meter import Scope, StreamingMeter
+from instruments.boards.connect import board_abilities
 from instruments.supplies.supply import Rail
 from metrics.uncertainty import noise_floor_a
 
@@ -31,11 +31,33 @@ _BOARDLESS_WINDOW_S = 0.1
 _START_UP_S = 1.5
 
 
+class Findings:
+    """What a check has found so far. The observer is told of each change."""
+
+    def __init__(self, station: Station) -> None:
+        self._station = station
+        self.clear()
+
+    def clear(self) -> None:
+        self.all: tuple[Finding, ...] = ()
+        self._station.observer.on_findings(self.all)
+
+    def add(self, finding: Finding | None, *, log: bool = True) -> None:
+        if finding is None:
+            return
+        self.all += (finding,)
+        self._station.observer.on_findings(self.all)
+        if log:
+            kind = LogKind.WARNING if finding.is_problem else LogKind.EVENT
+            self._station.log(Message(f"{finding.step}: ", finding.message), kind)
+
+
 class Preflight:
     """`rehearse` keeps nothing and ends with the supply off; `begin` then starts a recording."""
 
     def __init__(self, station: Station, plan: Plan, rail: Rail | None) -> None:
-        self._station, self._reporter = station, station.reporter
+        self.findings = Findings(station)
+        self._station = station
         self._plan, self._rail = plan, rail
         self._step = ""
         self._quiet_s = plan.settling
@@ -46,8 +68,7 @@ class Preflight:
         try:
             yield
         except BenchError as error:
-            failure = Finding(self._step, Outcome.FAILED, str(error))
-            self._reporter.update(findings=(*self._reporter.state.findings, failure))
+            self.findings.add(Finding(self._step, Outcome.FAILED, error.problem), log=False)
             raise
 
     def rehearse(self, workload: Workload | None, image: FirmwareImage | None) -> Trial | None:
@@ -70,7 +91,7 @@ class Preflight:
         return trial
 
     def _rehearse(self, workload: Workload | None, image: FirmwareImage | None) -> Trial | None:
-        self._reporter.update(findings=())
+        self.findings.clear()
         self._name_instruments()
         self._begin("Connection")
         with record_run(self._station, self._rail) as recording:
@@ -85,52 +106,53 @@ class Preflight:
             stimulus = _first_stimulus(workload, handshake)
             if stimulus is None:
                 self._begin("Trial inference")
-                self._find(Outcome.SKIPPED, "MLPerf firmware needs --model, to tell its input.")
+                advice = ("This firmware does not tell its input, so it needs ", Setting("model"))
+                self._find(Outcome.SKIPPED, Message(*advice, "."))
                 return None
             return self._try_inferences(recording, handshake, stimulus)
 
     def begin(self, recording: Recording, trial: Trial | None) -> Runner | None:
         """Zero the meter, start the board afresh and record idle. Returns before any inference."""
         station, rail, meter = self._station, self._rail, self._station.meter
-        zero_a = 0.0
-        if isinstance(meter, Scope):
-            if trial is None:
-                with self._reporter.talking_to("meter"):
-                    configure_scope(meter, rail, _BOARDLESS_WINDOW_S, self._plan.settling)
-            recording.describe_meter(zeroed=False)
+        if meter and trial:
+            recording.describe_meter(zeroed=False)  # As the trial has set it up.
+        elif meter:
+            recording.prepare_meter(_BOARDLESS_WINDOW_S, self._plan.settling)
         self._begin("Zero")
         if station.power and rail:
             power_down(station)
-            if isinstance(meter, StreamingMeter):
-                zero_a, outcome, message = zero_streaming_meter(recording)
-                self._find(outcome, message)
+            if meter:
+                self.findings.add(zero_with_supply_off(recording))
             station.power.switch_on(rail)
         runner = None
         if trial:
-            runner = Runner(recording, greet(station, self._plan), trial.quiet_s)
+            runner = Runner(recording, shake_hands(station, self._plan), trial.quiet_s)
         elif meter:
             time.sleep(_START_UP_S)  # There is no handshake to say that the board has started.
-        if isinstance(meter, Scope):
-            zero_a = zero_scope(recording)
-            self._find(Outcome.PASSED, f"{amperes(zero_a)} with the tips together is subtracted.")
         if meter:
-            self._judge_meter(recording, trial, zero_a)
+            self.findings.add(zero_with_supply_on(recording))
+            self._judge_meter(recording, trial)
         self._step = "Run"
         return runner
 
     def _begin(self, step: str) -> None:
         self._step = step
-        self._reporter.begin_step("Checking the bench" if step != "Flashing" else step)
+        self._station.begin_step("Checking the bench" if step != "Flashing" else step)
 
     def _find(self, outcome: Outcome, message: str) -> None:
-        self._reporter.find(Finding(self._step, outcome, message))
+        self.findings.add(Finding(self._step, outcome, message))
 
     def _name_instruments(self) -> None:
-        state = self._reporter.state
+        connections = self._station.connections
         power, meter = self._station.power, self._station.meter
         for step, identity, name, loss in (
-            ("Supply", power and power.supply.identity, state.supply.name, "cold start"),
-            ("Meter", meter and meter.identity, state.meter.name, "current, power or energy"),
+            ("Supply", power and power.supply.identity, connections["supply"].name, "cold start"),
+            (
+                "Meter",
+                meter and meter.identity,
+                connections["meter"].name,
+                "current, power or energy",
+            ),
         ):
             self._begin(step)
             if not name:
@@ -151,19 +173,20 @@ class Preflight:
         self._begin("Rail")
         power.switch_on(rail)
         setting = f"{volts(rail.voltage_v)} with a limit of {amperes(rail.current_limit_a)}"
-        measured_v = self._reporter.state.rail.voltage_v
+        measured_v = power.state.voltage_v
         reading = "cannot be read back" if measured_v is None else f"reads {volts(measured_v)}"
         self._find(Outcome.PASSED, f"Set to {setting}, it {reading}.")
 
     def _shake_hands(self, workload: Workload | None, *, flashed: bool) -> Handshake:
         self._begin("Firmware")
         try:
-            handshake = greet(self._station, self._plan)
+            handshake = shake_hands(self._station, self._plan)
         except SilentBoardError as error:
             board = self._station.settings.board
-            if flashed or (board and board.protocol != "microjoule"):
+            if flashed or (board and not board_abilities(board.protocol).can_be_flashed):
                 raise
-            raise SilentBoardError(f"{error} A new board needs a model and --flash.") from error
+            advice = ("A new board needs a model and ", Setting("flash"), ".")
+            raise error.with_sentence(*advice) from error
         facts = handshake.facts
         clock = f" at {format_quantity(facts.clock_hz, 'Hz')}" if facts.clock_hz else ""
         self._find(Outcome.PASSED, f"{facts.runtime} on {facts.name or facts.chip}{clock}.")
@@ -189,7 +212,7 @@ class Preflight:
     ) -> Trial:
         runner = Runner(recording, handshake, self._quiet_s)
         self._begin("Marker" if self._station.meter else "Trial inference")
-        trial = run_trial(recording, runner, stimulus, self._plan, self._rail)
+        trial = run_trial(recording, runner, stimulus, self._plan)
         recording.verify()
         if not self._station.meter:
             self._find(Outcome.PASSED, f"It took {format_quantity(trial.inference_s, 's', 3)}.")
@@ -221,16 +244,16 @@ class Preflight:
                 "There is none, so energy comes from bursts aligned by their known timing.",
             )
 
-    def _judge_meter(self, recording: Recording, trial: Trial | None, zero_a: float) -> None:
+    def _judge_meter(self, recording: Recording, trial: Trial | None) -> None:
         self._begin("Idle current")
         idle_window = record_idle(recording, self._plan.idle)
         idle = recording.statistics(idle_window)
         meter, rail = recording.writer.setup.meter, recording.writer.setup.rail
         assert meter
         floor_a = noise_floor_a(meter, idle.count)
-        current_a = (
-            idle.mean if trial is None or trial.current_a is None else trial.current_a - zero_a
-        )
+        current_a = idle.mean
+        if trial and trial.current_a is not None:
+            current_a = trial.current_a - recording.zero_a
         if trial and floor_a < _TYPICAL_RUNNING_A / 10:
             _require_current(current_a, idle.mean if not meter.streaming else None)
         self._judge_idle(idle.mean, floor_a)
@@ -251,11 +274,11 @@ class Preflight:
             current_a = _TYPICAL_RUNNING_A
         window_s = _BOARDLESS_WINDOW_S
         if trial:
-            self._reporter.find(judge_rate(meter, trial.inference_s))
+            self.findings.add(judge_rate(meter, trial.inference_s))
             window_s = trial.inference_s * trial.schedule.longest_count
         if meter.shunt_ohm and rail:
-            self._reporter.find(judge_shunt(meter, rail.voltage_v, current_a))
-        self._reporter.find(judge_uncertainty(meter, rail, current_a, window_s))
+            self.findings.add(judge_shunt(meter, rail.voltage_v, current_a))
+        self.findings.add(judge_uncertainty(meter, rail, current_a, window_s))
 
     def _judge_idle(self, idle_a: float, floor_a: float) -> None:
         board = self._station.settings.board
@@ -274,8 +297,8 @@ class Preflight:
 
 def _first_stimulus(workload: Workload | None, handshake: Handshake) -> Stimulus | None:
     if workload:
-        return workload.timing_stimuli()[0]
-    return random_stimulus(handshake.input) if handshake.input else None
+        return workload.timing_stimuli(real=handshake.takes_real_inputs)[0]
+    return random_stimulus(handshake.inputs) if handshake.inputs else None
 
 
 def _require_current(running_a: float, scope_idle_a: float | None) -> None:

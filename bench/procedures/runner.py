@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from bench.acquisition.base import Marking
 from bench.acquisition.matching import Window
-from bench.procedures.workload import Stimulus
+from bench.procedures.workload import Stimulus, Workload
 from bench.station.recording import Recording
 from core.progress import Progress
 from firmware.messages import ReferenceLoad
@@ -35,6 +35,7 @@ class Series:
     rows: int
     count: int = 1
     windowed: bool = True
+    workload: Workload | None = None  # Says what is stored of each output.
 
     def __iter__(self) -> Iterator[Stimulus]:
         return (self.stimuli[row * len(self.stimuli) // self.rows] for row in range(self.rows))
@@ -43,7 +44,7 @@ class Series:
 class Runner:
     def __init__(self, recording: Recording, handshake: Handshake, quiet_s: float) -> None:
         self.handshake = handshake
-        self.quiet_s = quiet_s if handshake.controllable else 0.0
+        self.quiet_s = quiet_s if handshake.abilities.idles else 0.0
         self.rows_without_window = 0
         self._recording = recording
         self._station = station = recording.station
@@ -64,21 +65,21 @@ class Runner:
 
     def load(self, stimulus: Stimulus) -> None:
         if stimulus is not self._loaded:
-            with self._station.reporter.talking_to("board"):
-                self._station.board.load_input(stimulus.values)
+            with self._station.talking_to("board"):
+                self._station.board.load_input(*stimulus.values)
             self._loaded = stimulus
 
-    def infer(self, count: int) -> Run:
+    def infer(self, count: int, *, keep_state: bool = False) -> Run:
         """Run on the input last loaded, and record no row."""
-        with self._station.reporter.talking_to("board"):
-            return self._station.board.run(count, self.quiet_s)
+        with self._station.talking_to("board"):
+            return self._station.board.run(count, self.quiet_s, keep_state=keep_state)
 
     def record(self, series: Series) -> None:
-        reporter = self._station.reporter
+        station = self._station
         acquisition = self._recording.acquisition if series.windowed else None
         # Only a pulse of known width can be told from its neighbours.
         group_s = 0 if acquisition and self.marking.style is not MarkerStyle.HIGH else _GROUP_S
-        reporter.show_progress(Progress(series.title, 0, series.rows))
+        station.show_progress(Progress(series.title, 0, series.rows))
         if acquisition and series.rows:
             acquisition.catch_up()
         group: list[tuple[Inference, Run]] = []
@@ -91,13 +92,17 @@ class Runner:
                     acquisition.catch_up()
                 acquisition.expect(self.marking)
             unix_time_s = time.time()
-            run = self.infer(series.count)
+            continues = stimulus.continues and series.phase is Phase.ACCURACY
+            run = self.infer(series.count, keep_state=continues)
             if acquisition:
                 acquisition.finish(self.width_s(run))
+            if series.workload:
+                output = series.workload.stored_output(stimulus, run.output)
+                run = replace(run, outputs=(output, *run.outputs[1:]))
             group.append((_row(series, stimulus, run, unix_time_s), run))
-            if done == series.rows or reporter.stopped or time.monotonic() >= due_s:
+            if done == series.rows or station.stop.requested or time.monotonic() >= due_s:
                 self._write(group, windowed=acquisition is not None)
-                reporter.show_progress(Progress(series.title, done, series.rows))
+                station.show_progress(Progress(series.title, done, series.rows))
                 group, due_s = [], time.monotonic() + group_s
 
     def record_reference_loads(self, duration_s: float) -> None:
@@ -106,7 +111,7 @@ class Runner:
         acquisition.catch_up()
         for load in _LOAD_PHASES:
             acquisition.expect(self.marking)
-            with self._station.reporter.talking_to("board"):
+            with self._station.talking_to("board"):
                 acquisition.finish(self._station.board.run_load(load, duration_s, self.quiet_s))
         windows = acquisition.collect(self.marking)
         self._recording.verify()
@@ -127,7 +132,7 @@ class Runner:
                 row = self._with_window(row, window)
             elif windowed:
                 self.rows_without_window += 1
-            self._recording.add_row(row, run.output, run.layer_cycles)
+            self._recording.add_row(row, run)
 
     def _with_window(self, row: Inference, window: Window) -> Inference:
         start, stop = window

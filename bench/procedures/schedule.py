@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from bench.plan import Plan
+from core.equipment import MeterFacts
 from recordings.contents import Phase
 
 GOOD_WINDOW_SAMPLES = 1000  # With fewer, the two edges alone are worth over 0.1 %.
@@ -39,18 +40,20 @@ def burst_count(inference_s: float, rate_hz: float, *, marked: bool) -> int:
 
 
 def schedule_inferences(
-    plan: Plan, inference_s: float, rate_hz: float | None, *, marked: bool, streaming: bool
+    plan: Plan, inference_s: float, meter: MeterFacts | None, *, marked: bool, batches: bool
 ) -> Schedule:
-    """For a board that counts the cycles of each inference. `rate_hz` is None with no meter."""
+    """For a board that counts the cycles of each inference."""
     affordable = max(_FEWEST_REPEATS, int(_TIMING_BUDGET_S / inference_s))
     repeats = plan.repeats or min(_REPEATS_FOR_P99, affordable)
-    if rate_hz is None:
+    if meter is None:
         return Schedule(repeats, 1, 0, 1, frozenset())
-    windowed = {Phase.BURST}
+    rate_hz, windowed = meter.rate_hz, {Phase.BURST}
     if marked and inference_s * rate_hz >= _VISIBLE_PULSE_SAMPLES:
         windowed |= {Phase.COLD, Phase.TIMING}
-        if streaming:  # A scope would have to be read out after each of these.
+        if meter.streaming:  # A scope would have to be read out after each of these.
             windowed |= {Phase.WARMUP, Phase.ACCURACY}
+    if not batches:
+        return Schedule(repeats, 1, 0, 1, frozenset(windowed | {Phase.TIMING}))
     bursts = plan.bursts if not marked or inference_s * rate_hz < GOOD_WINDOW_SAMPLES else 0
     count = burst_count(inference_s, rate_hz, marked=marked)
     return Schedule(repeats, 1, bursts, count, frozenset(windowed))

@@ -8,11 +8,12 @@ from pathlib import Path
 from bench.plan import Plan
 from bench.settings import BenchSettings
 from bench.station.station import Station
-from core.errors import BenchError, InputError
+from core.errors import BenchError, InputError, Message, Setting
 from core.workload import ModelFacts
 from firmware.image import FirmwareImage, build_image
 from firmware.targets import DEFAULT_BAUD, find_target
 from instruments.boards.board import Handshake, OperatingPoint
+from instruments.boards.connect import board_abilities
 from instruments.boards.flashing import flash
 from instruments.supplies.supply import Rail
 
@@ -25,9 +26,9 @@ def image_for(bench: BenchSettings, model: Path) -> FirmwareImage:
     board = bench.board
     if board is None:
         raise InputError("There is nothing to flash: this bench has no [board].")
-    if board.protocol != "microjoule":
+    if not board_abilities(board.protocol).can_be_flashed:
         raise InputError(
-            "Flashing would replace this board's MLPerf firmware with Microjoule's. "
+            "Flashing would replace this board's own firmware with Microjoule's. "
             'If that is what you want, write protocol = "microjoule" under [board].'
         )
     return build_image(model, find_target(board.name), board.baud or DEFAULT_BAUD)
@@ -35,7 +36,7 @@ def image_for(bench: BenchSettings, model: Path) -> FirmwareImage:
 
 def image_to_flash(bench: BenchSettings, model: Path | None, asked: bool) -> FirmwareImage | None:
     if asked and model is None:
-        raise InputError("There is no model to flash. Name a .tflite file.")
+        raise InputError("There is no model to flash. Name its file.")
     if model and (asked or (bench.board and bench.board.auto_flash)):
         return image_for(bench, model)
     return None
@@ -48,7 +49,7 @@ def power_down(station: Station) -> None:
     deadline_s = time.monotonic() + _DISCHARGE_S
     is_late = False
     while sign := _sign_of_life(station):
-        station.reporter.raise_if_stopped()
+        station.stop.raise_if_requested()
         if is_late:
             raise BenchError(
                 f"With the supply off, {sign}. Something else feeds the board, around the meter: "
@@ -60,11 +61,12 @@ def power_down(station: Station) -> None:
 
 
 def _sign_of_life(station: Station) -> str | None:
-    voltage_v = station.reporter.state.rail.voltage_v
+    assert station.power
+    voltage_v = station.power.state.voltage_v
     if voltage_v is not None and voltage_v > _DEAD_RAIL_V:
         return f"the rail still reads {voltage_v:.2f} V"
     if station.has_board:
-        with station.reporter.talking_to("board"):
+        with station.talking_to("board"):
             if station.board.answers(_PROBE_S):
                 return "the firmware still answers"
     return None
@@ -75,15 +77,15 @@ def flash_board(station: Station, rail: Rail | None, image: FirmwareImage) -> No
     board = station.settings.board
     assert board
     method = flash(image.data, find_target(board.name), board.drive)
-    station.reporter.log(f"Flashed {image.model.name} through {method}.")
+    station.log(f"Flashed {image.model.name} through {method}.")
     if station.power and rail:
         power_down(station)
         station.power.switch_on(rail)
 
 
-def greet(station: Station, plan: Plan) -> Handshake:
+def shake_hands(station: Station, plan: Plan) -> Handshake:
     """Shake hands, and put the chip at the plan's operating point."""
-    with station.reporter.talking_to("board"):
+    with station.talking_to("board"):
         handshake = station.board.handshake()
         facts = handshake.facts
         if plan.chip_settings:
@@ -94,7 +96,7 @@ def greet(station: Station, plan: Plan) -> Handshake:
             )
             facts = station.board.configure(replace(found, **plan.chip_settings))
     station.note_origin(facts)
-    station.reporter.update_instrument("board", name=facts.name or facts.chip or "The board")
+    station.connections.update("board", name=facts.name or facts.chip or "The board")
     return replace(handshake, facts=facts)
 
 
@@ -103,41 +105,51 @@ def model_on_board(handshake: Handshake) -> ModelFacts:
     return ModelFacts(
         handshake.model_name or "the board's model",
         handshake.facts.model_sha256,
-        handshake.input,
-        handshake.output,
+        handshake.inputs[0],
+        handshake.outputs[0],
         handshake.macs,
+        other_inputs=handshake.inputs[1:],
+        other_outputs=handshake.outputs[1:],
+        stateful=handshake.stateful,
     )
 
 
 def check_model(handshake: Handshake, model: ModelFacts) -> None:
     """Raise if anything that the board says of its model differs from the file."""
-    advice = f"Flash it with --flash, or rebuild your firmware with {model.name}."
-    found_sha256 = handshake.facts.model_sha256
+    if difference := _model_difference(handshake, model):
+        advice = f"Rebuild your firmware with {model.name}."
+        if handshake.abilities.can_be_flashed:
+            rebuild = f", or rebuild your firmware with {model.name}."
+            advice = Message("Flash it with ", Setting("flash"), rebuild)
+        raise BenchError(f"The board holds another model: {difference}. ", advice)
+
+
+def _model_difference(handshake: Handshake, model: ModelFacts) -> str | None:
+    found_sha256, theirs = handshake.facts.model_sha256, f"that of {model.name}"
     if found_sha256 and model.sha256 and found_sha256 != model.sha256:
-        raise BenchError(
-            f"The board holds another model: its hash begins {found_sha256[:12]}, and that of "
-            f"{model.name} begins {model.sha256[:12]}. {advice}"
-        )
-    if handshake.input is None:
-        return  # MLPerf firmware describes neither tensor.
-    for role, found, wanted in (
-        ("input", handshake.input, model.input),
-        ("output", handshake.output, model.output),
+        return f"its hash begins {found_sha256[:12]}, and {theirs} begins {model.sha256[:12]}"
+    if not handshake.abilities.describes_model:
+        return None
+    for role, on_board, in_file in (
+        ("input", handshake.inputs, model.inputs),
+        ("output", handshake.outputs, model.outputs),
     ):
-        if wanted is None:
-            continue
-        found_size, wanted_size = math.prod(found.shape), math.prod(wanted.shape)
-        if (found_size, found.dtype) != (wanted_size, wanted.dtype):
-            raise BenchError(
-                f"The board holds another model: its {role} is {found_size:,} {found.dtype} "
-                f"values, and that of {model.name} is {wanted_size:,} {wanted.dtype}. {advice}"
-            )
-        same_scale = math.isclose(found.scale, wanted.scale, rel_tol=1e-4)
-        if handshake.quantization_known and not (
-            same_scale and found.zero_point == wanted.zero_point
-        ):
-            raise BenchError(
-                f"The board holds another model: its {role} has the scale {found.scale:.6g} and "
-                f"zero point {found.zero_point}, and that of {model.name} has {wanted.scale:.6g} "
-                f"and {wanted.zero_point}. {advice}"
-            )
+        if len(on_board) != len(in_file):
+            return f"its number of {role}s is {len(on_board)}, and {theirs} is {len(in_file)}"
+        for found, wanted in zip(on_board, in_file, strict=True):
+            found_size, wanted_size = math.prod(found.shape), math.prod(wanted.shape)
+            if (found_size, found.dtype) != (wanted_size, wanted.dtype):
+                return (
+                    f"its {role} is {found_size:,} {found.dtype} values, and {theirs} is "
+                    f"{wanted_size:,} {wanted.dtype}"
+                )
+            same_scale = math.isclose(found.scale, wanted.scale, rel_tol=1e-4)
+            if handshake.quantization_known and not (
+                same_scale and found.zero_point == wanted.zero_point
+            ):
+                return (
+                    f"its {role} has the scale {found.scale:.6g} and zero point "
+                    f"{found.zero_point}, and {theirs} has {wanted.scale:.6g} and "
+                    f"{wanted.zero_point}"
+                )
+    return None

@@ -10,19 +10,15 @@ from bench.procedures.runner import Runner
 from bench.procedures.schedule import Schedule, burst_count, schedule_batches, schedule_inferences
 from bench.procedures.workload import Stimulus
 from bench.station.recording import Recording
+from core.equipment import MeterFacts
 from instruments.boards.board import Handshake, Run
-from instruments.meters.meter import Scope
-from instruments.supplies.supply import Rail
 
-_SHORTEST_CAPTURE_S = 0.003  # The reference loads must fit, and outlast the decoupling's delay.
+_SHORTEST_WINDOW_S = 0.003  # The reference loads must fit, and outlast the decoupling's delay.
 _LOAD_S = 0.02
-_CAPTURE_MARGIN = 1.2  # Other inputs may take longer than the trial's.
-_UNMARKED_MARGIN = 2.0  # A capture with no trigger must also cover the host's delays.
 _BATCH_TRIAL_S = 0.2
 _ATTEMPTS = 3
 _SETTLED_FRACTION = 0.02
 _FEWEST_SETTLING_SAMPLES = 4
-_USUAL_RAIL = Rail(3.3, 0.1, 3.5)
 
 
 @dataclass(frozen=True)
@@ -31,47 +27,43 @@ class Trial:
     schedule: Schedule
     inference_s: float
     row_s: float  # What one row takes in all, with the traffic for its input and output.
-    output_size: int
+    first_run: Run
     quiet_s: float
-    load_s: float  # How long each reference load can be.
+    load_s: float = _LOAD_S  # How long each reference load can be.
+    capture_s: float | None = None  # For a meter that samples only around each window.
     counted_s: float | None = None  # A trial window, by the board's clock.
     seen_s: float | None = None  # The same by the meter's. None if it was not found.
     current_a: float | None = None  # Its mean, before any zeroing.
     settled: bool = True  # Whether the current was back at idle within the quiet time.
 
 
-def configure_scope(scope: Scope, rail: Rail | None, window_s: float, quiet_s: float) -> None:
-    rail = rail or _USUAL_RAIL
-    scope.configure(window_s + 1.5 * quiet_s, quiet_s / 2, rail.voltage_v, rail.current_limit_a)
-
-
-def run_trial(
-    recording: Recording, runner: Runner, stimulus: Stimulus, plan: Plan, rail: Rail | None
-) -> Trial:
+def run_trial(recording: Recording, runner: Runner, stimulus: Stimulus, plan: Plan) -> Trial:
     began_s = time.monotonic()
     runner.load(stimulus)
     loaded_s = time.monotonic()
     run = runner.infer(1)
     row_s = time.monotonic() - began_s
     inference_s = run.duration_s or row_s - (loaded_s - began_s)
-    if not runner.handshake.controllable:
+    if not runner.handshake.abilities.times_each_inference:
         batch = runner.infer(math.ceil(_BATCH_TRIAL_S / inference_s))
         inference_s = batch.duration_s / batch.count if batch.duration_s else inference_s
-
-    meter, load_s = recording.station.meter, _LOAD_S
-    if isinstance(meter, Scope):
-        with recording.station.reporter.talking_to("meter"):
-            schedule, window_s = _fit_scope(meter, runner, plan, rail, inference_s)
-        count, load_s = schedule.longest_count, min(load_s, window_s)
-    else:
-        rate_hz = meter.describe(zeroed=False).rate_hz if meter else None
-        schedule = _schedule(runner, plan, inference_s, rate_hz, streaming=True)
-        count = burst_count(inference_s, rate_hz, marked=runner.marked) if rate_hz else 1
-    trial = Trial(
-        runner.handshake, schedule, inference_s, row_s, run.output.size, runner.quiet_s, load_s
-    )
-    if meter is None:
+    schedule = _schedule(runner, plan, inference_s, meter=None)
+    trial = Trial(runner.handshake, schedule, inference_s, row_s, run, runner.quiet_s)
+    acquisition = recording.acquisition
+    if acquisition is None:
         return trial
+
+    meter = recording.prepare_meter(max(inference_s, _SHORTEST_WINDOW_S), runner.quiet_s)
+    schedule = _schedule(runner, plan, inference_s, meter)
+    count = schedule.longest_count
+    if acquisition.capture_s is None and runner.handshake.abilities.batches:
+        count = burst_count(inference_s, meter.rate_hz, marked=runner.marked)
+    longest_s = acquisition.fit(
+        lambda: runner.width_s(runner.infer(count)), runner.marking, resize=count > 1
+    )
+    trial = replace(
+        trial, schedule=schedule, load_s=min(_LOAD_S, longest_s), capture_s=acquisition.capture_s
+    )
     rate_hz = recording.describe_meter(zeroed=False).rate_hz
     run, window = _observe(recording, runner, count)
     if window is None:
@@ -97,41 +89,14 @@ def _has_settled(recording: Recording, window: Window, quiet_samples: int) -> bo
     return abs(after.mean - before.mean) <= max(_SETTLED_FRACTION * step_a, 5 * noise_a)
 
 
-def _schedule(
-    runner: Runner, plan: Plan, inference_s: float, rate_hz: float | None, *, streaming: bool
-) -> Schedule:
-    if not runner.handshake.controllable:
-        error_s = runner.handshake.timing_error_s
-        return schedule_batches(plan, inference_s, error_s, metered=rate_hz is not None)
+def _schedule(runner: Runner, plan: Plan, inference_s: float, meter: MeterFacts | None) -> Schedule:
+    handshake = runner.handshake
+    if not handshake.abilities.times_each_inference:
+        error_s = handshake.timing_error_s
+        return schedule_batches(plan, inference_s, error_s, metered=meter is not None)
     return schedule_inferences(
-        plan, inference_s, rate_hz, marked=runner.marked, streaming=streaming
+        plan, inference_s, meter, marked=runner.marked, batches=handshake.abilities.batches
     )
-
-
-def _fit_scope(
-    scope: Scope, runner: Runner, plan: Plan, rail: Rail | None, inference_s: float
-) -> tuple[Schedule, float]:
-    """The schedule, and the longest window that a capture is sure to hold."""
-    window_s = max(inference_s, _SHORTEST_CAPTURE_S)
-    configure_scope(scope, rail, _CAPTURE_MARGIN * window_s, runner.quiet_s)
-    rate_hz = scope.describe(zeroed=False).rate_hz
-    schedule = _schedule(runner, plan, inference_s, rate_hz, streaming=False)
-    count = schedule.longest_count
-    if count > 1 or not runner.marked:
-        began_s = time.monotonic()
-        width_s = runner.width_s(runner.infer(count))
-        took_s = time.monotonic() - began_s
-        window_s = max(window_s, width_s or took_s)
-        capture_s = _CAPTURE_MARGIN * window_s if runner.marked else _UNMARKED_MARGIN * took_s
-        configure_scope(scope, rail, capture_s, runner.quiet_s)
-
-    def cause_current() -> None:
-        if not runner.marked:
-            scope.force()
-        runner.infer(count)
-
-    scope.fit_range(cause_current)
-    return schedule, window_s
 
 
 def _observe(recording: Recording, runner: Runner, count: int) -> tuple[Run, Window | None]:

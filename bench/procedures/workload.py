@@ -1,7 +1,8 @@
 """Reads and checks everything that a measurement is given, before the board is powered."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.requests import MeasureRequest
-from core.errors import InputError
+from core.errors import InputError, Setting
 from core.progress import OnProgress, Progress
 from core.workload import MemoryFacts, ModelFacts, TensorFacts
 from firmware.memory.read import read_memory
@@ -24,9 +25,10 @@ _TIMED_INPUTS = 20  # Enough to show any dependence on the data; each costs time
 class Stimulus:
     """One input for the board. -1 where it is not from the dataset."""
 
-    values: NDArray[Any]
+    values: tuple[NDArray[Any], ...]  # An array for each of the model's inputs.
     index: int = -1
     label: int = -1
+    continues: bool = False  # It follows the one before in a stream, so the state is kept.
 
 
 @dataclass(frozen=True)
@@ -40,31 +42,45 @@ class Workload:
     memory: MemoryFacts | None = None  # From the user's own file.
     warnings: tuple[str, ...] = ()
 
-    def accuracy_stimuli(self, limit: int | None) -> list[Stimulus]:
+    def accuracy_stimuli(self, limit: int | None, *, real: bool = False) -> list[Stimulus]:
         """The whole dataset in its order, or a seeded draw: datasets are often sorted by class."""
         if self.dataset is None:
             return []
-        inputs, labels = self.dataset.inputs, self.dataset.labels
+        inputs = self.dataset.real_inputs if real else self.dataset.inputs
+        labels = self.dataset.labels
         drawn = np.sort(np.random.default_rng(0).permutation(len(inputs))[:limit])
-        return [Stimulus(inputs[index], index, int(labels[index])) for index in drawn.tolist()]
+        return [Stimulus((inputs[index],), index, int(labels[index])) for index in drawn.tolist()]
 
-    def timing_stimuli(self) -> list[Stimulus]:
-        assert self.model.input
-        return self.accuracy_stimuli(_TIMED_INPUTS) or [random_stimulus(self.model.input)]
+    def timing_stimuli(self, *, real: bool = False) -> list[Stimulus]:
+        """`real` is for firmware that takes float32 values and quantises them itself."""
+        tensors = [replace(each, dtype="float32") if real else each for each in self.model.inputs]
+        return self.accuracy_stimuli(_TIMED_INPUTS, real=real) or [random_stimulus(tensors)]
+
+    def stored_output(self, stimulus: Stimulus, output: NDArray[Any]) -> NDArray[Any]:
+        """Return what a session keeps of the board's first output."""
+        return output
 
 
-def random_stimulus(tensor: TensorFacts) -> Stimulus:
+def random_stimulus(tensors: Sequence[TensorFacts]) -> Stimulus:
+    return Stimulus(tuple(map(_random_values, tensors)))
+
+
+def _random_values(tensor: TensorFacts) -> NDArray[Any]:
     """Zeros would toggle fewer bits than real data, and so draw less current."""
     generator = np.random.default_rng(0)
     if tensor.dtype == "float32":
-        return Stimulus(generator.standard_normal(tensor.shape, np.float32))
+        return generator.standard_normal(tensor.shape, np.float32)
     limits = np.iinfo(tensor.dtype)
     values = generator.integers(limits.min, limits.max, tensor.shape, endpoint=True)
-    return Stimulus(values.astype(tensor.dtype))
+    return values.astype(tensor.dtype)
 
 
-def load_workload(request: MeasureRequest, model: ModelFacts, on_progress: OnProgress) -> Workload:
-    """`model` is read from the request's file, or else is what the board says of itself."""
+def load_workload(
+    request: MeasureRequest, board_model: ModelFacts | None, on_progress: OnProgress
+) -> Workload:
+    """`board_model` is what the board says of itself, for a request that names no model."""
+    model = read_model_facts(request.model) if request.model else board_model
+    assert model
     memory = read_memory(request.memory) if request.memory else None
     float_model = _read_float_twin(request, model)
     if request.data is None:
@@ -97,7 +113,9 @@ def _read_float_twin(request: MeasureRequest, model: ModelFacts) -> ModelFacts |
     if path is None:
         return None
     if request.data is None:
-        raise InputError("A float model is compared on a dataset, so it also needs --data.")
+        raise InputError(
+            "A float model is compared on a dataset, so it also needs ", Setting("data"), "."
+        )
     twin = read_model_facts(path)
     for role, ours, theirs in (
         ("input", model.input, twin.input),

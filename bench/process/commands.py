@@ -1,229 +1,236 @@
-"""Carries out the recorder's commands one at a time, and keeps the meter running between them."""
+"""The recorder's commands, a class each. The client sends one, and the recorder runs it.
 
-from collections.abc import Iterator
+The client imports this module too, so each procedure is imported only where it runs.
+"""
+
+from abc import ABC, abstractmethod
 from concurrent.futures import Future
-from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
-from bench.procedures.check import check_bench
-from bench.procedures.measurement import flash_model, measure
-from bench.process.monitor import Monitor, present_rail
-from bench.reporter import Reporter
-from bench.requests import CheckRequest, MeasureRequest, RecordRequest, check_transcript_path
-from bench.settings import BenchSettings
-from bench.state import Activity, Finding, LogKind, Output
+from bench.requests import CheckRequest, MeasureRequest, RecordRequest
+from bench.settings import Bench, BenchSettings
+from bench.state import Activity, Finding, Output
 from bench.station.safety import allowed_rail, unknown_output
-from bench.station.station import Station
-from core.errors import BenchError, CancelledError, InputError, MicrojouleError
+from core.errors import InputError, MicrojouleError
 from instruments.manual_steps import Prompter
-from instruments.supplies.supply import Rail
+
+if TYPE_CHECKING:
+    from bench.process.controller import Controller
+
+Result = TypeVar("Result")
+_NO_SUPPLY = "This bench has no [supply]."
 
 
-class Desk:
-    """Only the recorder's working thread calls it."""
+class Command(ABC, Generic[Result]):
+    cancellable: ClassVar[bool] = False  # Whether a later stop keeps it from starting.
+    interrupts: ClassVar[bool] = False  # Whether it stops the commands that were given before it.
 
-    def __init__(self, reporter: Reporter, scratch: Path) -> None:
-        self.station: Station | None = None
-        self._reporter = reporter
-        self._scratch = scratch
-        self._monitor: Monitor | None = None
+    def on_arrival(self, controller: "Controller") -> Future[Any] | None:
+        """Act at once, in the listening thread. Return a future to finish without `run`."""
+        return None
 
-    def connect(self, settings: BenchSettings, operator: Prompter | None) -> None:
-        if not (settings.supply or settings.meter or settings.board):
-            raise InputError("This bench has no [supply], no [meter] and no [board].")
-        with self._busy(Activity.CONNECTING):
-            self.disconnect()
-            station = Station(settings, operator or self._reporter, self._reporter, self._scratch)
-            self.station = station
-            station.open()
-            self._show_live()
+    @abstractmethod
+    def run(self, controller: "Controller") -> Result | Future[Result]:
+        """Act in turn, in the working thread. Return a future to go on beside later commands."""
 
-    def reconnect(self) -> None:
-        with self._busy(Activity.CONNECTING):
-            self._reopen()
-            self._show_live()
 
-    def disconnect(self, leave_on: bool = False) -> None:
-        station = self.station
-        if station is None:
-            return
-        try:
-            with ExitStack() as stack:
-                stack.callback(self._end_monitor)
-                if not leave_on:
-                    station.switch_off()
-        finally:
-            self.station = None
-            station.close()
-            self._reporter.update(settings=None, simulated=False, findings=())
+@dataclass(frozen=True)
+class Connect(Command[None]):
+    bench: Bench  # The client starts a virtual one, and sends its settings.
+    prompter: Prompter | None = None
+    lock: bool = True
 
-    def set_supply(self, voltage_v: float, current_limit_a: float) -> None:
-        station = self._connected()
-        if station.settings.supply is None:
-            raise InputError("This bench has no [supply].")
-        wanted = {"voltage": voltage_v, "current_limit": current_limit_a}
-        settings = station.settings.model_copy(
-            update={"supply": station.settings.supply.model_copy(update=wanted)}
-        )
+    def run(self, controller: "Controller") -> None:
+        bench = self.bench
+        assert isinstance(bench, BenchSettings)
+        with controller.busy(Activity.CONNECTING):
+            controller.disconnect()
+            controller.connect(bench, self.prompter, lock=self.lock)
+            controller.start_live_view()
+
+
+class Reconnect(Command[None]):
+    def run(self, controller: "Controller") -> None:
+        with controller.busy(Activity.CONNECTING):
+            controller.reopen()
+            controller.start_live_view()
+
+
+class Disconnect(Command[None]):
+    def run(self, controller: "Controller") -> None:
+        controller.disconnect()
+
+
+@dataclass(frozen=True)
+class SetSupply(Command[None]):
+    voltage_v: float
+    current_limit_a: float
+
+    def run(self, controller: "Controller") -> None:
+        settings = controller.connected_station().settings
+        if settings.supply is None:
+            raise InputError(_NO_SUPPLY)
+        wanted = {"voltage": self.voltage_v, "current_limit": self.current_limit_a}
+        settings = settings.model_copy(update={"supply": settings.supply.model_copy(update=wanted)})
         rail = allowed_rail(settings)
-        with self._alone(Activity.SWITCHING):
+        with controller.exclusive(Activity.SWITCHING) as station:
             assert station.power
             assert rail
             was_on = station.power.rail is not None
             station.power.set_rail(rail)
             station.settings = settings
-            self._reporter.update(settings=settings)
-            self._show_live()
+            controller.publisher.publish(settings=settings)
+            controller.start_live_view()
             if was_on:
                 station.power.switch_on(rail)
 
-    def supply_on(self) -> None:
-        rail = allowed_rail(self._connected().settings)
+
+class SupplyOn(Command[None]):
+    cancellable = True
+
+    def run(self, controller: "Controller") -> None:
+        rail = allowed_rail(controller.connected_station().settings)
         if rail is None:
-            raise InputError("This bench has no [supply].")
-        with self._busy(Activity.SWITCHING):
-            station = self._working()
+            raise InputError(_NO_SUPPLY)
+        with controller.busy(Activity.SWITCHING):
+            station = controller.working_station()
             assert station.power
-            if self._monitor and self._monitor.rail != rail:
-                self._refuse_while_recording()
-                self._end_monitor()
-            self._show_live(rail)
+            if controller.continuous and controller.continuous.rail != rail:
+                controller.refuse_while_recording()
+                controller.end_continuous()
+            controller.start_live_view(rail)
             station.power.switch_on(rail)
 
-    def supply_off(self) -> None:
-        """For when the supply was not yet open as the order came, or could not be opened."""
-        station = self._connected()
+
+class SupplyOff(Command[None]):
+    interrupts = True
+
+    def on_arrival(self, controller: "Controller") -> Future[None] | None:
+        return controller.switch_off_now()
+
+    def run(self, controller: "Controller") -> None:
+        """For when the supply was not yet open as the command arrived, or could not be opened."""
+        station = controller.connected_station()
         if station.settings.supply is None:
-            raise InputError("This bench has no [supply].")
+            raise InputError(_NO_SUPPLY)
         try:
             if station.power is None:
-                self._reopen()
+                controller.reopen()
         except MicrojouleError as error:
             if station.power is None:
                 raise unknown_output(error) from error
         assert station.power
         station.power.order_off().result()
 
-    def check(self, request: CheckRequest) -> tuple[Finding, ...]:
-        with self._running(Activity.CHECKING) as station:
-            return check_bench(station, request)
 
-    def flash(self, model: Path) -> None:
-        with self._running(Activity.FLASHING) as station:
-            flash_model(station, model)
+@dataclass(frozen=True)
+class Check(Command[tuple[Finding, ...]]):
+    cancellable = True
+    request: CheckRequest
 
-    def measure(self, request: MeasureRequest) -> list[Path]:
-        with self._running(Activity.MEASURING) as station:
-            return measure(station, request)
+    def run(self, controller: "Controller") -> tuple[Finding, ...]:
+        from bench.procedures.check import check_bench
 
-    def infer(self, count: int) -> None:
-        with self._busy(Activity.INFERRING):
-            station = self._working()
-            if station.power and self._reporter.state.rail.output is not Output.ON:
+        with controller.running(Activity.CHECKING) as station:
+            return check_bench(station, self.request)
+
+
+@dataclass(frozen=True)
+class Flash(Command[None]):
+    cancellable = True
+    model: Path
+
+    def run(self, controller: "Controller") -> None:
+        from bench.procedures.measurement import flash_model
+
+        with controller.running(Activity.FLASHING) as station:
+            flash_model(station, self.model)
+
+
+@dataclass(frozen=True)
+class Measure(Command[list[Path]]):
+    cancellable = True
+    request: MeasureRequest
+
+    def run(self, controller: "Controller") -> list[Path]:
+        from bench.procedures.measurement import measure
+
+        with controller.running(Activity.MEASURING) as station:
+            return measure(station, self.request)
+
+
+@dataclass(frozen=True)
+class Infer(Command[None]):
+    cancellable = True
+    count: int
+
+    def run(self, controller: "Controller") -> None:
+        with controller.busy(Activity.INFERRING):
+            power = controller.working_station().power
+            if power and power.state.output is not Output.ON:
                 raise InputError("Switch the supply on first.")
-            self._monitor = self._monitor or Monitor(station, present_rail(station))
-            self._monitor.infer(count)
+            (controller.continuous or controller.start_continuous()).infer(self.count)
 
-    def record(self, request: RecordRequest) -> Future[Path]:
-        with self._alone(Activity.IDLE) as station:
-            self._monitor = Monitor(station, present_rail(station), request)
-            return self._monitor.done
 
-    def save_traffic(self, path: Path) -> None:
-        check_transcript_path(path)
-        self._connected().transcript.save(path)
+@dataclass(frozen=True)
+class Record(Command[Path]):
+    cancellable = True
+    request: RecordRequest
 
-    def stop_recording(self) -> None:
-        if self._monitor and self._monitor.is_kept:
-            self._end_monitor()
+    def run(self, controller: "Controller") -> Future[Path]:
+        with controller.exclusive(Activity.IDLE):
+            return controller.start_continuous(request=self.request).done
 
-    def tend(self) -> None:
-        """Look after the running meter. To be called often."""
-        monitor = self._monitor
-        if monitor is None:
-            return
-        try:
-            monitor.tend()
-            if monitor.is_over:
-                self._end_monitor()
-                if not monitor.is_kept:
-                    self._show_live()
-        except Exception as error:
-            self._reporter.log(str(self._abort(error)), LogKind.ERROR)
 
-    def _connected(self) -> Station:
-        if self.station is None:
-            raise InputError("No bench is connected.")
-        return self.station
+class Ping(Command[None]):
+    def run(self, controller: "Controller") -> None:
+        """Its reply shows that every earlier command has ended, or started a recording."""
 
-    def _working(self) -> Station:
-        """The station, opened afresh if an instrument has failed."""
-        station = self._connected()
-        if station.needs_reopening:
-            self._reopen()
-        if station.power:
-            station.power.forget_fault()
-        return station
 
-    def _reopen(self) -> None:
-        station = self._connected()
-        self._refuse_while_recording()
-        with suppress(BenchError):  # What failed is about to be opened afresh, and switched then.
-            station.switch_off()
-        with suppress(BenchError):
-            self._end_monitor()
-        station.close()
-        station.open()
-        station.switch_off()
+@dataclass(frozen=True)
+class SaveTraffic(Command[None]):
+    path: Path
+    overwrite: bool = False
 
-    def _refuse_while_recording(self) -> None:
-        if self._monitor and self._monitor.is_kept:
-            raise InputError("A recording is running. Stop it first.")
+    def run(self, controller: "Controller") -> None:
+        controller.connected_station().transcript.save(self.path, self.overwrite)
 
-    def _show_live(self, rail: Rail | None = None) -> None:
-        station = self._connected()
-        if self._reporter.live and station.meter and self._monitor is None:
-            self._monitor = Monitor(station, rail or present_rail(station))
 
-    def _end_monitor(self, error: Exception | None = None) -> None:
-        monitor, self._monitor = self._monitor, None
-        if monitor:
-            monitor.end(error)
+@dataclass(frozen=True)
+class Answer(Command[None]):
+    prompt_number: int
+    done: bool
 
-    def _abort(self, error: Exception) -> Exception:
-        """Switch off, and end the recording as failed. Returns the error to show."""
-        if self.station:
-            error = self.station.switch_off_after(error)
-        self._end_monitor(error)
-        return error
+    def on_arrival(self, controller: "Controller") -> None:
+        controller.prompter.answer(self.prompt_number, self.done)
 
-    @contextmanager
-    def _busy(self, activity: Activity) -> Iterator[None]:
-        self._reporter.update(activity=activity)
-        try:
-            yield
-        except (InputError, CancelledError):
-            raise  # Nothing is wrong with the bench, and a run has switched off by itself.
-        except Exception as error:
-            raise self._abort(error) from error
-        finally:
-            self._reporter.update(activity=Activity.IDLE, progress=None, seconds_left=None)
+    def run(self, controller: "Controller") -> None:
+        """The command that asked went on as soon as this one arrived."""
 
-    @contextmanager
-    def _alone(self, activity: Activity) -> Iterator[Station]:
-        """For work that needs the meter to itself."""
-        self._refuse_while_recording()
-        with self._busy(activity):
-            station = self._working()
-            self._end_monitor()
-            yield station
 
-    @contextmanager
-    def _running(self, activity: Activity) -> Iterator[Station]:
-        """For work that leaves the supply off, even if it is refused before it starts."""
-        with self._alone(activity) as station:
-            try:
-                yield station
-            finally:
-                if station.power and station.power.rail:
-                    station.switch_off()
+class Stop(Command[None]):
+    interrupts = True
+
+    def on_arrival(self, controller: "Controller") -> None:
+        controller.switch_off_unless_run_ends()
+
+    def run(self, controller: "Controller") -> None:
+        if controller.is_saving:
+            controller.end_continuous()
+
+
+@dataclass(frozen=True)
+class Close(Command[None]):
+    """The recorder ends after this command."""
+
+    interrupts = True
+    leave_on: bool = False
+
+    def on_arrival(self, controller: "Controller") -> None:
+        controller.prompter.stop_asking()
+        controller.switch_off_unless_run_ends()
+
+    def run(self, controller: "Controller") -> None:
+        controller.disconnect(leave_on=self.leave_on)

@@ -1,6 +1,7 @@
 """Starts the recorder process, and is its first code: light, so that signals are set up early."""
 
 import multiprocessing
+import os
 import shutil
 import signal
 import sys
@@ -12,23 +13,19 @@ from multiprocessing import resource_tracker
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from tempfile import mkdtemp
-from typing import Any, Protocol
+from typing import TYPE_CHECKING
 
+from bench.process.signals import ending_signals, watching_console
 
-class Pipe(Protocol):
-    """One end of a multiprocessing pipe, whose class differs by platform."""
-
-    def send(self, obj: Any) -> None: ...
-    def recv(self) -> Any: ...
-    def poll(self, timeout: float) -> bool: ...
-    def close(self) -> None: ...
+if TYPE_CHECKING:
+    from bench.process.messages import Pipe
 
 
 @dataclass(frozen=True)
 class RecorderProcess:
     process: BaseProcess
-    commands: Pipe
-    waveform_queries: Pipe
+    commands: "Pipe"
+    waveform_queries: "Pipe"
     scratch: Path
 
     def clean_up(self) -> None:
@@ -38,7 +35,7 @@ class RecorderProcess:
 
 
 @contextmanager
-def children_deaf_to_ctrl_c() -> Iterator[None]:
+def children_ignoring_ctrl_c() -> Iterator[None]:
     """A child cannot ignore Ctrl+C until its imports are done, so it starts with it blocked."""
     with ExitStack() as stack:
         if sys.platform != "win32":
@@ -57,28 +54,37 @@ def start_recorder(*, live: bool) -> RecorderProcess:
     process = context.Process(
         target=_main, args=(their_commands, their_queries, scratch, live), name="recorder"
     )
-    with children_deaf_to_ctrl_c():
+    with children_ignoring_ctrl_c():
         process.start()
     their_commands.close()
     their_queries.close()
     return RecorderProcess(process, commands, queries, scratch)
 
 
-def _main(commands: Pipe, queries: Pipe, scratch: Path, live: bool) -> None:
+def _main(commands: "Pipe", queries: "Pipe", scratch: Path, live: bool) -> None:
     # Ctrl+C reaches every process of a terminal. The client acts on it, so that order is kept.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    terminated = threading.Event()
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) is not signal.SIG_IGN:  # As it is under nohup.
-            signal.signal(number, lambda *_: terminated.set())
+    if sys.platform != "win32":
+        # In a group of its own, it still guards the supply when the client's job is suspended
+        # with Ctrl+Z, or killed.
+        os.setpgid(0, 0)
+    terminated, ended = threading.Event(), threading.Event()
+    for number in ending_signals():
+        signal.signal(number, lambda *_: terminated.set())
+
+    def shut_down() -> None:
+        terminated.set()
+        ended.wait()
+
     # By default, each reply from the board may wait 5 ms for its turn.
     sys.setswitchinterval(0.001)
     from bench.process.server import Recorder
 
     recorder = Recorder(commands, scratch, live=live)
     threading.Thread(target=recorder.serve_waveform, args=(queries,), daemon=True).start()
-    try:
-        recorder.run(terminated)
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)  # The client may be dead.
+    with watching_console(shut_down):
+        try:
+            recorder.run(terminated)
+        finally:
+            shutil.rmtree(scratch, ignore_errors=True)  # The client may be dead.
+            ended.set()

@@ -1,4 +1,4 @@
-"""The client's end of one recorder process: commands out, news in, and what to do if it dies."""
+"""The client's end of one recorder process: commands out, updates in, and what to do if it dies."""
 
 import threading
 from collections.abc import Callable
@@ -6,47 +6,46 @@ from concurrent.futures import Future
 from contextlib import suppress
 from typing import Any
 
+from bench.process.commands import Close, Command
 from bench.process.launch import start_recorder
-from bench.process.live_waveform import WaveformLine
-from bench.process.messages import Command, News, Verb
+from bench.process.live_waveform import WaveformPipe
+from bench.process.messages import StateUpdate
 from core.errors import BenchError
 
 
 class RecorderLink:
     def __init__(
-        self, on_news: Callable[[News], None], on_death: Callable[[], BenchError], *, live: bool
+        self,
+        on_update: Callable[[StateUpdate], None],
+        on_death: Callable[[], BenchError],
+        *,
+        live: bool,
     ) -> None:
         """`on_death` is called if the recorder ends unasked, and gives the error to raise."""
         self._recorder = start_recorder(live=live)
-        self.waveform_line = WaveformLine(self._recorder.waveform_queries)
-        self._on_news, self._on_death = on_news, on_death
+        self.waveform_pipe = WaveformPipe(self._recorder.waveform_queries)
+        self._on_update, self._on_death = on_update, on_death
         self._lock = threading.Lock()
         self._waiting: dict[int, Future[Any]] = {}
         self._closing: int | None = None
         self._ended: BenchError | None = None
-        self._listener = threading.Thread(target=self._listen, name="recorder news", daemon=True)
+        self._listener = threading.Thread(target=self._listen, name="recorder updates", daemon=True)
         self._listener.start()
-
-    @property
-    def pid(self) -> int | None:
-        return self._recorder.process.pid
 
     @property
     def has_ended(self) -> bool:
         return self._ended is not None
 
-    def send(self, command: Command, future: Future[Any] | None) -> None:
+    def send(self, number: int, command: Command[Any], future: Future[Any]) -> None:
         with self._lock:
             if self._ended is None:
-                if future:
-                    self._waiting[command.number] = future
-                if command.verb is Verb.CLOSE:
-                    self._closing = command.number
+                self._waiting[number] = future
+                if isinstance(command, Close):
+                    self._closing = number
                 with suppress(OSError):  # The listener is about to find it dead.
-                    self._recorder.commands.send(command)
+                    self._recorder.commands.send((number, command))
                 return
-        if future:
-            future.set_exception(self._ended)
+        future.set_exception(self._ended)
 
     def join(self) -> None:
         self._listener.join()
@@ -55,9 +54,9 @@ class RecorderLink:
         closed = False
         with suppress(EOFError, OSError):
             while True:
-                news: News = self._recorder.commands.recv()
-                self._on_news(news)
-                for reply in news.replies:
+                update: StateUpdate = self._recorder.commands.recv()
+                self._on_update(update)
+                for reply in update.replies:
                     closed = closed or reply.number == self._closing
                     if future := self._waiting.pop(reply.number, None):
                         if reply.error:

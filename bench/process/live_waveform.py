@@ -1,20 +1,22 @@
 """The waveform of a recording in progress, read from the recorder process."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import partial
+from operator import methodcaller
 from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.process.launch import Pipe
-from bench.process.messages import Reply, WaveformQuery
+from bench.process.messages import Pipe, Reply, WaveformQuery
 from bench.state import RecordingState
+from core.equipment import LogicLine
 from core.errors import BenchError
-from core.samples import Channel, Envelope, Gap, RangeStatistics, WindowStatistics
+from core.samples import Channel, Envelope, Gap, RangeStatistics, Waveform, WindowStatistics
 
 
-class WaveformLine:
+class WaveformPipe:
     """The pipe for reading waveforms, which carries one question at a time."""
 
     def __init__(self, connection: Pipe) -> None:
@@ -38,11 +40,11 @@ class LiveWaveform:
 
     def __init__(
         self,
-        line: WaveformLine,
+        pipe: WaveformPipe,
         recording: RecordingState,
         latest: Callable[[], RecordingState | None],
     ) -> None:
-        self._line, self._recording, self._latest = line, recording, latest
+        self._pipe, self._recording, self._latest = pipe, recording, latest
 
     @property
     def rate_hz(self) -> float:
@@ -56,25 +58,40 @@ class LiveWaveform:
     def channels(self) -> tuple[Channel, ...]:
         return self._state().channels
 
+    @property
+    def lines(self) -> tuple[LogicLine, ...]:
+        meter = self._state().setup.meter
+        return meter.lines if meter else ()
+
+    def read(self, read: Callable[[Waveform], Any]) -> Any:
+        """Run `read` on the waveform in the recorder. It must pickle, and must not import Qt."""
+        return self._pipe.ask(WaveformQuery(self._recording.number, read))
+
     def samples(self, channel: Channel, start: int, stop: int) -> NDArray[np.float64]:
-        return cast(NDArray[np.float64], self._ask("samples", channel, start, stop))
+        return cast(NDArray[np.float64], self._call("samples", channel, start, stop))
 
     def statistics(self, channel: Channel, start: int, stop: int) -> RangeStatistics:
-        return cast(RangeStatistics, self._ask("statistics", channel, start, stop))
+        return cast(RangeStatistics, self._call("statistics", channel, start, stop))
 
     def windows(
         self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64]
     ) -> WindowStatistics:
-        return cast(WindowStatistics, self._ask("windows", channel, starts, stops))
+        return cast(WindowStatistics, self._call("windows", channel, starts, stops))
 
     def envelope(self, channel: Channel, start: int, stop: int, columns: int) -> Envelope:
-        return cast(Envelope, self._ask("envelope", channel, start, stop, columns))
+        return cast(Envelope, self._call("envelope", channel, start, stop, columns))
 
     def pulses(self, start: int, stop: int) -> NDArray[np.int64]:
-        return cast(NDArray[np.int64], self._ask("pulses", start, stop))
+        return cast(NDArray[np.int64], self._call("pulses", start, stop))
+
+    def line_high(self, line: str, start: int, stop: int) -> NDArray[np.int64]:
+        return cast(NDArray[np.int64], self._call("line_high", line, start, stop))
 
     def gaps(self, start: int, stop: int) -> list[Gap]:
-        return cast(list[Gap], self._ask("gaps", start, stop))
+        return cast(list[Gap], self._call("gaps", start, stop))
+
+    def _call(self, method: str, *arguments: Any) -> Any:
+        return self.read(methodcaller(method, *arguments))
 
     def _state(self) -> RecordingState:
         latest = self._latest()
@@ -82,5 +99,9 @@ class LiveWaveform:
             self._recording = latest
         return self._recording
 
-    def _ask(self, method: str, *arguments: Any) -> Any:
-        return self._line.ask(WaveformQuery(self._recording.number, method, arguments))
+
+def read_together(waveform: Waveform, reads: Sequence[Callable[[Waveform], Any]]) -> list[Any]:
+    """Return the result of each read, such as a `methodcaller`. Live, they share one round trip."""
+    if isinstance(waveform, LiveWaveform):
+        return list(waveform.read(partial(read_together, reads=reads)))
+    return [read(waveform) for read in reads]

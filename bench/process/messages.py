@@ -1,71 +1,62 @@
-"""What passes between the client and the recorder process."""
+"""What passes between the client and the recorder process, besides the commands."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
-from typing import Any
+from typing import Any, Protocol
 
 from numpy.typing import NDArray
 
 from bench.state import BenchState, LogLine
+from core.samples import Waveform
 from recordings.contents import Inference, SupplyReading
 
 
-class Verb(Enum):
-    # These wait their turn.
-    CONNECT = auto()
-    RECONNECT = auto()
-    DISCONNECT = auto()
-    SET_SUPPLY = auto()
-    SUPPLY_ON = auto()
-    CHECK = auto()
-    FLASH = auto()
-    MEASURE = auto()
-    INFER = auto()
-    RECORD = auto()
-    SAVE_TRAFFIC = auto()
-    # These act at once.
-    SUPPLY_OFF = auto()
-    STOP = auto()
-    ANSWER = auto()
-    CLOSE = auto()
+class Pipe(Protocol):
+    """One end of a multiprocessing pipe, whose class differs by platform."""
 
-
-@dataclass(frozen=True)
-class Command:
-    """Numbers rise in the order of asking, so a stop also cancels what it overtook on the way."""
-
-    number: int
-    verb: Verb
-    arguments: tuple[Any, ...] = ()
+    def send(self, obj: Any) -> None: ...
+    def recv(self) -> Any: ...
+    def poll(self, timeout: float) -> bool: ...
+    def close(self) -> None: ...
 
 
 @dataclass(frozen=True)
 class Reply:
-    number: int
+    number: int  # The command's.
     value: Any = None
     error: Exception | None = None
 
 
 @dataclass
-class News:
+class RecordedItems:
+    """What a recording has gained, apart from its samples."""
+
+    rows: list[tuple[Inference, NDArray[Any] | None]] = field(default_factory=list)
+    supply_readings: list[SupplyReading] = field(default_factory=list)
+
+    def extend(self, later: "RecordedItems") -> None:
+        self.rows += later.rows
+        self.supply_readings += later.supply_readings
+
+
+@dataclass
+class StateUpdate:
     """What has happened since the recorder's last message."""
 
     changes: dict[str, Any] = field(default_factory=dict)  # Fields of BenchState.
-    recording_changes: dict[str, Any] = field(default_factory=dict)  # Its set-up is large.
-    rows: list[tuple[Inference, NDArray[Any] | None]] = field(default_factory=list)
-    supply_readings: list[SupplyReading] = field(default_factory=list)
+    sample_count: int | None = None  # Sent apart from its recording, whose set-up is large.
+    recorded: RecordedItems = field(default_factory=RecordedItems)
     log: list[LogLine] = field(default_factory=list)
     replies: list[Reply] = field(default_factory=list)
 
     def applied_to(self, state: BenchState) -> BenchState:
         state = replace(state, **self.changes)
-        if state.recording and self.recording_changes:
-            return replace(state, recording=replace(state.recording, **self.recording_changes))
-        return state
+        if state.recording is None or self.sample_count is None:
+            return state
+        return replace(state, recording=replace(state.recording, sample_count=self.sample_count))
 
 
 @dataclass(frozen=True)
 class WaveformQuery:
-    recording: int
-    method: str
-    arguments: tuple[Any, ...]
+    recording: int  # Its number.
+    read: Callable[[Waveform], Any]  # Runs in the recorder.

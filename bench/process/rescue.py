@@ -10,12 +10,12 @@ from instruments.links.ports import Ports
 from instruments.manual_steps import ManualStep, Prompter
 
 
-class _Nobody:
+class _NobodyToAsk:
     def ask(self, step: ManualStep, instruction: str) -> None:
         raise CancelledError("The supply is set by hand.")
 
 
-def rescue_supply(settings: BenchSettings, operator: Prompter | None) -> None:
+def rescue_supply(settings: BenchSettings, prompter: Prompter | None) -> None:
     """Raises BenchError unless the output is confirmed off."""
     if settings.supply is None:
         return
@@ -24,7 +24,7 @@ def rescue_supply(settings: BenchSettings, operator: Prompter | None) -> None:
             meter = None
             if settings.meter_is_supply and settings.meter:
                 meter = stack.enter_context(closing(open_meter(settings.meter, Ports())))
-            supply = open_supply(settings.supply, Ports(), operator or _Nobody(), meter)
+            supply = open_supply(settings.supply, Ports(), prompter or _NobodyToAsk(), meter)
             stack.enter_context(closing(supply)).switch_off()
     except MicrojouleError as error:
         raise unknown_output(error) from error

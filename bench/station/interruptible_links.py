@@ -34,5 +34,8 @@ class _InterruptibleLink:
             self._on_silence()
         return self._link.read(max(left_s, 0))
 
+    def set_baud(self, baud: int) -> None:
+        self._link.set_baud(baud)
+
     def close(self) -> None:
         self._link.close()

@@ -7,7 +7,8 @@ from concurrent.futures import Future
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from bench.reporter import Reporter
+from bench.connections import Connections
+from bench.events import StopToken
 from bench.state import Connection, LogKind, Output, SupplyState
 from bench.station.safety import amperes, may_be_rising, rail_fault, unknown_output, volts
 from core.equipment import RailFacts
@@ -21,11 +22,20 @@ _RISE_TIME_S = 1.5  # Bench supplies refresh their readings two or three times a
 class Power:
     """Any thread may call it. Orders are carried out one at a time, in the order given."""
 
-    def __init__(self, supply: Supply, reporter: Reporter) -> None:
+    def __init__(
+        self,
+        supply: Supply,
+        connections: Connections,
+        stop: StopToken,
+        on_state: Callable[[SupplyState], None],
+        log: Callable[[str, LogKind, str], None],
+    ) -> None:
         self.supply = supply
+        self.state = SupplyState()  # As last read back.
         self.rail: Rail | None = None  # What the output should be delivering; None while off.
         self.on_status: Callable[[SupplyStatus], None] | None = None
-        self._reporter = reporter
+        self._connections, self._stop = connections, stop
+        self._on_state, self._write_log = on_state, log
         self._fault: Exception | None = None
         self._may_be_on = False  # By our own doing.
         self._orders: SimpleQueue[tuple[Callable[[], None], Future[None]] | None] = SimpleQueue()
@@ -51,7 +61,7 @@ class Power:
         self._order(lambda: self._switch_on(rail)).result()
 
     def make_safe(self) -> None:
-        """Switch off, but trouble nobody over a hand-set supply that was never asked for."""
+        """Switch off, unless the supply is set by hand and we never asked to switch it on."""
         if self._may_be_on or self.supply.identity is not None:
             self.order_off().result()
 
@@ -98,7 +108,7 @@ class Power:
                 order = self._orders.get(timeout=_WATCH_INTERVAL_S)
             except Empty:
                 # Polling a supply that has gone would keep an order to switch off waiting.
-                if self._reporter.state.supply.connection is not Connection.FAILED:
+                if not self._connections.has_failed("supply"):
                     self._watch()
                 continue
             if order is None:
@@ -117,8 +127,8 @@ class Power:
         except BenchError as error:
             self._lose(error)
             raise
-        self._reporter.update(
-            rail=SupplyState(
+        self._set_state(
+            SupplyState(
                 {True: Output.ON, False: Output.OFF, None: Output.UNKNOWN}[status.output_on],
                 status.voltage_setpoint_v,
                 status.current_limit_a,
@@ -132,24 +142,28 @@ class Power:
             on_status(status)
         return status
 
+    def _set_state(self, state: SupplyState) -> None:
+        self.state = state
+        self._on_state(state)
+
     def _lose(self, error: Exception) -> None:
-        self._reporter.update(rail=SupplyState())
-        self._reporter.fail_instrument("supply", error)
+        self._set_state(SupplyState())
+        self._connections.fail("supply", error)
 
     def _program(self, rail: Rail) -> None:
         self._switch_off()  # A crashed run or a colleague may have left it on.
         self._fault = None
-        with self._reporter.talking_to("supply"):
+        with self._connections.talking_to("supply"):
             self.supply.configure(rail)
         self._read()
 
     def _switch_on(self, rail: Rail) -> None:
         self._program(rail)
         # Here, and not in the caller: an order to switch off may have come in since it looked.
-        self._reporter.raise_if_stopped()
+        self._stop.raise_if_requested()
         try:
             self._may_be_on = True  # A lost reply may still have switched it on.
-            self._reporter.update(rail=SupplyState())
+            self._set_state(SupplyState())
             self.supply.switch_on()
             self._await_rail(rail)
         except Exception as error:
@@ -165,7 +179,7 @@ class Power:
             fault = rail_fault(rail, status := self._read())
             if fault is None:
                 return
-            self._reporter.raise_if_stopped()
+            self._stop.raise_if_requested()
             if is_late or not may_be_rising(rail, status):
                 raise BenchError(fault)
             time.sleep(0.05)
@@ -178,8 +192,8 @@ class Power:
             self._lose(error)
             raise unknown_output(error) from error
         self._may_be_on = False
-        self._reporter.update(rail=SupplyState(Output.OFF))
-        self._reporter.update_instrument("supply", connection=Connection.CONNECTED, problem=None)
+        self._set_state(SupplyState(Output.OFF))
+        self._connections.update("supply", connection=Connection.CONNECTED, problem=None)
         if was_on:
             self._log("Off.")
         with suppress(Exception):  # It is off, whatever else cannot be read.
@@ -207,4 +221,4 @@ class Power:
             self._log(str(self._fault or error), LogKind.ERROR)
 
     def _log(self, text: str, kind: LogKind = LogKind.EVENT) -> None:
-        self._reporter.log(text, kind, "supply")
+        self._write_log(text, kind, "supply")

@@ -1,34 +1,32 @@
-"""A session being recorded: its writer, the meter that feeds it, and what the client sees of it."""
+"""A session being recorded: its writer, the meter that feeds it, and what observers see of it."""
 
 import os
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from numpy.typing import NDArray
-
 from bench.acquisition.base import Acquisition
 from bench.acquisition.captures import CaptureAcquisition
 from bench.acquisition.matching import Window
 from bench.acquisition.stream import StreamAcquisition
-from bench.process.messages import WaveformQuery
-from bench.state import LogKind, LogLine, RecordingState
+from bench.state import LogKind, LogLine, Output, RecordingState
 from bench.station.station import Station
 from core.equipment import MeterFacts
-from core.errors import BenchError, CancelledError, InputError
-from core.samples import Channel, RangeStatistics
+from core.errors import BenchError, CancelledError, InputError, MicrojouleError
+from core.files import OutputFile
+from core.samples import Channel, RangeStatistics, Waveform
 from core.units import format_quantity
-from instruments.meters.meter import Scope, StreamingMeter
+from instruments.boards.board import Run
 from instruments.supplies.supply import Rail, SupplyStatus
 from recordings.annotations import Annotations
 from recordings.contents import Inference, Origin, Setup, SupplyReading
-from recordings.writer import SessionWriter, refuse_existing
+from recordings.writer import SESSION, SessionWriter
 
 
 @dataclass(frozen=True)
@@ -37,41 +35,48 @@ class Destination:
     overwrite: bool = False
     expected_bytes: int = 0
     tags: dict[str, str] = field(default_factory=dict)
+    command: tuple[str, ...] = ()
+    inputs: tuple[Path | None, ...] = ()  # The request's own files, which are never replaced.
 
     def check(self) -> None:
         """Refuse now what the writer would refuse only after the board had been powered."""
         path = self.path
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Name the session's file, such as run.h5.")
-        refuse_existing(path, self.overwrite)
         folder = next(parent for parent in path.absolute().parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"Cannot write {path}: {folder} is not a folder that can be written.")
+        OutputFile(path, SESSION, self.overwrite, self.inputs).check()
         annotations = Annotations()
         for key, value in self.tags.items():
             annotations = annotations.with_tag(key, value)
 
 
 class Recording:
-    def __init__(self, station: Station, writer: SessionWriter, number: int) -> None:
+    def __init__(
+        self, station: Station, writer: SessionWriter, rail: Rail | None, *, kept: bool
+    ) -> None:
         self.station = station
         self.writer = writer
-        self.number = number
+        self.rail = rail  # What feeds the board, or will once it is switched on.
         self.acquisition: Acquisition | None = None
+        self.zero_a = 0.0  # The zero reading, which every read of the waveform subtracts.
+        number = time.perf_counter_ns()  # Differs even from an earlier recorder process's.
+        self._state = RecordingState(number, writer.path if kept else None, writer.setup)
+        self._setup_lock = threading.RLock()
         self._reading = threading.Lock()
-        self._readable = True
+        self._running = True
 
     @contextmanager
-    def running(self, rail: Rail | None, kept_as: Path | None) -> Iterator[None]:
+    def running(self) -> Iterator[None]:
         """Take in samples, supply readings and events for the length of the block."""
-        station, reporter = self.station, self.station.reporter
-        station.read_waveform = self._read_waveform
-        reporter.begin_recording(RecordingState(self.number, kept_as, self.writer.setup))
-        reporter.on_event = self._note_event
+        station = self.station
+        station.read_waveform, station.save_log_line = self._read_waveform, self._save_log_line
+        self._publish()
         if station.power:
             station.power.on_status = self._note_status
+            if station.power.state.output is not Output.OFF:
+                self._store_rail()
         try:
-            self._start_meter(rail)
+            self._start_meter()
             yield
         except Exception:
             with suppress(BenchError):  # The first error is the one to tell.
@@ -79,16 +84,22 @@ class Recording:
             raise
         self._stop()
 
+    def publish_end(self) -> None:
+        """Call it once the writer has closed, since only then is the session's name final."""
+        path, count = self._state.path and self.writer.path, self.writer.sample_count
+        ended = replace(self._state, running=False, path=path, sample_count=count)
+        self.station.observer.on_recording(ended)
+
     def update_setup(self, **fields: Any) -> None:
-        origin = Origin.SIMULATED if self.station.reporter.state.simulated else Origin.MEASURED
-        setup = replace(self.writer.setup, origin=origin, **fields)
-        self.writer.update_setup(setup)
-        waveform = self.writer.waveform
-        self.station.reporter.update_recording(
-            setup=setup,
-            rate_hz=waveform.rate_hz if waveform else None,
-            channels=waveform.channels if waveform else (),
-        )
+        with self._setup_lock:
+            setup = replace(self.writer.setup, origin=_origin(self.station), **fields)
+            self.writer.update_setup(setup)
+            self._publish()
+
+    def warn(self, *messages: str) -> None:
+        """Keep warnings in the session, for its report."""
+        with self._setup_lock:
+            self.update_setup(warnings=(*self.writer.setup.warnings, *messages))
 
     def describe_meter(self, *, zeroed: bool) -> MeterFacts:
         """Note the meter as it is now set up."""
@@ -97,9 +108,18 @@ class Recording:
         self.update_setup(meter=facts)
         return facts
 
-    def add_row(self, row: Inference, output: NDArray[Any], layer_cycles: NDArray[Any]) -> None:
-        self.writer.add_inference(row, output, layer_cycles)
-        self.station.reporter.add_row(row, output)
+    def prepare_meter(
+        self, window_s: float, quiet_s: float, rail: Rail | None = None
+    ) -> MeterFacts:
+        """Set the meter up for windows of this length, and for the currents that `rail` allows."""
+        assert self.acquisition
+        self.acquisition.prepare(rail or self.rail, window_s, quiet_s)
+        return self.describe_meter(zeroed=False)
+
+    def add_row(self, row: Inference, run: Run) -> None:
+        output, *other_outputs = run.outputs
+        self.writer.add_inference(row, output, run.layer_cycles, other_outputs)
+        self.station.observer.on_row(row, output)
 
     def statistics(self, window: Window, channel: Channel = Channel.CURRENT) -> RangeStatistics:
         assert self.writer.waveform
@@ -119,17 +139,11 @@ class Recording:
             power.verify()
         self.raise_if_faulted()
         if power and not power.rail:
-            self.station.reporter.raise_if_stopped()  # The user cut the rail at an unknown moment.
-
-    def _read_waveform(self, query: WaveformQuery) -> Any:
-        with self._reading:
-            if not (self._readable and query.recording == self.number):
-                raise BenchError("That recording has ended.")
-            return getattr(self.writer.waveform, query.method)(*query.arguments)
+            self.station.stop.raise_if_requested()  # The user cut the rail at an unknown moment.
 
     def cause_of(self, error: BenchError) -> Exception:
         """A board falls silent when its supply trips, or is switched off by the user."""
-        if self.station.reporter.stopped:
+        if self.station.stop.requested:
             return CancelledError("Stopped.")
         try:
             self.verify()
@@ -137,35 +151,63 @@ class Recording:
             return cause
         return error
 
-    def _start_meter(self, rail: Rail | None) -> None:
-        meter, reporter = self.station.meter, self.station.reporter
-        if isinstance(meter, StreamingMeter):
+    def _publish(self) -> None:
+        writer, waveform = self.writer, self.writer.waveform
+        state = replace(self._state, setup=writer.setup, sample_count=writer.sample_count)
+        if waveform:
+            state = replace(state, rate_hz=waveform.rate_hz, channels=waveform.channels)
+        self._state = state
+        self.station.observer.on_recording(state)
+
+    def _start_meter(self) -> None:
+        station, meter = self.station, self.station.meter
+        connections, on_samples = station.connections, station.observer.on_samples
+        if meter is None:
+            return
+        if meter.streams:
             self.describe_meter(zeroed=False)
-            rail_v = rail.voltage_v if rail else None
-            self.acquisition = StreamAcquisition(meter, rail_v, self.writer, reporter)
-        elif isinstance(meter, Scope):
-            self.acquisition = CaptureAcquisition(meter, self.writer, reporter)
+            rail_v = self.rail.voltage_v if self.rail else None
+            self.acquisition = StreamAcquisition(
+                meter, rail_v, self.writer, connections, station.stop, on_samples
+            )
+        else:
+            self.acquisition = CaptureAcquisition(meter, self.writer, connections, on_samples)
 
     def _stop(self) -> None:
         if self.station.power:
             self.station.power.on_status = None
-        self.station.reporter.on_event = None
+        self.station.save_log_line = None
         with self._reading:
-            self._readable = False
+            self._running = False
         if self.acquisition:
             self.acquisition.stop()
 
-    def _note_status(self, status: SupplyStatus) -> None:
-        if self.acquisition and status.voltage_v is not None and status.current_a is not None:
-            reading = SupplyReading(self.acquisition.elapsed_s, status.voltage_v, status.current_a)
-            with suppress(BenchError):  # A full disk is raised where samples and rows are added.
-                self.writer.add_supply_reading(reading)
-            self.station.reporter.add_supply_reading(reading)
+    def _read_waveform(self, number: int, read: Callable[[Waveform], Any]) -> Any:
+        with self._reading:
+            waveform = self.writer.waveform
+            if not (self._running and number == self._state.number and waveform):
+                raise BenchError("That recording has ended.")
+            return read(waveform)
 
-    def _note_event(self, line: LogLine) -> None:
+    def _store_rail(self) -> None:
+        """Only once the output is on: a session that stores a voltage computes power from it."""
+        if self.rail and self.writer.setup.rail is None:
+            self.update_setup(rail=self.station.describe_rail(self.rail))
+
+    def _note_status(self, status: SupplyStatus) -> None:
+        with suppress(BenchError):  # A full disk is raised where samples and rows are added.
+            if status.output_on:
+                self._store_rail()
+            voltage_v, current_a = status.voltage_v, status.current_a
+            if self.acquisition and voltage_v is not None and current_a is not None:
+                reading = SupplyReading(self.acquisition.elapsed_s, voltage_v, current_a)
+                self.writer.add_supply_reading(reading)
+                self.station.observer.on_supply_reading(reading)
+
+    def _save_log_line(self, line: LogLine) -> None:
         with suppress(BenchError):
             kind = "info" if line.kind is LogKind.EVENT else line.kind.value
-            self.writer.log(line.text, kind)
+            self.writer.log(str(line.text), kind)
 
 
 @contextmanager
@@ -173,27 +215,30 @@ def record(
     station: Station, rail: Rail | None, destination: Destination | None = None
 ) -> Iterator[Recording]:
     """Record for the length of the block; with no destination, only for the live view."""
-    reporter = station.reporter
-    number = time.perf_counter_ns()  # Differs even from those of an earlier recorder process.
-    kept = destination or Destination(station.scratch / f"live-{number}.h5")
+    kept = destination or Destination(station.scratch / f"live-{time.perf_counter_ns()}.h5")
     setup = Setup(
-        Origin.SIMULATED if reporter.state.simulated else Origin.MEASURED,
+        _origin(station),
         started=datetime.now().astimezone(),
         software=f"Microjoule {version('microjoule')}",
-        rail=station.describe_rail(rail),
         conditions=_conditions(station),
+        command=kept.command,
     )
-    with ExitStack() as stack:
-        if destination is None:
-            stack.callback(kept.path.unlink, missing_ok=True)
-        stack.callback(reporter.update_recording, running=False)
-        writer = SessionWriter(kept.path, setup, kept.overwrite, kept.expected_bytes)
-        stack.enter_context(writer)
-        for key, value in kept.tags.items():
-            writer.set_tag(key, value)
-        recording = Recording(station, writer, number)
-        stack.enter_context(recording.running(rail, destination.path if destination else None))
-        yield recording
+    is_kept = destination is not None
+    writer = SessionWriter(kept.path, setup, kept.overwrite, kept.expected_bytes, packs=is_kept)
+    recording = Recording(station, writer, rail, kept=is_kept)
+    try:
+        with writer, recording.running():
+            for key, value in kept.tags.items():
+                writer.set_tag(key, value)
+            yield recording
+    except MicrojouleError as error:
+        if is_kept:
+            raise error.with_sentence(f"What was recorded is in {writer.path}.") from error
+        raise
+    finally:
+        recording.publish_end()
+        if not is_kept:
+            kept.path.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -211,6 +256,10 @@ def record_run(
             cause = recording.cause_of(error) if isinstance(error, BenchError) else error
             raise station.switch_off_after(cause) from error
         station.switch_off()
+
+
+def _origin(station: Station) -> Origin:
+    return Origin.SIMULATED if station.simulated else Origin.MEASURED
 
 
 def _conditions(station: Station) -> dict[str, str]:

@@ -3,7 +3,7 @@
 import math
 
 from bench.settings import BenchSettings
-from core.errors import BenchError, InputError
+from core.errors import BenchError, InputError, MicrojouleError
 from core.units import format_quantity
 from instruments.supplies.supply import Rail, SupplyStatus
 
@@ -111,4 +111,6 @@ def unknown_output(cause: BaseException) -> UnknownOutputError:
     if isinstance(cause, UnknownOutputError):
         return cause
     warning = "The supply's output is unknown and may still be on: switch it off by hand."
+    if isinstance(cause, MicrojouleError):
+        return UnknownOutputError(cause.problem, " ", warning, instrument=cause.instrument)
     return UnknownOutputError(f"{cause} {warning}".strip())

@@ -1,46 +1,63 @@
 """The open instruments of one bench."""
 
+import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from bench.process.messages import WaveformQuery
-from bench.reporter import Reporter, Role
+from bench.connections import ROLES, Connections
+from bench.events import Observer, StopToken
 from bench.settings import BenchSettings
-from bench.state import Connection, InstrumentState, LogKind, SupplyState
+from bench.state import Connection, InstrumentState, LogKind, LogLine, SupplyState
 from bench.station.interruptible_links import InterruptiblePorts
 from bench.station.power import Power
 from bench.station.safety import UnknownOutputError, unknown_output
 from core.equipment import BoardFacts, Identity, MeterFacts, RailFacts
-from core.errors import BenchError, InputError, MicrojouleError
-from core.workload import TensorFacts
+from core.errors import BenchError, InputError, MicrojouleError, Role
+from core.progress import Progress
+from core.samples import Waveform
 from instruments.boards.board import Board
 from instruments.boards.connect import open_board
 from instruments.connect import open_meter, open_supply
 from instruments.links.ports import Ports
-from instruments.links.traffic import Direction, Exchange, Transcript
+from instruments.links.traffic import Exchange, Transcript
+from instruments.locks import lock_instruments
 from instruments.manual_steps import Prompter
-from instruments.meters.meter import Scope, StreamingMeter
+from instruments.meters.meter import AnyMeter
 from instruments.simulated import is_simulated
 from instruments.supplies.supply import Rail
 
 
 class Station:
-    """Only the recorder's working thread opens, uses and closes it."""
+    """One thread opens, uses and closes it. Every procedure takes a station and a request."""
 
     def __init__(
-        self, settings: BenchSettings, operator: Prompter, reporter: Reporter, scratch: Path
+        self,
+        settings: BenchSettings,
+        prompter: Prompter,
+        observer: Observer,
+        stop: StopToken,
+        scratch: Path,
     ) -> None:
         self.settings = settings
-        self.operator = operator
-        self.reporter = reporter
+        self.prompter = prompter
+        self.observer = observer
+        self.stop = stop
         self.scratch = scratch  # A folder for recordings that are not kept.
+        self.connections = Connections(observer)
+        self.talking_to = self.connections.talking_to
         self.transcript = Transcript()
+        self.simulated = False
         self.power: Power | None = None
-        self.meter: StreamingMeter | Scope | None = None
-        self.read_waveform: Callable[[WaveformQuery], Any] | None = None  # The latest recording's.
+        self.meter: AnyMeter | None = None
+        # The latest recording sets these two.
+        self.read_waveform: Callable[[int, Callable[[Waveform], Any]], Any] | None = None
+        self.save_log_line: Callable[[LogLine], None] | None = None
         self._board: Board | None = None
         self._links = Ports(self._note_traffic)
+        self._locks = ExitStack()
+        self._progress: Progress | None = None
 
     @property
     def board(self) -> Board:
@@ -54,13 +71,18 @@ class Station:
 
     @property
     def needs_reopening(self) -> bool:
-        state = self.reporter.state
-        instruments = (state.supply, state.meter, state.board)
-        return any(instrument.connection is Connection.FAILED for instrument in instruments)
+        return any(map(self.connections.has_failed, ROLES))
+
+    def lock(self) -> None:
+        """Keep other programs away until `unlock`. Raises BenchError if one of them came first."""
+        addresses = {str(role): address for role, address in self.settings.addresses.items()}
+        self._locks.enter_context(lock_instruments(addresses))
+
+    def unlock(self) -> None:
+        self._locks.close()
 
     def open(self) -> None:
         """Open all that can be reached, so that the supply can be switched off in any case."""
-        self.reporter.update(settings=self.settings)
         openers: dict[Role, Callable[[], InstrumentState]] = {
             "meter": self._open_meter,
             "supply": self._open_supply,
@@ -68,20 +90,20 @@ class Station:
         }
         if not self.settings.meter_is_supply:
             openers["meter"] = openers.pop("meter")
-        roles = [role for role in openers if getattr(self.settings, role)]
-        self.reporter.update(**dict.fromkeys(roles, InstrumentState(Connection.CONNECTING)))
+        roles = [role for role in openers if role in self.settings.addresses]
+        for role in roles:
+            self.connections[role] = InstrumentState(Connection.CONNECTING)
         errors = []
         for role in roles:
             try:
-                instrument = openers[role]()
+                instrument = self.connections[role] = openers[role]()
             except MicrojouleError as error:
-                self.reporter.fail_instrument(role, error)
+                self.connections.fail(role, error)
                 errors.append(error)
             else:
-                self.reporter.update(**{role: instrument})
-                self.reporter.log(f"Connected to {instrument.name}.", source=role)
-                for lack in instrument.lacks:
-                    self.reporter.log(lack, LogKind.WARNING, role)
+                self.log(f"Connected to {instrument.name}.", source=role)
+                for limitation in instrument.limitations:
+                    self.log(limitation, LogKind.WARNING, role)
         if errors:
             raise errors[0]
         if self.power:
@@ -94,8 +116,9 @@ class Station:
         for instrument in instruments:
             if instrument:
                 instrument.close()
-        absent = InstrumentState()
-        self.reporter.update(supply=absent, meter=absent, board=absent, rail=SupplyState())
+        for role in ROLES:
+            self.connections[role] = InstrumentState()
+        self.observer.on_supply(SupplyState())
 
     def switch_off(self) -> None:
         if self.power:
@@ -110,13 +133,6 @@ class Station:
             return unknown_output(error)
         return error
 
-    def tell_board_its_input(self, model_input: TensorFacts | None) -> None:
-        """MLPerf firmware cannot say what it takes, so its driver is given the model's word."""
-        if self.settings.board and self.settings.board.protocol == "mlperf":
-            self.board.close()
-            with self.reporter.talking_to("board"):
-                self._open_board(model_input)
-
     def describe_rail(self, rail: Rail | None) -> RailFacts | None:
         if rail is None or self.power is None:
             return None
@@ -124,23 +140,43 @@ class Station:
 
     def note_origin(self, *equipment: Identity | MeterFacts | BoardFacts | None) -> None:
         if is_simulated(*equipment):
-            self.reporter.update(simulated=True)
+            self.simulated = True
+            self.observer.on_simulated()
+
+    def log(self, text: str, kind: LogKind = LogKind.EVENT, source: str = "bench") -> None:
+        """Tell the observer, and the session that is being recorded. Any thread may call it."""
+        line = LogLine(time.time(), kind, source, text)
+        self.observer.on_log(line)
+        if save := self.save_log_line:
+            save(line)
+
+    def show_progress(self, progress: Progress) -> None:
+        """Raises CancelledError once the user has stopped the work."""
+        self.stop.raise_if_requested()
+        if progress.begins_after(self._progress):
+            self.log(progress.step)
+        self._progress = progress
+        self.observer.on_progress(progress)
+
+    def begin_step(self, step: str) -> None:
+        self.show_progress(Progress(step, 0, 0))
 
     def _open_supply(self) -> InstrumentState:
         assert self.settings.supply
-        supply = open_supply(self.settings.supply, self._links, self.operator, self.meter)
-        self.power = Power(supply, self.reporter)
+        supply = open_supply(self.settings.supply, self._links, self.prompter, self.meter)
+        self.power = Power(supply, self.connections, self.stop, self.observer.on_supply, self.log)
         self.note_origin(supply.identity)
         name = str(supply.identity or "Hand-set supply")
-        return InstrumentState(Connection.CONNECTED, name, lacks=supply.lacks)
+        return InstrumentState(Connection.CONNECTED, name, limitations=supply.limitations)
 
     def _open_meter(self) -> InstrumentState:
         assert self.settings.meter
         meter = self.meter = open_meter(self.settings.meter, self._links)
         self.note_origin(meter.identity)
-        return InstrumentState(Connection.CONNECTED, str(meter.identity), lacks=meter.lacks)
+        name = str(meter.identity)
+        return InstrumentState(Connection.CONNECTED, name, limitations=meter.limitations)
 
-    def _open_board(self, model_input: TensorFacts | None = None) -> InstrumentState:
+    def _open_board(self) -> InstrumentState:
         board = self.settings.board
         assert board
         self._board = open_board(
@@ -148,28 +184,18 @@ class Station:
             board.port,
             board.protocol,
             baud=board.baud,
-            model_input=model_input,
             timeout_s=board.timeout,
         )
         return InstrumentState(Connection.CONNECTED, board.port)
 
     def _raise_if_run_is_over(self) -> None:
-        self.reporter.raise_if_stopped()
+        self.stop.raise_if_requested()
         if self.power:
             self.power.raise_if_faulted()
-        if self.reporter.state.meter.connection is Connection.FAILED:
-            raise BenchError(self.reporter.state.meter.problem)
+        if self.connections.has_failed("meter"):
+            raise BenchError(self.connections["meter"].problem or "", instrument="meter")
 
     def _note_traffic(self, exchange: Exchange) -> None:
         self.transcript.add(exchange)
-        if not self.reporter.live:
-            return
-        supply, board = self.settings.supply, self.settings.board
-        role: Role = "meter"
-        if board and exchange.address == board.port:
-            role = "board"
-        elif supply and exchange.address == supply.resource:
-            role = "supply"
-        are_samples = role == "meter" and exchange.direction is Direction.RECEIVED
-        if not are_samples or exchange.is_text:
-            self.reporter.log(str(exchange), LogKind.TRAFFIC, role)
+        roles = {address: role for role, address in self.settings.addresses.items()}
+        self.observer.on_traffic(roles.get(exchange.address, "meter"), exchange)

@@ -18,8 +18,7 @@ from core.errors import BenchError
 from instruments.virtual.options import Fault
 from recordings.contents import Status
 from recordings.session import open_session
-from tests.bench.conftest import QUICK, wait_until
-from tests.bench.test_faults import ENDLESS, IMPATIENT, start_timing
+from tests.bench.rig import ENDLESS, IMPATIENT, QUICK, start_timing, wait_until
 
 MAIN = [sys.executable, str(Path(__file__).parents[2] / "main.py")]
 
@@ -207,11 +206,14 @@ def test_ctrl_c_while_a_child_starts_is_a_plain_stop(files, tmp_path, starting):
 @pytest.mark.parametrize(
     ("name", "to", "status"),
     [
-        ("SIGINT", "both", 130),
+        ("SIGINT", "terminal", 130),
         pytest.param("SIGKILL", "command", -9, marks=pytest.mark.slow),
         pytest.param("SIGTERM", "command", 130, marks=pytest.mark.slow),
         pytest.param("SIGTERM", "recorder", 130, marks=pytest.mark.slow),
-        pytest.param("SIGHUP", "both", -1, marks=pytest.mark.slow),
+        pytest.param("SIGHUP", "terminal", 130, marks=pytest.mark.slow),
+        pytest.param("SIGQUIT", "terminal", 130, marks=pytest.mark.slow),
+        pytest.param("SIGKILL", "terminal", -9, marks=pytest.mark.slow),
+        pytest.param("SIGUSR1", "recorder", 130, marks=pytest.mark.slow),
     ],
 )
 def test_signal_switches_off_and_leaves_a_session(
@@ -222,7 +224,7 @@ def test_signal_switches_off_and_leaves_a_session(
         assert "Timing\n" in process.stderr
         assert rig.is_on
         pid = holder_of(out, psutil.Process(process.pid)).pid if to == "recorder" else process.pid
-        (os.killpg if to == "both" else os.kill)(pid, getattr(signal, name))
+        (os.killpg if to == "terminal" else os.kill)(pid, getattr(signal, name))
     assert process.returncode == status
     assert not rig.is_on
     with open_session(out) as session:

@@ -13,22 +13,7 @@ from core.samples import GapCause
 from instruments.virtual.options import Fault, MeterKind
 from recordings.contents import Phase, Status
 from recordings.session import open_session
-from tests.bench.conftest import PATIENCE_S, QUICK, wait_until
-
-ENDLESS = QUICK.model_copy(update={"repeats": 100_000})
-IMPATIENT = {"timeout": "0.4 s"}  # Only for a board that is never to answer.
-BRIEF = {"timeout": "3 s"}  # For a supply that goes silent, which only a timeout shows.
-
-
-def start_timing(rig, files, out):
-    running = rig.client.measure(files.request(out, data=None, plan=ENDLESS))
-    wait_until(lambda: running.done() or _timed_rows(rig))
-    return running
-
-
-def _timed_rows(rig):
-    progress = rig.client.state.progress
-    return progress and progress.step == "Timing" and progress.done
+from tests.bench.rig import BRIEF, IMPATIENT, PATIENCE_S, start_timing, timed_rows, wait_until
 
 
 def await_window_after_a_gap(rig, running, cause, earlier_gaps=0):
@@ -151,7 +136,7 @@ def test_unplugged_supply_is_reported_as_unknown_and_never_as_off(rig, truth, fi
 
 def test_lost_samples_and_damaged_bytes_cost_windows_but_not_the_run(rig, truth, files, tmp_path):
     running = start_timing(rig, files, tmp_path / "run.h5")
-    wait_until(lambda: running.done() or _timed_rows(rig) >= 20)
+    wait_until(lambda: running.done() or timed_rows(rig) >= 20)
     rig.virtual.inject(Fault.DAMAGED_REPLY)
     gap_count = 0
     for fault in (Fault.DROPPED_SAMPLES, Fault.LOST_BYTE):

@@ -5,6 +5,7 @@ from bench.procedures.advice import best_shunt_ohm
 from bench.procedures.schedule import schedule_inferences
 from bench.settings import BenchSettings, Virtual, read_bench
 from bench.station.safety import allowed_rail, rail_fault
+from core.equipment import Identity, MeterFacts
 from core.errors import InputError
 from instruments.supplies.supply import Rail, SupplyStatus
 from recordings.contents import Phase
@@ -128,7 +129,8 @@ def test_impossible_plan_is_refused(table, message):
     ("inference_s", "repeats", "bursts"), [(0.001, 400, 10), (0.03, 400, 0), (2.0, 100, 0)]
 )
 def test_default_repeats_and_bursts_follow_the_models_speed(inference_s, repeats, bursts):
-    schedule = schedule_inferences(Plan(), inference_s, 100e3, marked=True, streaming=False)
+    scope = MeterFacts(Identity("Rigol", "DHO804"), 100e3, streaming=False)
+    schedule = schedule_inferences(Plan(), inference_s, scope, marked=True, batches=True)
     assert (schedule.timed_rows, schedule.burst_rows) == (repeats, bursts)
     assert schedule.longest_count * inference_s * 100e3 >= 1000
     assert Phase.ACCURACY not in schedule.windowed

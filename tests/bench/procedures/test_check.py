@@ -7,7 +7,7 @@ from core.equipment import Identity, MeterFacts
 from core.errors import BenchError, InputError
 from instruments.manual_steps import ManualStep
 from instruments.virtual.options import Fault, MeterKind
-from tests.bench.test_faults import IMPATIENT
+from tests.bench.rig import IMPATIENT
 
 
 def check(rig, **request):

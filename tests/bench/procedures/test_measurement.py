@@ -10,9 +10,10 @@ from bench.plan import Plan
 from bench.requests import MeasureRequest
 from core.errors import BenchError, InputError
 from instruments.virtual.options import MeterKind, SupplyKind
-from recordings.contents import DatasetArray, Origin, Phase, Status, WindowMethod
+from recordings.contents import DatasetArray, Origin, Phase, Setup, Status, WindowMethod
 from recordings.session import open_session
-from tests.bench.conftest import INPUTS, QUICK
+from recordings.writer import SessionWriter
+from tests.bench.rig import INPUTS, QUICK
 from tests.models.builder import write_classifier
 
 SMALLEST = SAMPLE_FOLDER / "small.tflite"
@@ -43,7 +44,9 @@ def test_session_holds_every_raw_fact(rig, files, tmp_path):
         meter={"calibrated": date(2026, 3, 1)},
     )
     out = tmp_path / "测量 1.h5"
-    request = files.request(out, float_model=files.float_model, tags={"bits": "8"})
+    request = files.request(
+        out, float_model=files.float_model, tags={"bits": "8"}, keep_inputs=True
+    )
     assert rig.measure(request) == [out]
     assert not rig.is_on
     with open_session(out) as session:
@@ -169,12 +172,15 @@ def test_each_point_of_a_sweep_is_a_tagged_session(rig, files, tmp_path):
 
 def test_no_file_is_overwritten_unasked_and_only_a_session_ever_is(rig, files, tmp_path):
     out = tmp_path / "kept.h5"
-    out.write_bytes(b"an earlier session")
+    SessionWriter(out, Setup(Origin.IMPORTED)).close()
+    earlier = out.read_bytes()
     with pytest.raises(InputError, match="already exists"):
         rig.measure(files.request(out))
-    assert out.read_bytes() == b"an earlier session"
-    with pytest.raises(InputError, match="is not a session"):
+    assert out.read_bytes() == earlier
+    with pytest.raises(InputError, match="is an input"):
         rig.measure(files.request(files.data, overwrite=True))
+    with pytest.raises(InputError, match="is not a session"):
+        rig.measure(files.request(files.float_model, overwrite=True))
     with pytest.raises(InputError, match="Cannot write"):
         rig.measure(files.request(out / "inside.h5"))
     assert not any(line.text.startswith("On at") for line in rig.client.poll().log)

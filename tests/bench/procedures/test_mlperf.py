@@ -6,7 +6,7 @@ from bench.plan import Plan
 from core.errors import InputError
 from recordings.contents import Phase, WindowMethod
 from recordings.session import open_session
-from tests.bench.conftest import QUICK
+from tests.bench.rig import QUICK
 from tests.models.builder import write_classifier
 
 INFERENCE_S = 0.029  # Of the stand-in, whose scores are the first 12 bytes of its input.

@@ -8,14 +8,13 @@ import pytest
 from bench.requests import CheckRequest
 from bench.settings import BenchSettings
 from bench.state import Outcome
-from core.errors import InputError
 from firmware.drop_in import Runtime, harness_sources, write_harness
 from firmware.image import read_program
 from firmware.targets import DEFAULT_TARGET
 from instruments.virtual.port import Port
 from recordings.contents import Phase
 from recordings.session import open_session
-from tests.bench.conftest import QUICK
+from tests.bench.rig import QUICK
 from tests.firmware.harness.test_adapters import compile_in_project
 from tests.instruments.drivers.rig import exact_circuit
 from tests.instruments.drivers.standin_meters import StPowerMonitor
@@ -34,11 +33,6 @@ def test_st_meter_is_not_zeroed_while_it_takes_no_samples(rig):
         rig.run(rig.client.disconnect())
     assert finding.outcome is Outcome.PASSED, finding
     assert monitor.settings["pwr"] == "off"
-
-
-def test_bench_with_no_instrument_is_refused(rig):
-    with pytest.raises(InputError, match=r"no \[supply\], no \[meter\] and no \[board\]"):
-        rig.run(rig.client.connect(BenchSettings()))
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ from instruments.links.traffic import load_transcript
 from instruments.virtual.options import Fault, MeterKind
 from recordings.contents import Phase, Status
 from recordings.session import open_session
-from tests.bench.conftest import wait_until
+from tests.bench.rig import wait_until
 
 
 def is_kept(rig):
@@ -91,5 +91,5 @@ def test_scope_shows_captures_with_dead_time_and_the_supplys_readings(other_rig,
 def test_traffic_is_saved_as_a_transcript(rig, files, tmp_path):
     rig.run(rig.client.save_traffic(tmp_path / "wire.jsonl"))
     assert b"*IDN?\n" in [each.data for each in load_transcript(tmp_path / "wire.jsonl").exchanges]
-    with pytest.raises(InputError, match="not a transcript"):
+    with pytest.raises(InputError, match="not a text file"):
         rig.run(rig.client.save_traffic(files.model))

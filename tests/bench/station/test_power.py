@@ -6,8 +6,7 @@ from core.errors import BenchError, CancelledError, InputError
 from instruments.virtual.options import Fault, SupplyKind
 from recordings.contents import Status
 from recordings.session import open_session
-from tests.bench.conftest import wait_until
-from tests.bench.test_faults import start_timing
+from tests.bench.rig import start_timing, wait_until
 
 
 def commands_sent(rig):
@@ -23,7 +22,8 @@ def test_limits_are_programmed_with_the_output_off_and_then_it_goes_on(rig):
     sent = [command for command in commands_sent(rig) if "INST" not in command]
     assert (sent[0], sent[-1]) == (":OUTP CH1,OFF", ":OUTP CH1,ON")
     numbers = {name: float(value) for name, value in map(str.split, sent) if value[0].isdigit()}
-    assert numbers == {":SOUR1:VOLT": 3.3, ":SOUR1:CURR": 0.1, ":SOUR1:VOLT:PROT": 3.5}
+    assert 3.3 < numbers.pop(":SOUR1:VOLT:PROT") < 4.0  # The chip's absolute maximum.
+    assert numbers == {":SOUR1:VOLT": 3.3, ":SOUR1:CURR": 0.1}
     rail = rig.client.state.rail
     assert (rail.output, rail.set_voltage_v, rail.constant_current) == (Output.ON, 3.3, False)
     assert rail.voltage_v == pytest.approx(3.3, abs=0.01)

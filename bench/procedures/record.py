@@ -7,8 +7,7 @@ from pathlib import Path
 
 from bench.plan import Plan
 from bench.procedures.runner import Runner, Series
-from bench.procedures.startup import greet, model_on_board
-from bench.procedures.trial import configure_scope
+from bench.procedures.startup import model_on_board, shake_hands
 from bench.procedures.workload import random_stimulus
 from bench.requests import RecordRequest
 from bench.state import LogKind, Output
@@ -16,12 +15,11 @@ from bench.station.recording import Destination, record
 from bench.station.safety import allowed_rail
 from bench.station.station import Station
 from core.errors import InputError
-from instruments.meters.meter import Scope
 from instruments.supplies.supply import Rail
 from recordings.contents import Phase, WindowMethod
 from recordings.writer import estimate_size_bytes
 
-_CAPTURE_S = 0.15
+_CAPTURE_S = 0.125
 _LIVE_VIEW_BYTES = 2**28  # The live view then starts afresh, so that it never fills a disk.
 
 
@@ -30,9 +28,10 @@ def present_rail(station: Station) -> Rail | None:
 
     An output that was found on outside the bench's limits is switched off.
     """
-    power, found = station.power, station.reporter.state.rail
+    power = station.power
     if power is None:
         return None
+    found = power.state
     if power.rail:
         return power.rail
     try:
@@ -42,13 +41,15 @@ def present_rail(station: Station) -> Rail | None:
     except InputError as error:
         if found.output is Output.ON:
             power.make_safe()
-            station.reporter.log(f"The supply was on, and is now off. {error}", LogKind.WARNING)
+            station.log(f"The supply was on, and is now off. {error}", LogKind.WARNING)
         return None
     assert rail
     return replace(rail, current_limit_a=found.set_current_limit_a or rail.current_limit_a)
 
 
-class Monitor:
+class ContinuousRecording:
+    """With a request it is kept as a session. Without one, it serves the live view alone."""
+
     def __init__(
         self, station: Station, rail: Rail | None, request: RecordRequest | None = None
     ) -> None:
@@ -58,12 +59,9 @@ class Monitor:
         destination = self._destination(request) if request else None
         with ExitStack() as stack:
             self._recording = stack.enter_context(record(station, rail, destination))
-            if isinstance(scope := station.meter, Scope):
-                with station.reporter.talking_to("meter"):
-                    configure_scope(scope, rail, _CAPTURE_S, Plan().settling)
-                self._recording.describe_meter(zeroed=False)
-            is_on = station.reporter.state.rail.output is Output.ON
-            if request and rail and station.power and is_on:
+            if station.meter:
+                self._recording.prepare_meter(_CAPTURE_S, Plan().settling)
+            if request and rail and station.power and station.power.state.output is Output.ON:
                 station.power.watch(rail)
             self._stack = stack.pop_all()
 
@@ -80,23 +78,22 @@ class Monitor:
             return duration_s is not None and elapsed_s >= duration_s
         return estimate_size_bytes(meter, elapsed_s) > _LIVE_VIEW_BYTES
 
-    def tend(self) -> None:
+    def poll(self) -> None:
         """Raise any fault, and take a scope's next capture."""
         acquisition = self._recording.acquisition
         if self.is_kept:
             self._recording.raise_if_faulted()
         if acquisition:
             acquisition.raise_if_failed()
-            if isinstance(self._station.meter, Scope):
-                acquisition.hold(_CAPTURE_S)
+            acquisition.keep_sampling()
 
     def infer(self, count: int) -> None:
         plan, recording = Plan(), self._recording
         if count < 1:
             raise InputError("Ask for one inference or more.")
-        handshake = greet(self._station, plan)
-        if handshake.input is None:
-            raise InputError("MLPerf firmware does not tell its input, so use a measurement.")
+        handshake = shake_hands(self._station, plan)
+        if not handshake.inputs:
+            raise InputError("This firmware does not tell its input, so use a measurement.")
         runner = Runner(recording, handshake, plan.settling)
         recording.update_setup(
             board=handshake.facts,
@@ -104,7 +101,7 @@ class Monitor:
             quiet_s=runner.quiet_s,
             window_method=WindowMethod.MARKER if runner.marked else None,
         )
-        stimuli = [random_stimulus(handshake.input)]
+        stimuli = [random_stimulus(handshake.inputs)]
         runner.record(Series("Inferring", Phase.MANUAL, stimuli, count, windowed=runner.marked))
 
     def end(self, error: Exception | None = None) -> None:
@@ -125,7 +122,7 @@ class Monitor:
         if duration_s is not None and not 0 < duration_s < float("inf"):
             raise InputError("A recording's duration must be above zero.")
         expected_bytes = estimate_size_bytes(meter.describe(zeroed=False), duration_s or 0)
-        self._station.reporter.update(estimated_bytes=expected_bytes if duration_s else None)
+        self._station.observer.on_size_estimate(expected_bytes if duration_s else None)
         destination = Destination(request.out, request.overwrite, expected_bytes, request.tags)
         destination.check()
         return destination
