@@ -6,31 +6,32 @@ from typing import Annotated
 import typer
 
 from core.errors import InputError
-from core.files import replacing
+from core.files import FIRMWARE, OutputFile
 from core.units import format_quantity
 from firmware.targets import DEFAULT_BAUD, DEFAULT_TARGET, TARGETS, find_target
 
 
 def firmware(
-    model: Annotated[Path, typer.Argument(metavar="MODEL.tflite", help="The model to build in.")],
+    model: Annotated[Path, typer.Argument(help="A .tflite, Keras or ONNX file, or a C array.")],
     out: Annotated[
         Path, typer.Option("--out", "-o", metavar="OUT.bin", help="The image to write.")
     ],
     board: Annotated[str, typer.Option(help=f"One of {', '.join(TARGETS)}.")] = DEFAULT_TARGET.name,
     baud: Annotated[int, typer.Option(help="Or 115200, for a slow link.")] = DEFAULT_BAUD,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace another image.")] = False,
 ) -> None:
     """Join a model and the prebuilt firmware into an image to flash. No compiler is needed."""
     from firmware.image import build_image
+    from models.formats.loading import load_model
 
     target = find_target(board)
-    # An ST-LINK's drive goes by the suffix. The rule also keeps models and sessions safe.
+    # An ST-LINK's drive goes by the suffix.
     if out.suffix.lower() != ".bin":
         raise InputError(f"The image is a raw binary, so its name must end in .bin, unlike {out}.")
-    image = build_image(model, target, baud)
-    if out.exists() and out.samefile(model):
-        raise InputError(f"{out} is the model itself. Choose another name for the image.")
-    with replacing(out) as scratch:
-        scratch.write_bytes(image.data)
+    output = OutputFile(out, FIRMWARE, overwrite, keep=(model,))
+    output.check()
+    image = build_image(load_model(model).path, target, baud)
+    output.write(image.data)
 
     memory = image.memory
     typer.echo(f"Wrote {out} for the {target.name}, at {baud:,} baud.")

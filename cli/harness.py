@@ -18,15 +18,17 @@ def harness(
     project: Annotated[Path, typer.Argument(help="An STM32CubeIDE or CMake project's folder.")],
     runtime: Annotated[Runtime, typer.Option(help="What runs the model in your firmware.")],
     model: Annotated[
-        Path | None, typer.Option(metavar="MODEL.tflite", help="The model, for tflm.")
+        Path | None, typer.Option(help="For tflm: a .tflite, Keras or ONNX file, or a C array.")
     ] = None,
     name: Annotated[
         str, typer.Option(help="The network's name in ST's generator.")
     ] = DEFAULT_NETWORK_NAME,
-    force: Annotated[bool, typer.Option("--force", help="Replace files that differ.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", "--force", help="Replace files that you have changed.")
+    ] = False,
 ) -> None:
     """Write the harness and an adapter into your firmware project, to measure what you ship."""
     sources = harness_sources(runtime, model, name)
-    folder = write_harness(project, sources, force)
+    folder = write_harness(project, sources, overwrite, keep=model)
     typer.echo(f"Wrote {len(sources)} files to {folder}.")
     typer.echo(next_steps(runtime))

@@ -16,6 +16,7 @@ from instruments.virtual.options import (
     MOMENTARY_FAULTS,
     Calibration,
     Fault,
+    MarkerSource,
     MeterKind,
     SupplyKind,
     VirtualOptions,
@@ -31,6 +32,12 @@ _PLUGS = {
     "board": Fault.BOARD_UNPLUGGED,
     "marker": Fault.NO_MARKER_WIRE,
 }
+_APPLICATION_HELP = """\
+The board runs the example application. Record it with:
+
+  microjoule record --bench BENCH.toml -o node.h5 --duration 30s --log {port} \\
+    --line D1=sensor --line D2=features --line D3=radio
+"""
 _HELP = f"""\
 Type a command:
   unplug NAME, plug NAME     NAME is {", ".join(_PLUGS)}
@@ -56,13 +63,29 @@ def virtual(
         str | None, typer.Option(help="Put a resistor in the board's place, such as 330ohm.")
     ] = None,
     marker_wire: Annotated[bool, typer.Option(help="Wire the marker to the meter.")] = True,
+    marker_source: Annotated[
+        MarkerSource, typer.Option(help="Wire PF13, or the serial port's transmit line, to it.")
+    ] = MarkerSource.PIN,
+    image: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Boot your own .bin, .hex or .elf file.")
+    ] = None,
+    protocol: Annotated[
+        str | None, typer.Option(help="What that image speaks, for the bench file.")
+    ] = None,
+    application: Annotated[
+        bool, typer.Option("--application", help="Run the example of a duty-cycled application.")
+    ] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace another bench file.")
+    ] = False,
 ) -> None:
     """Start simulated instruments on loopback ports, and print their addresses.
 
     Use them from another terminal or the window, as you would real ones.
     """
-    from core.files import replacing
+    from core.files import TEXT, OutputFile
     from core.units import parse_quantity
+    from instruments.drivers import BOARDS
     from instruments.virtual.bench import start_virtual_bench
 
     options = VirtualOptions(
@@ -74,20 +97,42 @@ def virtual(
         shunt_ohm=parse_quantity(shunt, "Ω"),
         resistor_ohm=None if resistor is None else parse_quantity(resistor, "Ω"),
         marker_wire=marker_wire,
+        marker_source=marker_source,
+        image=_image(image, application),
+        application=application,
     )
-    if out:
-        _refuse_to_overwrite(out)
+    # Only an instrument's serial number can show that a session with such an image is simulated.
+    if image and meter is MeterKind.NONE and supply is not SupplyKind.DP800:
+        raise InputError("--image needs a virtual meter or the virtual DP800.")
+    if protocol is not None and protocol not in BOARDS:
+        raise InputError(f'There is no protocol "{protocol}". {suggest(protocol, BOARDS)}')
+    output = out and OutputFile(out, TEXT, overwrite, keep=(image,))
+    if output:
+        output.check()
     with start_virtual_bench(options) as bench:
-        text = _bench_file(bench, options)
-        if out:
-            with replacing(out) as scratch:
-                scratch.write_text(_HEADER + text, "utf-8")
+        text = _bench_file(bench, options, protocol)
+        if output:
+            output.write(_HEADER + text)
+        if application:
+            typer.echo(_APPLICATION_HELP.format(port=bench.board_port))
         typer.echo(f"The simulated instruments are running.\n\n{text}\n{_HELP}")
         with suppress(KeyboardInterrupt):
             _take_commands(bench)
 
 
-def _bench_file(bench: "VirtualBench", options: VirtualOptions) -> str:
+def _image(path: Path | None, application: bool) -> bytes | None:
+    from bench.demo import SAMPLE_FOLDER
+    from firmware.image import build_application
+    from firmware.image_files import read_image
+
+    if path and application:
+        raise InputError("Give --image or --application, not both: the chip runs one program.")
+    if application:
+        return build_application(SAMPLE_FOLDER / "large.tflite")
+    return read_image(path) if path else None
+
+
+def _bench_file(bench: "VirtualBench", options: VirtualOptions, protocol: str | None) -> str:
     import tomli_w
 
     tables = {}
@@ -95,19 +140,13 @@ def _bench_file(bench: "VirtualBench", options: VirtualOptions) -> str:
         tables["supply"] = {"resource": bench.supply.resource, "voltage": f"{options.voltage_v} V"}
     if bench.meter:
         tables["meter"] = bench.meter.model_dump(mode="json", exclude_defaults=True)
-    if bench.board_port:
+    if bench.board_port and not options.application:
         tables["board"] = {"port": bench.board_port, "drive": str(bench.drive)}
+        if options.image:  # The emulator works through a whole batch before any of it is played.
+            tables["board"]["timeout"] = "30 s"
+        if protocol:
+            tables["board"]["protocol"] = protocol
     return tomli_w.dumps(tables)
-
-
-def _refuse_to_overwrite(path: Path) -> None:
-    from core.files import read_text
-    from core.settings import MAX_SETTINGS_BYTES
-
-    with suppress(InputError):  # What cannot be read as text is no bench file of ours.
-        if not path.exists() or read_text(path, MAX_SETTINGS_BYTES).startswith(_HEADER.strip()):
-            return
-    raise InputError(f"{path} exists, and this command did not write it. Choose another name.")
 
 
 def _take_commands(bench: "VirtualBench") -> None:

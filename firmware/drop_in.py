@@ -4,8 +4,8 @@ import re
 from enum import StrEnum
 from pathlib import Path
 
-from core.errors import InputError
-from core.files import replacing
+from core.errors import InputError, Setting
+from core.files import TEXT, OutputFile, write_together
 
 FOLDER_NAME = "microjoule"
 DEFAULT_NETWORK_NAME = "network"
@@ -40,8 +40,9 @@ def harness_sources(
     """File names and their text. `network_name` is the --name that ST's generator was given."""
     if (model_path is None) == (runtime is Runtime.TFLM):
         raise InputError(
-            "The tflm runtime needs --model, and no other takes it: they get the model from "
-            "your project."
+            "The tflm runtime needs ",
+            Setting("model"),
+            ", and no other takes it: they get the model from your project.",
         )
     if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", network_name):
         raise InputError(f'"{network_name}" cannot name a network: it is not a name in C.')
@@ -53,29 +54,32 @@ def harness_sources(
         sources[_ADAPTERS[runtime]] = _rename_network(adapter, network_name)
     if model_path is not None:
         from firmware.tflm_sources import tflm_sources
+        from models.formats.loading import load_model
 
-        sources |= tflm_sources(model_path)
+        sources |= tflm_sources(load_model(model_path).path)
     return sources | {"CMakeLists.txt": _cmake_lists(sources)}
 
 
-def write_harness(project: Path, sources: dict[str, str], force: bool = False) -> Path:
-    """Write into a folder of our own, and return it. Only `force` replaces a file that differs."""
+def write_harness(
+    project: Path, sources: dict[str, str], overwrite: bool = False, keep: Path | None = None
+) -> Path:
+    """Write into a folder of our own, and return it. `keep` is the model's file."""
     folder = project / FOLDER_NAME
-    left_over = [folder / name for name in _RUNTIME_FILES if name not in sources]
-    in_the_way = [path for path in left_over if path.exists()] + [
-        folder / name for name, text in sources.items() if _differs(folder / name, text)
+    left_over = [
+        OutputFile(folder / name, TEXT, overwrite, (keep,))
+        for name in _RUNTIME_FILES
+        if name not in sources and (folder / name).exists()
     ]
-    if in_the_way and not force:
-        names = ", ".join(path.name for path in in_the_way)
-        raise InputError(
-            f"{folder} holds other versions of these files, or another adapter: {names}. Nothing "
-            "was written. Keep a copy of any changes of yours, and use --force to replace them."
-        )
-    for name, text in sources.items():
-        with replacing(folder / name) as scratch:
-            scratch.write_text(text, "utf-8", newline="\n")
-    for path in left_over:
-        path.unlink(missing_ok=True)
+    for file in left_over:
+        file.check()  # It is removed only if it could be replaced.
+    write_together(
+        {
+            OutputFile(folder / name, TEXT, overwrite, (keep,)): text
+            for name, text in sources.items()
+        }
+    )
+    for file in left_over:
+        file.path.unlink()
     return folder
 
 
@@ -88,10 +92,6 @@ def next_steps(runtime: Runtime) -> str:
         "    static const mj_settings settings = {.baud = 1000000};\n"
         "    mj_harness_run(&settings);"
     )
-
-
-def _differs(path: Path, text: str) -> bool:
-    return path.is_file() and path.read_text("utf-8", "replace") != text
 
 
 def _rename_network(adapter: str, name: str) -> str:

@@ -12,12 +12,20 @@ from elftools.elf.sections import SymbolTableSection
 from core.errors import InputError
 from core.workload import MemoryFacts, ModelFacts
 from firmware.compiler.model import CompiledModel, compile_model
+from firmware.image_files import ERASED, elf_segments, join_segments
 from firmware.memory.built_in import built_in_memory
-from firmware.targets import BAUDS, DEFAULT_BAUD, DEFAULT_TARGET, FLASH_ADDRESS, TARGETS, Target
+from firmware.targets import (
+    APPLICATION_ELF_PATH,
+    BAUDS,
+    DEFAULT_BAUD,
+    DEFAULT_TARGET,
+    FLASH_ADDRESS,
+    TARGETS,
+    Target,
+)
 from models.graph import read_graph
 
 _SETTINGS = struct.Struct("<I24s32s")  # mj_settings
-_ERASED = b"\xff"
 _FLASH_WORD_BYTES = 16  # The chip programs no less at a time, and not every tool fills up the last.
 
 
@@ -50,19 +58,15 @@ class FirmwareImage:
 
 def read_program(elf_path: Path) -> Program:
     with elf_path.open("rb") as file:
-        elf = ELFFile(file)
-        table = elf.get_section_by_name(".symtab")
+        table = ELFFile(file).get_section_by_name(".symtab")
         assert isinstance(table, SymbolTableSection)
         address = {symbol.name: symbol["st_value"] for symbol in table.iter_symbols()}
-        code = bytearray(_ERASED * (address["mj_blob_start"] - FLASH_ADDRESS))
-        for segment in elf.iter_segments("PT_LOAD"):
-            offset = segment["p_paddr"] - FLASH_ADDRESS
-            code[offset : offset + segment["p_filesz"]] = segment.data()
-        return Program(
-            code=bytes(code),
-            settings_offset=address["mj_image_settings"] - FLASH_ADDRESS,
-            free_ram_bytes=address["mj_arena_end"] - address["mj_arena_start"],
-        )
+    code = join_segments(elf_segments(elf_path.read_bytes()))
+    return Program(
+        code=code.ljust(address["mj_blob_start"] - FLASH_ADDRESS, ERASED),
+        settings_offset=address["mj_image_settings"] - FLASH_ADDRESS,
+        free_ram_bytes=address["mj_arena_end"] - address["mj_arena_start"],
+    )
 
 
 @cache
@@ -92,11 +96,16 @@ def build_image(
         )
     data = program.with_settings(target.name, baud) + model.blob
     return FirmwareImage(
-        data=data + _ERASED * (-len(data) % _FLASH_WORD_BYTES),
+        data=data + ERASED * (-len(data) % _FLASH_WORD_BYTES),
         model=model.facts,
         memory=built_in_memory(model, target),
         firmware_sha256=program.sha256,
     )
+
+
+def build_application(model_path: Path) -> bytes:
+    """The example of a duty-cycled application around a small int8 model, for the default board."""
+    return read_program(APPLICATION_ELF_PATH).code + compile_model(read_graph(model_path)).blob
 
 
 def _shortages(model: CompiledModel, program: Program, target: Target) -> list[str]:

@@ -10,7 +10,7 @@ MAX_INPUT_PIECE_BYTES = 1024
 MAX_WORD = 2**32 - 1
 DTYPES = ("int8", "uint8", "int16", "float32", "int32", "bool", "int64")
 QUANTIZED_DTYPES = ("int8", "uint8", "int16")
-MAX_TENSORS = 8  # Inputs, and as many outputs.
+MAX_TENSORS = 32  # Inputs, and as many outputs.
 LONGEST_STOP_S = 30
 
 

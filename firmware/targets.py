@@ -9,6 +9,7 @@ FLASH_ADDRESS = 0x0800_0000
 RAM_ADDRESS = 0x2000_0000
 DEFAULT_BAUD = 1_000_000
 BAUDS = (DEFAULT_BAUD, 115_200)
+FAST_BAUDS = (8_000_000, 4_000_000, 2_000_000)  # For large inputs, if the line carries them.
 CLOCKS_HZ = (160_000_000, 80_000_000, 48_000_000, 24_000_000, 16_000_000)
 
 
@@ -45,6 +46,7 @@ TARGETS = {
     )
 }
 DEFAULT_TARGET = TARGETS["nucleo-u575zi-q"]
+APPLICATION_ELF_PATH = DEFAULT_TARGET.elf_path.with_name("sensor-node.elf")  # From example/.
 
 
 def find_target(name: str) -> Target:

@@ -9,8 +9,7 @@ from tempfile import TemporaryDirectory, gettempdir
 
 from filelock import FileLock
 
-from core.files import replacing
-from firmware.targets import TARGETS, Target
+from firmware.targets import APPLICATION_ELF_PATH, DEFAULT_TARGET, TARGETS, Target
 
 FIRMWARE = Path(__file__).parent.parent / "firmware"
 
@@ -83,8 +82,8 @@ def link(objects: Sequence[Path], target: Target, firmware: Path, out: Path) -> 
     return elf
 
 
-def build_images(firmware: Path) -> dict[Target, bytes]:
-    """Each board's ELF file, from the sources in the folder `firmware`."""
+def build_images(firmware: Path) -> dict[Path, bytes]:
+    """Each prebuilt ELF file by its place, from the sources in the folder `firmware`."""
     with TemporaryDirectory() as scratch:
         out = Path(scratch)
         runtime = sorted((firmware / "runtime").glob("*.c"))
@@ -93,9 +92,15 @@ def build_images(firmware: Path) -> dict[Target, bytes]:
             *compile_harness(firmware, out),
             *compile_objects("runtime", runtime, includes, _RUNTIME_FLAGS, out),
         ]
-        return {
-            target: link(objects, target, firmware, out).read_bytes() for target in TARGETS.values()
+        images = {
+            target.elf_path: link(objects, target, firmware, out).read_bytes()
+            for target in TARGETS.values()
         }
+        sources = sorted((firmware / "example").glob("*.c"))
+        includes = [firmware / "harness", firmware / "ports" / "stm32u5"]
+        objects += compile_objects("example", sources, includes, _HARNESS_FLAGS, out)
+        application = link(objects, DEFAULT_TARGET, firmware, out)
+        return images | {APPLICATION_ELF_PATH: application.read_bytes()}
 
 
 def main() -> None:
@@ -105,10 +110,9 @@ def main() -> None:
             images = build_images(FIRMWARE)
         except BuildError as error:
             sys.exit(str(error))
-        for target, elf in images.items():
-            with replacing(target.elf_path) as scratch:
-                scratch.write_bytes(elf)
-            print(f"{target.elf_path.name}: {len(elf):,} bytes")
+        for path, elf in images.items():
+            path.write_bytes(elf)
+            print(f"{path.name}: {len(elf):,} bytes")
 
 
 if __name__ == "__main__":

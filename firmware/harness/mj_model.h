@@ -10,7 +10,7 @@ extern "C" {
 #endif
 
 #define MJ_SHA256_BYTES 32
-#define MJ_MAX_TENSORS 8
+#define MJ_MAX_TENSORS 32
 
 typedef enum {
     MJ_MODEL_OK = 0,

@@ -9,7 +9,7 @@ ENTRY(mj_reset)
 
 SECTIONS
 {
-    .vectors : { KEEP(*(.vectors)) } > FLASH
+    .vectors : { KEEP(*(.vectors)) KEEP(*(.rodata.mj_image_settings)) } > FLASH
     .harness : { *harness.*.o(.text .text.* .rodata .rodata.*) } > FLASH
     /* A section for each of the runtime's files, so that unused kernels can be counted apart. */
     $runtime_sections

@@ -13,6 +13,12 @@ extern uint32_t mj_arena_end[];
 /* Filled in when the image is joined with a model. */
 const mj_settings mj_image_settings = {.baud = 1000000};
 
+/* The example application has its own. */
+__attribute__((weak)) void mj_main(void)
+{
+    mj_harness_run(&mj_image_settings);
+}
+
 void mj_reset(void)
 {
     SCB_CPACR |= FIELD(SCB_CPACR_CP10, FULL_ACCESS) | FIELD(SCB_CPACR_CP11, FULL_ACCESS);
@@ -20,7 +26,7 @@ void mj_reset(void)
     __builtin_memcpy(mj_data_start, mj_data_load,
                      (uintptr_t)mj_data_end - (uintptr_t)mj_data_start);
     __builtin_memset(mj_zeroed_start, 0, (uintptr_t)mj_zeroed_end - (uintptr_t)mj_zeroed_start);
-    mj_harness_run(&mj_image_settings);
+    mj_main();
 }
 
 /* A restart tells the host at once, and lowers the marker. */
@@ -36,4 +42,5 @@ static void restart(void)
 __attribute__((section(".vectors"), used)) static const struct {
     uint32_t *stack_top;
     handler reset, nmi, hard_fault;
-} vectors = {mj_arena_end, mj_reset, restart, restart};
+    char signature[4]; /* By this the virtual bench knows to hold the image to its strict rules. */
+} vectors = {mj_arena_end, mj_reset, restart, restart, {'m', 'j', 'f', 'w'}};

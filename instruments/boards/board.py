@@ -85,18 +85,6 @@ class Handshake:
     activations_bytes: int | None = None
     macs: int | None = None
 
-    @property
-    def input(self) -> TensorFacts | None:
-        return self.inputs[0] if self.inputs else None
-
-    @property
-    def output(self) -> TensorFacts:
-        return self.outputs[0]
-
-    @property
-    def controllable(self) -> bool:
-        return self.abilities.idles
-
 
 @dataclass(frozen=True)
 class Run:

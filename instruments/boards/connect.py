@@ -1,6 +1,5 @@
 """Opens a board by the protocol that its firmware speaks."""
 
-from core.workload import TensorFacts
 from instruments.boards.board import Abilities, Board
 from instruments.drivers import BOARDS, BoardProtocol
 from instruments.links.link import Links
@@ -16,7 +15,6 @@ def open_board(
     protocol: BoardProtocol = "microjoule",
     *,
     baud: int | None = None,
-    model_input: TensorFacts | None = None,
     timeout_s: float = 2.0,
 ) -> Board:
     """Open the port and send nothing, so the board may still be unpowered.

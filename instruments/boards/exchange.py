@@ -1,17 +1,20 @@
 """Requests and replies over a serial line that may damage or lose them."""
 
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from firmware.frames import FrameReader, encode_frame
-from firmware.messages import Kind, Reply, Request, Status
+from firmware.messages import Kind, Reply, Request, Status, pack_words
+from firmware.targets import DEFAULT_BAUD, FAST_BAUDS
 from instruments.boards.board import BoardResetError, SilentBoardError
-from instruments.links.link import SerialLink
+from instruments.links.link import LinkError, SerialLink
 
 BITS_PER_BYTE = 10
 
 _MAX_SILENCES = 3
 _MAX_SENDS = 8
+_FEWEST_CYCLES_PER_BIT = 20
 # After damage the line must stay quiet for this long, so that one fault causes one repeat.
 _SETTLE_S = 0.03
 _RESET = (
@@ -30,6 +33,24 @@ class Exchanger:
         self._frames = FrameReader()
         self._sequence = 0
         self._heard = b""  # The last bytes since the request was first sent.
+        # A user who chose the slow rate has a line that carries no more.
+        self._fast_bauds = list(FAST_BAUDS) if baud == DEFAULT_BAUD else []
+        self._fast_baud: int | None = None  # While it is in use.
+
+    @contextmanager
+    def at_fast_baud(self, clock_hz: int, timeout_s: float) -> Iterator[None]:
+        """For the pieces of one input. The board returns to its usual rate after the last."""
+        baud = next((baud for baud in self._fast_bauds if _can_receive(clock_hz, baud)), None)
+        if baud and self.ask(Kind.BAUD, pack_words(baud), timeout_s).status == Status.OK:
+            self._fast_baud = baud
+            try:
+                self._link.set_baud(baud)
+            except LinkError:
+                self._give_up_fast_baud()
+        try:
+            yield
+        finally:
+            self._slow_down()
 
     def ask(
         self, kind: Kind, payload: bytes, timeout_s: float, max_silences: int = _MAX_SILENCES
@@ -48,10 +69,23 @@ class Exchanger:
             deadline_s = time.monotonic() + timeout_s + len(frame) * BITS_PER_BYTE / self._baud
             if reply := self._await_reply(request, deadline_s):
                 return reply
+            if self._fast_baud:
+                self._give_up_fast_baud()
+                continue
             silences += time.monotonic() >= deadline_s
             if silences == max_silences:
                 break
         raise self._failure()
+
+    def _give_up_fast_baud(self) -> None:
+        """The board hears the usual rate as damage, and then returns to it too."""
+        self._fast_bauds = [baud for baud in self._fast_bauds if baud != self._fast_baud]
+        self._slow_down()
+
+    def _slow_down(self) -> None:
+        if self._fast_baud:
+            self._fast_baud = None
+            self._link.set_baud(self._baud)
 
     def _await_reply(self, request: Request, deadline_s: float) -> Reply | None:
         should_repeat = False
@@ -85,6 +119,10 @@ class Exchanger:
             f"{board} does not answer. Check that it is powered, that this is its port, and that "
             f"it runs Microjoule's firmware at {self._baud:,} baud."
         )
+
+
+def _can_receive(clock_hz: int, baud: int) -> bool:
+    return clock_hz % baud == 0 and clock_hz // baud >= _FEWEST_CYCLES_PER_BIT
 
 
 def _unpack(message: bytes | None) -> Reply | None:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -51,6 +52,7 @@ from instruments.links.link import SerialLink
 
 _Report = TypeVar("_Report")
 
+_FAST_INPUT_BYTES = 3000  # A smaller input gains less than agreeing on a rate costs.
 _MODEL_PROBLEMS = {
     ModelStatus.ABSENT: "The board's firmware holds no model. Flash one, as --flash does.",
     ModelStatus.DAMAGED: (
@@ -146,10 +148,13 @@ class MicrojouleBoard(Board):
         return _board_facts(self._hello)
 
     def load_input(self, *values: NDArray[Any]) -> None:
-        data = b"".join(input_bytes(values, [*map(_tensor_facts, self._greeted().inputs)]))
-        for offset in range(0, len(data), MAX_INPUT_PIECE_BYTES):
-            piece = data[offset : offset + MAX_INPUT_PIECE_BYTES]
-            self._ask(Kind.INPUT, pack_words(offset) + piece, Fields.rest)
+        hello = self._greeted()
+        data = b"".join(input_bytes(values, [*map(_tensor_facts, hello.inputs)]))
+        fast = self._exchanger.at_fast_baud(hello.point.clock_hz, self._timeout_s)
+        with fast if len(data) >= _FAST_INPUT_BYTES else nullcontext():
+            for offset in range(0, len(data), MAX_INPUT_PIECE_BYTES):
+                piece = data[offset : offset + MAX_INPUT_PIECE_BYTES]
+                self._ask(Kind.INPUT, pack_words(offset) + piece, Fields.rest)
 
     def run(self, count: int, quiet_s: float, *, keep_state: bool = False) -> Run:
         require_count(count)

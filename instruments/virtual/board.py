@@ -6,30 +6,36 @@ import sys
 import threading
 import time
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
-from instruments.virtual.chip.chip import EmulatedChip
-from instruments.virtual.chip.core import ChipError
-from instruments.virtual.chip.mlperf import MlperfChip
+from instruments.virtual.chip.activity import Activity
+from instruments.virtual.chip.bus import ChipError
+from instruments.virtual.chip.chip import VirtualChip
+from instruments.virtual.chip.pins import with_transmit_line
 from instruments.virtual.circuit import Circuit
-from instruments.virtual.options import Fault
+from instruments.virtual.options import Fault, MarkerSource
 from instruments.virtual.port import receive
 
 _DRIVE_POLL_S = 0.05
+_LONGEST_LEAD_S = 1.0  # Of the emulator over the meter, for firmware that runs unasked.
 
 
 class VirtualBoard:
     """The emulator runs a request ahead while the meter shows idle, and then it is played."""
 
-    def __init__(self, circuit: Circuit, chip: EmulatedChip | MlperfChip) -> None:
+    def __init__(self, circuit: Circuit, chip: VirtualChip) -> None:
         self._circuit = circuit
         self._chip = chip
         self._host: socket.socket | None = None
         # The power cycle in which something happened, its time, and the bytes or None to boot.
         self._events: queue.SimpleQueue[tuple[int, float, bytes | None]] = queue.SimpleQueue()
+        self._replies: queue.SimpleQueue[tuple[int, float, bytes]] = queue.SimpleQueue()
+        self._named: set[str] = set()
         circuit.on_power_cycle = self._on_power_cycle
         self._on_power_cycle()
-        threading.Thread(target=self._run, daemon=True).start()
+        for work in (self._run, self._send_replies):
+            threading.Thread(target=work, daemon=True).start()
 
     def serve(self, connection: socket.socket) -> None:
         self._host = connection
@@ -73,20 +79,50 @@ class VirtualBoard:
 
     def _run(self) -> None:
         circuit, chip = self._circuit, self._chip
+        power_cycle, lead_s = 0, 0.0
         while True:
-            power_cycle, time_s, data = self._events.get()
+            wait_s = max(circuit.played_until_s - lead_s - circuit.now_s, 0.0)
+            try:
+                event = self._events.get(timeout=wait_s if chip.has_timed_work else None)
+            except queue.Empty:
+                event = (power_cycle, 0.0, b"")
+            power_cycle, time_s, data = event
             if power_cycle != circuit.power_cycle or not circuit.chip_powered:
                 continue
-            if isinstance(chip, EmulatedChip):
-                chip.cycle_counter_stopped = Fault.STOPPED_CYCLE_COUNTER in circuit.faults
             try:
                 activities = chip.power_on() if data is None else chip.receive(data)
             except ChipError as error:
                 print(error, file=sys.stderr)  # The host sees only silence, as it really would.
                 continue
-            for due_s, reply in circuit.play(activities, chip.state, time_s, power_cycle):
-                if self._wait_until(due_s, power_cycle):
-                    self._send(reply)
+            self._name_unmodelled()
+            self._play(activities, time_s, power_cycle)
+            lead_s = min(sum(activity.duration_s for activity in activities), _LONGEST_LEAD_S)
+
+    def _play(self, activities: list[Activity], from_s: float, power_cycle: int) -> None:
+        circuit, then = self._circuit, self._chip.state
+        if circuit.options.marker_source is MarkerSource.TRANSMIT:
+            activities, then = with_transmit_line(activities), replace(then, marker=True)
+        # The work may lie in the past, but no byte can be sent there.
+        silent_s = 0.0
+        for activity in activities:
+            silent_s += activity.duration_s
+            if activity.sent:
+                from_s = max(from_s, circuit.now_s - silent_s)
+                break
+        for due_s, reply in circuit.play(activities, then, from_s, power_cycle):
+            self._replies.put((power_cycle, due_s, reply))
+
+    def _name_unmodelled(self) -> None:
+        for name in self._chip.unmodelled():
+            if name not in self._named:
+                self._named.add(name)
+                print(f"The firmware uses {name}, which is not modelled.", file=sys.stderr)
+
+    def _send_replies(self) -> None:
+        while True:
+            power_cycle, due_s, reply = self._replies.get()
+            if self._wait_until(due_s, power_cycle):
+                self._send(reply)
 
     def _wait_until(self, due_s: float, power_cycle: int) -> bool:
         """False if the power went first."""

@@ -31,6 +31,11 @@ _STOP_LDO_A = 20e-6
 _STOP_SMPS_A = 9e-6
 _STOP_RAILS_V = (1.8, 3.0, 3.3)
 _STOP_SMPS_FACTORS = (5.60 / 4.25, 1.0, 4.30 / 4.25)
+# The example application's sensor and radio, by the logic input of the pin that switches each on.
+APPLICATION_PARTS_A = {1: 0.8e-3, 3: 12e-3}
+# Leaving Stop 2 on HSI16: the charge, and the time by whether the SMPS is selected.
+_WAKE_C = 30e-9
+WAKE_S = {False: 22.5e-6, True: 20e-6}
 
 
 def _stop_current_a(smps: bool, rail_v: float) -> float:
@@ -40,10 +45,17 @@ def _stop_current_a(smps: bool, rail_v: float) -> float:
 
 
 def chip_current_a(state: ChipState, rail_v: float) -> float:
+    """With any parts that the chip has switched on."""
+    return _core_current_a(state, rail_v) + state.parts_a
+
+
+def _core_current_a(state: ChipState, rail_v: float) -> float:
     if state.work is Work.OFF:
         return 0.0
     if state.work is Work.STOP:
         return _stop_current_a(state.smps, rail_v)
+    if state.work is Work.WAKE:
+        return _WAKE_C / WAKE_S[state.smps]
     activity = _ACTIVITY[state.work]
     if state.layer is not None:
         activity *= 1 + _LAYER_SPREAD * math.cos(_GOLDEN_ANGLE * state.layer)

@@ -19,6 +19,13 @@ class SupplyKind(StrEnum):
     NONE = "none"  # The board's own regulator, always on.
 
 
+class MarkerSource(StrEnum):
+    """What is wired to the meter's marker input."""
+
+    PIN = "pin"  # PF13.
+    TRANSMIT = "transmit"  # The serial port's transmit line.
+
+
 class Calibration(StrEnum):
     """The instruments' errors of gain, offset, voltage and time. Noise is always there."""
 
@@ -82,10 +89,13 @@ class VirtualOptions:
     shunt_ohm: float = 2.0  # The scope's, with a tolerance of 0.1 %.
     voltage_v: float = 3.3  # Of a hand-set supply or the board's own regulator.
     marker_wire: bool = True  # Without one, the bench's settings say so too.
+    marker_source: MarkerSource = MarkerSource.PIN
     resistor_ohm: float | None = None  # In place of the board.
     image: bytes | None = None  # Already in flash. Otherwise the chip is blank until flashed.
+    application: bool = False  # The board has the example application's sensor and radio.
     mlperf_model: str | None = None  # An id such as "kws01": a stand-in for MLPerf Tiny firmware.
     mlperf_energy_mode: bool = False
+    st_validation: bool = False  # A stand-in for ST's validation firmware.
     faults: frozenset[Fault] = frozenset()  # Injected from the start.
 
     def __post_init__(self) -> None:

@@ -8,15 +8,19 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, Listener
 from pathlib import Path
 
+from firmware.image_files import smallest_target
+from firmware.targets import DEFAULT_TARGET
 from instruments.manual_steps import ManualStep
 from instruments.settings import FROM_METER, HAND_SET, MeterConnection, SupplyConnection
 from instruments.virtual.bench import VirtualBench
 from instruments.virtual.board import VirtualBoard
-from instruments.virtual.chip.chip import EmulatedChip
+from instruments.virtual.chip.chip import EmulatedChip, VirtualChip
+from instruments.virtual.chip.machine import ChipOptions
 from instruments.virtual.chip.mlperf import MlperfChip
 from instruments.virtual.circuit import SHUNT_TOLERANCE, Circuit
 from instruments.virtual.dho800 import VirtualDho800
 from instruments.virtual.dp800 import VirtualDp800
+from instruments.virtual.load import APPLICATION_PARTS_A
 from instruments.virtual.options import Fault, MeterKind, SupplyKind, VirtualOptions
 from instruments.virtual.port import Port
 from instruments.virtual.ppk2 import VirtualPpk2
@@ -107,14 +111,19 @@ class Instruments:
         self._plugs[Fault.METER_UNPLUGGED] = port
         return MeterConnection.model_validate({"resource": port.address, **table})
 
-    def _connect_board(self, drive: Path) -> str:
+    def _make_chip(self) -> VirtualChip:
         options = self._options
-        chip: EmulatedChip | MlperfChip = EmulatedChip()
         if options.mlperf_model:
-            chip = MlperfChip(options.mlperf_model, energy_mode=options.mlperf_energy_mode)
+            return MlperfChip(options.mlperf_model, energy_mode=options.mlperf_energy_mode)
+        target = smallest_target(options.image) if options.image else DEFAULT_TARGET
+        parts_a = APPLICATION_PARTS_A if options.application else {}
+        chip = EmulatedChip(ChipOptions(target, parts_a=parts_a), self._circuit.faults)
         if options.image:
             chip.program(options.image)
-        board = VirtualBoard(self._circuit, chip)
+        return chip
+
+    def _connect_board(self, drive: Path) -> str:
+        board = VirtualBoard(self._circuit, self._make_chip())
         threading.Thread(target=board.watch_drive, args=(drive,), daemon=True).start()
         self._plugs[Fault.BOARD_UNPLUGGED] = port = Port(board.serve, serial=True)
         return port.address

@@ -4,6 +4,7 @@ import time
 
 from instruments.boards.microjoule import MicrojouleBoard
 from instruments.virtual.chip.chip import EmulatedChip
+from instruments.virtual.chip.machine import ChipOptions
 
 
 class ChipLink:
@@ -14,6 +15,7 @@ class ChipLink:
     def __init__(self, chip):
         self.chip = chip
         self.activities = []
+        self.bauds = []
         self.written = bytearray()
         self.received = bytearray()
         self._unread = b""
@@ -25,7 +27,17 @@ class ChipLink:
         self.written += data
         self._play(self.chip.receive(data))
 
+    def set_baud(self, baud):
+        self.bauds.append(baud)
+
+    def run_for(self, duration_s, until=lambda: False):
+        """Let firmware that needs no bytes go on, for so much of its own time."""
+        while self.chip.has_timed_work and duration_s > 0 and not until():
+            self._play(activities := self.chip.receive(b""))
+            duration_s -= sum(activity.duration_s for activity in activities)
+
     def read(self, timeout_s):
+        self.run_for(timeout_s, until=lambda: self._unread)
         data, self._unread = self._unread, b""
         if not data:
             time.sleep(timeout_s)
@@ -41,7 +53,7 @@ class ChipLink:
 
 
 def powered_link(image, link_type=ChipLink, **chip_options):
-    chip = EmulatedChip(**chip_options)
+    chip = EmulatedChip(ChipOptions(**chip_options))
     chip.program(image)
     link = link_type(chip)
     link.power_on()

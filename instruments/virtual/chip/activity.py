@@ -1,6 +1,8 @@
 """What the chip did, as the electrical model needs to know it."""
 
-from dataclasses import dataclass
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 
@@ -8,6 +10,7 @@ class Work(Enum):
     OFF = auto()  # Unpowered.
     SLEEP = auto()  # The core's clock is stopped: idle, quiet times, and the sleep load.
     STOP = auto()  # Stop 2: only the RTC runs, and the RAM keeps its contents.
+    WAKE = auto()  # Leaving Stop 2, until the first instruction.
     HARNESS = auto()  # Start-up, the protocol, and restoring the input.
     INFERENCE = auto()
     LOOP = auto()  # The three reference loads that run.
@@ -24,6 +27,7 @@ class ChipState:
     smps: bool = False
     instruction_cache: bool = False
     layer: int | None = None  # Inside an inference whose runtime stamps its layers.
+    parts_a: float = 0.0  # Drawn by other parts of the board, which the chip has switched on.
     other_lines: int = 0  # Bit n is the level at the meter's logic input n. The marker is input 0.
 
     @property
@@ -37,3 +41,21 @@ class Activity:
     duration_s: float
     state: ChipState
     sent: bytes = b""  # Has left the UART when this activity ends.
+    byte_s: float = 0.0  # The time that each of those bytes took.
+
+
+def cut_at(activities: Iterable[Activity], times_s: Iterable[float]) -> list[list[Activity]]:
+    """The activities before each of these rising times, and then those after the last."""
+    groups: list[list[Activity]] = [[]]
+    times = iter(times_s)
+    due_s, now_s = next(times, math.inf), 0.0
+    for activity in activities:
+        end_s, rest = now_s + activity.duration_s, activity
+        while due_s < end_s:
+            groups[-1].append(Activity(max(due_s - now_s, 0.0), activity.state))
+            groups.append([])
+            now_s, due_s = max(due_s, now_s), next(times, math.inf)
+            rest = replace(activity, duration_s=end_s - now_s)
+        groups[-1].append(rest)
+        now_s = end_s
+    return groups

@@ -16,8 +16,12 @@ _LOAD_WORK: dict[int, Work] = {
 }
 
 
-def label_window(window: list[Activity], request: Request) -> list[Activity]:
+def label_window(window: list[Activity], request: Request | None) -> list[Activity]:
     """`window` is cut at each reading of the cycle counter."""
+    if request is None:  # An application marks its inference unasked.
+        return _merge(window, Work.INFERENCE)
+    if request.kind not in (Kind.INFER, Kind.LOAD):
+        return window
     first_word = Fields(request.payload).number()
     if request.kind == Kind.INFER:
         return _label_inferences(window, count=first_word)

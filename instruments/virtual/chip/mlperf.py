@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from instruments.simulated import SIMULATED_SERIAL
 from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.chip import VirtualChip
 
 _BUFFER_BYTES = 27_648
 _LONGEST_COMMAND = 80
@@ -11,7 +12,7 @@ _DEFAULT_WARMUPS = 10
 _LOW_PULSE_S = 20e-6
 
 
-class MlperfChip:
+class MlperfChip(VirtualChip):
     """Serves in place of an EmulatedChip. Its scores are the first bytes of its input."""
 
     def __init__(
@@ -36,9 +37,6 @@ class MlperfChip:
         self._expected_bytes = 0
         self._activities: list[Activity] = []
 
-    def program(self, image: bytes) -> None:
-        raise ValueError("The stand-in for MLPerf Tiny firmware cannot be flashed.")
-
     def power_on(self) -> list[Activity]:
         self.state = self._waiting
         self.input, self.clock_s, self._command, self._expected_bytes = bytearray(), 0.0, "", 0
@@ -46,9 +44,6 @@ class MlperfChip:
         self._timestamp()
         self._print("m-init-done", "m-ready")
         return self.receive(b"")
-
-    def power_off(self) -> None:
-        self.state = ChipState(Work.OFF)
 
     def receive(self, data: bytes) -> list[Activity]:
         *commands, self._command = (self._command + data.decode("latin-1")).split("%")
@@ -126,9 +121,10 @@ class MlperfChip:
 
     def _print(self, *lines: str) -> None:
         """Printing blocks, as it does in most ports."""
-        text = "".join(f"{line}\r\n" for line in lines).encode("latin-1")
-        self._spend(len(text) * self._byte_s, self._waiting, text)
+        for line in lines:
+            text = f"{line}\r\n".encode("latin-1")
+            self._spend(len(text) * self._byte_s, self._waiting, text)
 
     def _spend(self, duration_s: float, state: ChipState, sent: bytes = b"") -> None:
         self.clock_s += duration_s
-        self._activities.append(Activity(duration_s, state, sent))
+        self._activities.append(Activity(duration_s, state, sent, self._byte_s))

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from instruments.virtual.chip.activity import Activity, ChipState, Work
 
-# ST's published images take 1.21 to 1.29 on a real STM32U575 at 160 MHz.
+# ST's published images take 1.21 to 1.35 on a real STM32U575 at 160 MHz.
 CYCLES_PER_INSTRUCTION = 1.25
 # An assumption, so that switching the cache off shows: one fetch in five waits for the flash.
 _UNCACHED_CYCLES_PER_WAIT_STATE = 0.2
@@ -52,13 +52,23 @@ class Timeline:
         self._now_s += duration_s
         self._awake_cycles += duration_s * self.state.clock_hz
 
-    def cut(self, sent: bytes = b"") -> None:
+    def wait(self, duration_s: float, work: Work) -> None:
+        """Let time pass in an activity of its own, with no instruction emulated."""
+        self.cut()
+        self.activities.append(Activity(duration_s, replace(self.state, work=work)))
+        self._started_s = self._now_s = self._now_s + duration_s
+        if work is Work.SLEEP:
+            self._asleep_cycles += duration_s * self.state.clock_hz
+        elif work is Work.LOOP:
+            self._awake_cycles += duration_s * self.state.clock_hz
+
+    def cut(self) -> None:
         """End the activity that is under way."""
         now_s = self.now_s()
         if self._asleep_s > 0:
             self.activities.append(Activity(self._asleep_s, replace(self.state, work=Work.SLEEP)))
         awake_s = max(now_s - self._started_s - self._asleep_s, 0.0)
-        self.activities.append(Activity(awake_s, self.state, sent))
+        self.activities.append(Activity(awake_s, self.state))
         self._started_s, self._asleep_s = now_s, 0.0
 
     def change(self, state: ChipState) -> None:

@@ -13,8 +13,8 @@ from firmware.targets import DEFAULT_TARGET
 from firmware.tflm_sources import resolver_method
 from instruments.boards.board import NoModelError
 from tests.firmware.emulated import emulated_board
+from tests.firmware.harness.command import microjoule
 from tests.firmware.harness.probe import STANDINS
-from tests.firmware.harness.test_image import microjoule
 from tests.models.builder import ModelBuilder
 from tools.build_firmware import FIRMWARE, compile_objects, link
 
@@ -112,10 +112,11 @@ def test_a_users_changes_are_replaced_only_by_force(tmp_path):
     write_harness(tmp_path, sources)
     port.write_text("my own pins")
     legacy = harness_sources(Runtime.ST_LEGACY)
-    with pytest.raises(InputError, match=r"mj_model_tflm\.cpp, .*, mj_port_stm32u5\.c.*--force"):
+    with pytest.raises(InputError, match=r"mj_port_stm32u5\.c.*overwrite"):
         write_harness(tmp_path, legacy)
     assert port.read_text() == "my own pins"
-    folder = write_harness(tmp_path, legacy, force=True)
+    assert port.with_name("mj_model_tflm.cpp").exists()
+    folder = write_harness(tmp_path, legacy, overwrite=True)
     assert {path.name: path.read_text("utf-8") for path in folder.iterdir()} == legacy
 
 

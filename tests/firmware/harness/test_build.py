@@ -5,13 +5,15 @@ import pytest
 
 from firmware.image import read_program
 from firmware.targets import DEFAULT_TARGET, TARGETS
-from instruments.virtual.chip.core import ChipError
-from tests.firmware.emulated import powered_link
+from instruments.virtual.chip.bus import ChipError
+from tests.firmware.emulated import emulated_board, powered_link
 from tools.build_firmware import FIRMWARE, build_images, compile_objects, link
 
 
-def start_and_overrun(image):
-    powered_link(image)
+def start_sleep_and_overrun(image):
+    board = emulated_board(image)
+    board.handshake()
+    board.sleep(0.01)
     powered_link(image, cycles_per_instruction=200).write(b"\1" * 100)
 
 
@@ -19,7 +21,8 @@ def test_the_committed_images_rebuild_byte_for_byte_from_another_path(tmp_path):
     elsewhere = tmp_path / "另一个 checkout" / "firmware"
     shutil.copytree(FIRMWARE, elsewhere, ignore=shutil.ignore_patterns("prebuilt", "__pycache__"))
     rebuilt = build_images(elsewhere)
-    stale = [name for name, at in TARGETS.items() if rebuilt[at] != at.elf_path.read_bytes()]
+    stale = [path.name for path, elf in rebuilt.items() if elf != path.read_bytes()]
+    assert len(rebuilt) == len(TARGETS) + 1
     assert not stale, "Run `python -m tools.build_firmware`, and commit firmware/prebuilt."
 
 
@@ -35,6 +38,13 @@ def test_the_committed_images_rebuild_byte_for_byte_from_another_path(tmp_path):
         ("PLL1N, 10 - 1", "PLL1N, 5 - 1", "VCO"),
         ("USART1_CR3 = 0;", "USART1_CR3 = 1u << 12;", "bypasses the receiver's FIFO"),
         ("USART1_ICR = USART1_ICR_ORECF;", "", "overrun flag was left set"),
+        ("RCC_SRDAMR |= RCC_SRDAMR_RTCAPBAMEN;", "", "its bit in SRDAMR"),
+        ("RTC_WPR = RTC_SECOND_KEY;", "", "while it was locked"),
+        ("NVIC_ISER0 = RTC_IRQ_BIT;", "", "no wake-up timer"),
+        ("DBGMCU_CR_DBG_STOP | DBGMCU_CR_DBG_STANDBY", "DBGMCU_CR_DBG_STOP", "a debugger's bits"),
+        ("FLASH_ACR &= ~FLASH_ACR_PRFTEN;", "", "erratum 2.2.26"),
+        ("mj_port_set_cache(false);       /*", "/*", "erratum 2.2.11"),
+        ("RCC_CR &= ~(RCC_CR_PLL2ON |", "RCC_CR |= (", "erratum 2.2.5"),
         ("FULL_ACCESS 3u", "FULL_ACCESS 0u", "floating-point unit was never enabled"),
     ],
 )
@@ -51,4 +61,4 @@ def test_the_emulator_refuses_a_port_with_one_step_wrong(
     objects += [built for built in harness_objects if built.name != objects[0].name]
     elf = link(objects + probe_objects, DEFAULT_TARGET, FIRMWARE, tmp_path)
     with pytest.raises(ChipError, match=re.escape(complaint)):
-        start_and_overrun(read_program(elf).code)
+        start_sleep_and_overrun(read_program(elf).code)

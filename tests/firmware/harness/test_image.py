@@ -2,24 +2,19 @@ import hashlib
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from cli.app import app
 from core.errors import InputError
 from firmware.image import build_image
 from firmware.targets import DEFAULT_TARGET, TARGETS, find_target
 from instruments.boards.board import NoModelError
 from tests.firmware.emulated import board_on, emulated_board, powered_link
+from tests.firmware.harness.command import microjoule
 from tests.models.builder import ModelBuilder, write_classifier, write_unsupported
 
 
 @pytest.fixture
 def model(tmp_path):
     return write_classifier(tmp_path / "模型 one.tflite")
-
-
-def microjoule(*arguments):
-    return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.mark.parametrize(
@@ -87,7 +82,7 @@ def test_a_model_too_large_for_ram_is_refused_with_the_figures_and_a_board_that_
         build_image(path, DEFAULT_TARGET)
     roomy = TARGETS["nucleo-u5a5zj-q"]
     board = emulated_board(build_image(path, roomy).data, target=roomy)
-    assert board.handshake().input.shape == (500_000,)
+    assert board.handshake().inputs[0].shape == (500_000,)
 
 
 def test_a_model_too_large_for_any_flash_is_refused(tmp_path):
@@ -115,3 +110,22 @@ def test_the_command_refuses_bad_input_and_writes_nothing(model, tmp_path):
             microjoule("firmware", *arguments)
     assert model.read_bytes() == before
     assert not out.exists()
+
+
+def test_the_command_replaces_its_own_image_but_not_the_users_unasked(model, tmp_path):
+    out = tmp_path / "out.bin"
+    microjoule("firmware", model, "-o", out)
+    microjoule("firmware", model, "-o", out, "--baud", 115_200)
+    out.write_bytes(b"\0my own firmware")
+    with pytest.raises(InputError, match="overwrite"):
+        microjoule("firmware", model, "-o", out)
+    assert out.read_bytes() == b"\0my own firmware"
+    microjoule("firmware", model, "-o", out, "--overwrite")
+    assert out.read_bytes() == build_image(model).data
+
+
+def test_the_command_takes_a_c_array(model, tmp_path):
+    source = tmp_path / "model.cc"
+    source.write_text(f"unsigned char m[] = {{{', '.join(map(hex, model.read_bytes()))}}};")
+    microjoule("firmware", source, "-o", tmp_path / "out.bin")
+    assert (tmp_path / "out.bin").read_bytes() == build_image(model).data

@@ -9,7 +9,8 @@ from firmware.messages import ReferenceLoad
 from firmware.targets import CLOCKS_HZ
 from instruments.boards.board import OperatingPoint
 from instruments.virtual.chip.activity import Work
-from instruments.virtual.chip.core import ChipError
+from instruments.virtual.chip.bus import ChipError
+from instruments.virtual.options import Fault
 from tests.firmware.emulated import board_on, powered_link
 from tests.firmware.harness.probe import INPUT_SUM, input_sum, invocations, orders, ready_probe
 
@@ -102,7 +103,7 @@ def test_cycles_stay_right_across_the_counters_wrap(probe_program, cycles_per_in
 
 def test_a_cycle_counter_that_stands_still_gives_no_time(probe_image):
     board, link = ready_probe(probe_image, orders(layers=1, passes=10))
-    link.chip.cycle_counter_stopped = True
+    link.chip.faults.add(Fault.STOPPED_CYCLE_COUNTER)
     with pytest.raises(BenchError, match="cycle counter stood still"):
         board.run(1, 0)
     with pytest.raises(BenchError, match="cycle counter stood still"):

@@ -10,8 +10,10 @@ from firmware.messages import Kind, Request, pack_words
 from firmware.targets import DEFAULT_TARGET
 from instruments.simulated import is_simulated
 from instruments.virtual.chip.activity import Work
+from instruments.virtual.chip.bus import Bus, ChipError
 from instruments.virtual.chip.chip import EmulatedChip
-from instruments.virtual.chip.core import Bus, ChipError, Core
+from instruments.virtual.chip.core import Core
+from instruments.virtual.chip.machine import ChipOptions
 from tests.firmware.emulated import board_on, powered_link
 from tests.models.builder import write_classifier
 
@@ -95,7 +97,7 @@ def test_switching_off_ends_a_run_that_is_being_emulated(image):
     ],
 )
 def test_a_crash_is_reported_once_and_leaves_the_chip_silent(code, complaint):
-    chip = EmulatedChip()
+    chip = EmulatedChip(ChipOptions(strict=True))
     chip.program(bare_image(bytes.fromhex(code)))
     with pytest.raises(ChipError, match=complaint):
         chip.power_on()
