@@ -102,7 +102,7 @@ def live(folder):
     (folder / "pyjoulescope_driver.py").write_text("from benchmarks.window_meter import Driver\n")
     sys.path.append(str(folder))
     with open_window(folder) as workbench:
-        workbench.connect_own_bench()
+        workbench.measuring.connect_own_bench()
         workbench.panels.bench.set_table({"meter": {"resource": "joulescope", "rate": "2 MHz"}})
         workbench.panels.bench.connect_bench()
         wait_until(lambda: workbench.bench.ready or workbench.window.notice.isVisible())

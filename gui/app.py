@@ -18,12 +18,13 @@ if TYPE_CHECKING:
     from bench.demo import Demo
     from gui.shell.workbench import Workbench
 
+_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGQUIT", "SIGBREAK")
 _SIGNAL_CHECK_MS = 200
 _FIRST_PAINT_MS = 500  # A window that starts minimised has none.
 
 
 def run_window(paths: Sequence[Path]) -> None:
-    _run(lambda workbench: workbench.files.take(paths))
+    _run(lambda workbench: workbench.resume(paths))
 
 
 def run_demo(demo: "Demo") -> None:
@@ -48,8 +49,9 @@ def _run(begin: Callable[["Workbench"], object]) -> None:
         workbench.show_error(error)
 
     sys.excepthook = show_fault
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: QTimer.singleShot(0, application.exit))
+    for number in signal.Signals:
+        if number.name in _ENDING_SIGNALS and signal.getsignal(number) != signal.SIG_IGN:
+            signal.signal(number, lambda *_: QTimer.singleShot(0, application.exit))
     # Python sees a signal only while it runs, and an idle window runs none.
     heartbeat = QTimer(window, interval=_SIGNAL_CHECK_MS)
     heartbeat.timeout.connect(lambda: None)

@@ -1,4 +1,4 @@
-"""The light and dark themes. Their hues are Okabe and Ito's, for colour-blind users."""
+"""The light and dark themes. Their first seven hues are Okabe and Ito's, for colour-blind users."""
 
 from dataclasses import asdict, dataclass
 from enum import StrEnum
@@ -49,7 +49,18 @@ LIGHT = Theme(
     warning_fill="#fdf0cf",
     bad="#ad3f07",
     bad_fill="#fde4d6",
-    series=("#0072b2", "#c98200", "#009e73", "#b85c92", "#d55e00", "#3a9fd6", "#444444"),
+    series=(
+        "#0072b2",
+        "#c98200",
+        "#009e73",
+        "#b85c92",
+        "#d55e00",
+        "#3a9fd6",
+        "#444444",
+        "#7a52c7",
+        "#7f8f00",
+        "#8c564b",
+    ),
 )
 DARK = Theme(
     window="#12161b",
@@ -66,7 +77,18 @@ DARK = Theme(
     warning_fill="#3b3015",
     bad="#ff9257",
     bad_fill="#45251a",
-    series=("#56b4e9", "#e69f00", "#2fc59a", "#dd8fbb", "#f0763a", "#f0e442", "#cccccc"),
+    series=(
+        "#56b4e9",
+        "#e69f00",
+        "#2fc59a",
+        "#dd8fbb",
+        "#f0763a",
+        "#f0e442",
+        "#cccccc",
+        "#9d86f0",
+        "#9bc53d",
+        "#b98d7a",
+    ),
 )
 
 

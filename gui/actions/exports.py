@@ -1,15 +1,14 @@
 """The report, tables and pictures that the window writes."""
 
+from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
+from PySide6.QtCore import QBuffer
 from PySide6.QtWidgets import QWidget
 
-from analysis.energy.rows import row_energies_j, row_uncertainties_j
-from analysis.inferences import inference_table
 from analysis.results import Evaluation
 from core.errors import InputError
-from core.files import replacing
+from core.files import PDF, PNG, TEXT, OutputFile
 from core.progress import OnProgress
 from core.units import format_quantity
 from gui.dialogs.form_dialog import FormDialog
@@ -17,9 +16,10 @@ from gui.dialogs.outputs import Outputs
 from gui.state.workspace import Workspace
 from gui.waveform.frame import sample_range
 from gui.waveform.view import WaveformView
+from gui.widgets.canvas import Canvas
 from gui.widgets.controls import Choice, column
-from gui.widgets.plot import Canvas
 from gui.widgets.text import Label
+from gui.widgets.wording import reporting
 from recordings.session import Session
 from reports.json_report import to_json
 from reports.pdf import write_pdf
@@ -37,39 +37,43 @@ class Exports:
         self._outputs = outputs
 
     def pdf(self) -> None:
-        self._evaluation()
-        self._outputs.choose("Export the report", "report.pdf", self.write_pdf)
+        self._require_results()
+        self._outputs.choose("Export the report", "report.pdf", PDF, self.write_pdf)
 
-    def write_pdf(self, path: Path) -> None:
-        evaluation = self._evaluation()
-        self._outputs.write(
-            path, lambda path, on_progress: write_pdf(evaluation, path, on_progress=on_progress)
-        )
+    def write_pdf(self, output: OutputFile) -> None:
+        def write(evaluation: Evaluation, output: OutputFile, on_progress: OnProgress) -> None:
+            write_pdf(
+                evaluation, output.path, on_progress, overwrite=output.overwrite, keep=output.keep
+            )
+
+        self._write_evaluation(write, output)
 
     def json(self) -> None:
-        def write(evaluation: Evaluation, path: Path, on_progress: OnProgress) -> None:
-            with replacing(path) as scratch:
-                scratch.write_text(to_json(evaluation), "utf-8")
-
-        self._evaluation()
-        self._outputs.choose(
-            "Export the figures",
-            "report.json",
-            lambda path: self._outputs.write(path, partial(write, self._evaluation())),
-        )
+        self._export_text("Export the figures", "report.json", to_json)
 
     def rows(self) -> None:
-        def write(path: Path, on_progress: OnProgress) -> None:
+        def write(evaluation: Evaluation, output: OutputFile, on_progress: OnProgress) -> None:
             from recordings.export import export_rows  # It loads pandas.
 
-            answers, energies_j = inference_table(session, requirements), row_energies_j(session)
-            margins_j = row_uncertainties_j(session, energies_j)
-            export_rows(session, path, answers, energies_j, margins_j, overwrite=True)
+            (table,) = (
+                it.inferences for it in evaluation.sessions if it.analysis.path == session.path
+            )
+            export_rows(
+                session,
+                output.path,
+                table,
+                table.energy_j,
+                table.energy_uncertainty_j,
+                overwrite=output.overwrite,
+            )
 
-        session, requirements = self._session(), self._workspace.requirements
+        session = self._session()
         if not len(session.inferences):
             raise InputError(f"{session.name} holds no inference. Export its samples instead.")
-        self._outputs.save("Export the inferences", f"{session.name}-inferences.csv", write)
+        name = f"{session.name}-inferences.csv"
+        self._outputs.choose(
+            "Export the inferences", name, TEXT, partial(self._write_evaluation, write)
+        )
 
     def samples(self) -> None:
         from recordings.export import SPREADSHEET_ROWS, estimate_samples_csv, export_samples
@@ -97,8 +101,9 @@ class Exports:
             self._outputs.save(
                 "Export samples",
                 f"{session.name}-samples.csv",
-                lambda path, on_progress: export_samples(
-                    session, path, start, stop, on_progress, overwrite=True
+                TEXT,
+                lambda output, on_progress: export_samples(
+                    session, output.path, start, stop, on_progress, overwrite=output.overwrite
                 ),
             )
 
@@ -108,22 +113,37 @@ class Exports:
         FormDialog(self._window, "Export samples", column(choice, note), "Export…", choose)
 
     def picture(self, canvas: Canvas) -> None:
-        def write(path: Path, on_progress: OnProgress) -> None:
-            with replacing(path) as scratch:
-                if not image.save(str(scratch)):
-                    raise InputError(f"Cannot write {path}. Choose a .png in a writable folder.")
+        png = QBuffer()
+        canvas.picture().save(png, "PNG")  # type: ignore[call-overload]
+        data, name = bytes(png.data().data()), canvas.accessibleName().lower().replace(" ", "-")
+        self._outputs.save(
+            "Save the picture", f"{name}.png", PNG, lambda output, _: output.write(data)
+        )
 
-        image = canvas.picture()
-        name = canvas.accessibleName().lower().replace(" ", "-")
-        self._outputs.save("Save the picture", f"{name}.png", write)
+    def _export_text(self, title: str, name: str, text_of: Callable[[Evaluation], str]) -> None:
+        def write(evaluation: Evaluation, output: OutputFile, on_progress: OnProgress) -> None:
+            output.write(text_of(evaluation))
 
-    def _evaluation(self) -> Evaluation:
-        evaluation = self._workspace.evaluation
-        if evaluation is None:
+        self._require_results()
+        self._outputs.choose(title, name, TEXT, partial(self._write_evaluation, write))
+
+    def _write_evaluation(
+        self, write: Callable[[Evaluation, OutputFile, OnProgress], object], output: OutputFile
+    ) -> None:
+        """Wait until the evaluation has every note, marker and edit that was made until now."""
+
+        def begin() -> None:
+            with reporting(self._workspace.failed):
+                self._require_results()
+                if (evaluation := self._workspace.evaluation) is not None:
+                    self._outputs.write(output, partial(write, evaluation))
+
+        self._workspace.take_edits()
+        self._workspace.when_evaluated(begin)
+
+    def _require_results(self) -> None:
+        if self._workspace.evaluation is None and not self._workspace.busy:
             raise InputError(f"There is no report yet. {self._workspace.why_no_results()}")
-        if not self._workspace.evaluation_is_current:
-            raise InputError("The last change is still being worked out. Try again in a moment.")
-        return evaluation
 
     def _session(self) -> Session:
         if self._workspace.session is None:

@@ -5,10 +5,13 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QObject, Signal
+
 from analysis.requirements import Requirements
 from bench.plan import Plan
 from bench.settings import BenchSettings
 from core.errors import InputError
+from core.files import HDF5_SIGNATURE, first_bytes
 from core.settings import Settings
 from gui.dialogs.firmware import show_memory
 from gui.dialogs.importing import ImportDialog
@@ -21,9 +24,12 @@ from gui.state.workspace import Workspace
 from gui.widgets.fields import PathField
 from gui.widgets.notices import Bar
 from gui.widgets.prompts import SESSIONS, choose_files
+from models.formats.loading import MODEL_SUFFIXES, is_model_file
 
 
-class Files:
+class Files(QObject):
+    taken = Signal(list)  # Their paths.
+
     def __init__(
         self,
         workspace: Workspace,
@@ -34,6 +40,7 @@ class Files:
         docks: Docks,
         notice: Bar,
     ) -> None:
+        super().__init__(docks)
         self._workspace = workspace
         self._tasks = tasks
         self._outputs = outputs
@@ -41,6 +48,8 @@ class Files:
         self._panels = panels
         self._docks = docks
         self._notice = notice
+        panels.sessions.open_wanted.connect(self._open_listed)
+        panels.sessions.compare_wanted.connect(self._compare)
 
     def choose_sessions(self) -> None:
         chooser = choose_files(self._docks, "Open sessions", SESSIONS, self.take)
@@ -54,15 +63,15 @@ class Files:
     def take(self, paths: Sequence[Path]) -> None:
         """Do with each file what its kind suggests. Captures that come together are joined."""
         run = self._panels.run
-        sessions, captures = [], []
+        sessions, models, captures = [], [], []
         for path in paths:
             match path.suffix.lower():
                 case _ if path.is_dir():
                     self._ask_of_folder(path)
-                case ".h5" | ".hdf5":
+                case ".h5" | ".hdf5" if not _is_keras(path):
                     sessions.append(path)
-                case ".tflite":
-                    self._fill(run.model, path)
+                case suffix if suffix in MODEL_SUFFIXES:
+                    models.append(path)
                 case ".npz":
                     self._fill(run.data, path)
                 case ".toml":
@@ -71,10 +80,24 @@ class Files:
                     show_memory(self._docks, self._tasks, path)
                 case _:
                     captures.append(path)
+        self.taken.emit([path for path in paths if path.is_file() and path not in captures])
+        if models:
+            self._fill(run.model, models[0])
+        if len(models) > 1:
+            run.enqueue(models)
+            self._docks.bring_forward(self._panels.queue.title)
         if sessions:
             self._open_sessions(sessions)
         if captures:
             self.import_files(captures)
+
+    def _open_listed(self, paths: Sequence[Path]) -> None:
+        self._open_sessions(paths)
+        self.taken.emit(paths)
+
+    def _compare(self, paths: Sequence[Path]) -> None:
+        self._workspace.close_all()
+        self._open_listed(paths)
 
     def _open_sessions(self, paths: Sequence[Path]) -> None:
         docks = self._docks
@@ -125,3 +148,11 @@ class Files:
             f"{path.name} is empty or has a mistake. To see where, say what it is meant to be."
         )
         self._notice.say(question, "error", {**dict(loaders.values()), "Dismiss": lambda: None})
+
+
+def _is_keras(path: Path) -> bool:
+    """A file that is no HDF5 at all is taken for a damaged session."""
+    try:
+        return first_bytes(path, len(HDF5_SIGNATURE)) == HDF5_SIGNATURE and is_model_file(path)
+    except InputError:
+        return False

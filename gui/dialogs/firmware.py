@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from core.errors import InputError
-from core.files import replacing
+from core.files import FIRMWARE
 from firmware.drop_in import (
     DEFAULT_NETWORK_NAME,
     Runtime,
@@ -54,11 +54,12 @@ class ImageDialog(WorkDialog):
         outputs = self._outputs
 
         def save(image: FirmwareImage) -> None:
-            def write(path: Path, _: object) -> None:
-                with replacing(path) as scratch:
-                    scratch.write_bytes(image.data)
-
-            outputs.save("Save the firmware image", f"{model.stem}.bin", write)
+            outputs.save(
+                "Save the firmware image",
+                f"{model.stem}.bin",
+                FIRMWARE,
+                lambda output, _: output.write(image.data),
+            )
 
         self.run(lambda _: build_image(model, target, baud), save)
 

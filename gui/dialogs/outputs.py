@@ -1,20 +1,25 @@
 """Where the window saves things."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from core.errors import InputError
+from core.files import TEXT, FileKind, OutputFile
 from core.progress import OnProgress
+from core.settings import Settings
+from gui.state.folder import SESSION_SUFFIX
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
-from gui.widgets.prompts import choose_output, confirm
+from gui.widgets.fields import PathField
+from gui.widgets.prompts import ask, choose_output
+from gui.widgets.wording import reporting
+from recordings.writer import SESSION
 
-_SESSION_SUFFIX = ".h5"
-_INPUT_SUFFIXES = (_SESSION_SUFFIX, ".tflite", ".npz", ".npy", ".elf", ".map", ".jls")
+Write = Callable[[OutputFile, OnProgress], object]
 
 
 class Outputs(QObject):
@@ -23,63 +28,93 @@ class Outputs(QObject):
     def __init__(self, window: QWidget, workspace: Workspace, tasks: Tasks, folder: Path) -> None:
         super().__init__(window)
         self.folder = folder  # For sessions and files that the user gives no place.
+        self.inputs: list[PathField] = []  # No output replaces what these fields name.
         self._window = window
         self._workspace = workspace
         self._tasks = tasks
 
-    def choose(self, title: str, name: str, on_chosen: Callable[[Path], object]) -> None:
-        """Ask for a file to write, beside the session in view. It must be no input or session."""
+    def choose(
+        self, title: str, name: str, kind: FileKind, on_chosen: Callable[[OutputFile], object]
+    ) -> None:
+        """Ask for a file to write, beside the session in view."""
 
-        def check(path: Path) -> None:
+        def take(path: Path) -> None:
             sessions = self._workspace.sessions
-            sources = {source for each in sessions for source in each.setup.sources}
-            precious = path.suffix.lower() in _INPUT_SUFFIXES or path.name in sources
-            try:
-                if self._workspace.find(path) or (precious and path.exists()):
-                    raise InputError(f"{path} is a session or an input. Choose another name.")
-                on_chosen(path)
-            except InputError as error:
-                self._workspace.failed.emit(error)
+            sources = (
+                path.with_name(Path(name).name) for each in sessions for name in each.setup.sources
+            )
+            keep = (*(each.path for each in sessions), *filter(Path.exists, sources))
+            self.claim(OutputFile(path, kind, keep=keep), on_chosen)
 
         session = self._workspace.session
         folder = session.path.parent if session else self.folder
-        choose_output(self._window, title, folder / name, check)
+        choose_output(self._window, title, folder / name, take)
 
-    def save(self, title: str, name: str, write: Callable[[Path, OnProgress], object]) -> None:
+    def claim(self, output: OutputFile, on_claimed: Callable[[OutputFile], object]) -> None:
+        """Refuse a file that may never be replaced, and ask about any other that exists."""
+        output = replace(output, keep=(*output.keep, *(field.path for field in self.inputs)))
+        replacing = replace(output, overwrite=True)
+
+        def proceed(claimed: OutputFile) -> None:
+            with reporting(self._workspace.failed):
+                on_claimed(claimed)
+
+        with reporting(self._workspace.failed):
+            replacing.check()
+            if output.path.exists():
+                question = f"{output.path} exists already. Replace it?"
+                ask(self._window, question, {"Replace": lambda: proceed(replacing)})
+            else:
+                proceed(output)
+
+    def save(self, title: str, name: str, kind: FileKind, write: Write) -> None:
         """Ask for a file, and write it in the background."""
-        self.choose(title, name, lambda path: self.write(path, write))
+        self.choose(title, name, kind, lambda output: self.write(output, write))
 
-    def write(self, path: Path, write: Callable[[Path, OnProgress], object]) -> None:
+    def save_settings(
+        self,
+        title: str,
+        name: str,
+        settings: Settings,
+        on_saved: Callable[[Path], object] = lambda path: None,
+    ) -> None:
+        def write(output: OutputFile) -> None:
+            settings.save(output.path, output.overwrite)
+            on_saved(output.path)
+            self.written.emit(output.path)
+
+        self.choose(title, name, TEXT, write)
+
+    def write(self, output: OutputFile, write: Write) -> None:
         self._tasks.start(
-            f"Writing {path.name}",
-            lambda on_progress: write(path, on_progress),
-            lambda _: self.written.emit(path),
+            f"Writing {output.path.name}",
+            lambda on_progress: write(output, on_progress),
+            lambda _: self.written.emit(output.path),
         )
 
-    def session_path(self, typed: Path | None, stem: str) -> Path:
+    def session_path(self, typed: Path | None, stem: str, planned: Iterable[Path] = ()) -> Path:
         """Where a new session goes. Unless the user named the file, it gets an unused name."""
         path = self.folder / (typed or "")
         if typed is None or path.is_dir():
-            stems = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
-            # The sessions of a sweep have names that begin with the stem.
-            used = [each.stem.casefold() for each in path.glob(f"*{_SESSION_SUFFIX}")]
-            unused = (
-                each for each in stems if not any(name.startswith(each.casefold()) for name in used)
-            )
-            return path / f"{next(unused)}{_SESSION_SUFFIX}"
-        if path.suffix.lower() == _SESSION_SUFFIX:
+            return unused_session_path(path, stem, planned)
+        if path.suffix.lower() == SESSION_SUFFIX:
             return path
-        return path.with_name(path.name + _SESSION_SUFFIX)
+        return path.with_name(path.name + SESSION_SUFFIX)
 
     def claim_session(self, path: Path, on_claimed: Callable[[bool], object]) -> None:
         """Make way for a new session. `on_claimed` is told whether it may overwrite one."""
 
-        def overwrite() -> None:
+        def make_way(output: OutputFile) -> None:
             if session := self._workspace.find(path):
                 self._workspace.close(session)
-            on_claimed(True)
+            on_claimed(output.overwrite)
 
-        if path.exists():
-            confirm(self._window, f"{path} exists already. Replace it?", "Replace", overwrite)
-        else:
-            on_claimed(False)
+        self.claim(OutputFile(path, SESSION), make_way)
+
+
+def unused_session_path(folder: Path, stem: str, planned: Iterable[Path]) -> Path:
+    used = [each.stem.casefold() for each in (*folder.glob(f"*{SESSION_SUFFIX}"), *planned)]
+    stems = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
+    # The sessions of a sweep have names that begin with the stem.
+    unused = (it for it in stems if not any(name.startswith(it.casefold()) for name in used))
+    return folder / f"{next(unused)}{SESSION_SUFFIX}"

@@ -1,22 +1,24 @@
 """Loads, saves and clears the requirements, and edits those that have no panel."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
 from analysis.requirements import Requirements
-from core.errors import InputError
 from gui.dialogs.form_dialog import FormDialog
 from gui.dialogs.outputs import Outputs
 from gui.state.workspace import Workspace
 from gui.widgets.form import SettingsForm
-from gui.widgets.prompts import SETTINGS, choose_file
+from gui.widgets.prompts import SETTINGS, ask, choose_file
+from gui.widgets.wording import reporting
 
-_IN_PANELS = ("positive", "threshold", "cost", "prevalence", "limits")
+_IN_PANELS = ("positive", "threshold", "cost", "prevalence", "limits", "rates")
 
 
 class RequirementsFile:
     def __init__(self, window: QWidget, workspace: Workspace, outputs: Outputs) -> None:
+        self.path: Path | None = None
         self._window = window
         self._workspace = workspace
         self._outputs = outputs
@@ -24,33 +26,27 @@ class RequirementsFile:
 
     @property
     def unsaved(self) -> bool:
-        """Whether anything was typed in that no file holds. A moved threshold does not count."""
-        now = self._workspace.requirements
-        return any(
-            getattr(now, name) and getattr(now, name) != getattr(self._on_file, name)
-            for name in ("cost", "prevalence", "limits")
-        )
+        """Whether anything was entered that no file holds."""
+        return self._workspace.requirements not in (self._on_file, Requirements())
 
     def choose(self) -> None:
         choose_file(self._window, "Load requirements", SETTINGS, self.load)
 
     def load(self, path: Path) -> None:
-        try:
-            self._on_file = Requirements.load(path)
-            self._workspace.set_requirements(self._on_file)
-        except InputError as error:
-            self._workspace.failed.emit(error)
+        with reporting(self._workspace.failed):
+            self._replace(Requirements.load(path), path)
 
-    def save(self) -> None:
-        def write(path: Path, _: object) -> None:
-            requirements = self._workspace.requirements
-            requirements.save(path)
-            self._on_file = requirements
+    def save(self, on_saved: Callable[[], object] = lambda: None) -> None:
+        def saved(path: Path) -> None:
+            self.path, self._on_file = path, requirements
+            on_saved()
 
-        self._outputs.save("Save the requirements", "requirements.toml", write)
+        requirements = self._workspace.requirements
+        name = str(self.path.absolute()) if self.path else "requirements.toml"
+        self._outputs.save_settings("Save the requirements", name, requirements, saved)
 
     def clear(self) -> None:
-        self._workspace.set_requirements(Requirements())
+        self._replace(Requirements(), None)
 
     def edit(self) -> None:
         def apply() -> None:
@@ -62,3 +58,14 @@ class RequirementsFile:
         form = SettingsForm(Requirements, without=_IN_PANELS)
         form.set_table(self._workspace.requirements.to_table())
         FormDialog(self._window, "More requirements", form, "Apply", apply)
+
+    def _replace(self, requirements: Requirements, path: Path | None) -> None:
+        def take() -> None:
+            self.path, self._on_file = path, requirements
+            self._workspace.set_requirements(requirements)
+
+        if self.unsaved and requirements != self._workspace.requirements:
+            question = "The requirements have changes that are in no file. Drop them?"
+            ask(self._window, question, {"Save first…": lambda: self.save(take), "Drop them": take})
+        else:
+            take()

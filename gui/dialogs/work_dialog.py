@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 
 from core.progress import OnProgress
 from gui.dialogs.form_dialog import FormDialog
+from gui.dialogs.task_progress import TaskProgress
 from gui.state.tasks import Task, Tasks
 
 Work = Callable[[OnProgress], Any]
@@ -22,6 +23,8 @@ class WorkDialog(FormDialog):
         self._tasks = tasks
         self._task: Task | None = None
         self._cancelled = False
+        self._progress = TaskProgress(tasks, lambda: self._task)
+        self.under_problem(self._progress)
         self.rejected.connect(self._cancel)
 
     def begin(self) -> None:

@@ -1,6 +1,8 @@
 """The bench: which instruments it has, how they are, and the check of its wiring."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from bench.requests import CheckRequest
 from bench.settings import (
+    Bench,
     BenchSettings,
     BoardSettings,
     Conditions,
@@ -18,27 +21,29 @@ from bench.settings import (
 )
 from bench.state import Activity, Connection, Finding, InstrumentState, Outcome
 from core.errors import BenchError, InputError
-from core.units import parse_quantity
+from firmware.targets import TARGETS
 from gui.dialogs.outputs import Outputs
 from gui.state.bench_link import BenchLink
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, Choice, button, column, empty, holding, row, scrolling
-from gui.widgets.fields import AddressField, Fold, PathField, entry, labelled
+from gui.widgets.fields import AddressField, Fold, PathField, QuantityField, labelled
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
 from gui.widgets.prompts import MODELS, SETTINGS, choose_file
 from gui.widgets.text import Label, Readout, as_html
-from gui.widgets.wording import with_field_names
+from gui.widgets.wording import reporting, with_field_names
 from instruments.discovery import list_serial_ports, search_visa
 from instruments.settings import FROM_METER, HAND_SET, JOULESCOPE
 
 _Addresses = list[tuple[str, str]]  # Each with its description.
 
+_NO_BENCH = "No bench: accuracy on this computer"
 _BENCHES: dict[str, Virtual | None] = {
     "My bench": None,
     "Virtual: streaming meter": Virtual.METER,
     "Virtual: shunt and scope": Virtual.SCOPE,
+    _NO_BENCH: None,
 }
 _CONNECTIONS = {
     Connection.ABSENT: ("○ not connected", "muted"),
@@ -69,7 +74,7 @@ class _Instrument(QWidget):
         self.status.say(f"{words} {state.name}" if connected else words, look)
         self.status.setToolTip(as_html(state.name))
         self.remarks.say(
-            with_field_names(state.problem or "") or " ".join(state.lacks),
+            with_field_names(state.problem or "") or " ".join(state.limitations),
             "bad" if state.problem else "muted",
         )
         self.remarks.setVisible(bool(self.remarks.text()))
@@ -84,6 +89,7 @@ class BenchPanel(Panel):
         self._bench = bench
         self._tasks = tasks
         self._outputs = outputs
+        self._file: Path | None = None
         self._found: _Addresses = []  # By a VISA search.
         self._shown_findings: tuple[Finding, ...] = ()
         self.kind = Choice(_BENCHES)
@@ -104,9 +110,9 @@ class BenchPanel(Panel):
         self.instruments = {
             name: _Instrument(name.capitalize(), self.forms[name]) for name in self.addresses
         }
-        self.resistor = entry("Known resistor", "none, or 330 Ω")
+        self.resistor = QuantityField("Known resistor", "Ω", "none, or 330 Ω")
         self.resistor.setToolTip("In place of the board, it lets the check verify the whole chain.")
-        self._resistor_tolerance = entry("Its tolerance", "1 %")
+        self._resistor_tolerance = QuantityField("Its tolerance", "", "1 %")
         self._check_model = PathField("Expected model", "any", MODELS)
         self.findings = column(spacing=2)
         self.connect_button = button("Connect", self.connect_bench, "primary")
@@ -119,7 +125,10 @@ class BenchPanel(Panel):
         bench.state_changed.connect(self._take_setpoints)
 
     def _form(self, model: Any, name: str, address: str, *first: str) -> SettingsForm:
-        return SettingsForm(model, (address, *first), addresses={address: self.addresses[name]})
+        addresses = {address: self.addresses[name]}
+        return SettingsForm(
+            model, (address, *first), addresses=addresses, choices={"name": TARGETS}
+        )
 
     def _lay_out(self) -> None:
         search_tip = "Looks for instruments on USB, and broadcasts on your network."
@@ -154,8 +163,19 @@ class BenchPanel(Panel):
     def virtual(self) -> Virtual | None:
         return _BENCHES[self.kind.currentText()]
 
+    @property
+    def _is_own(self) -> bool:
+        return self.kind.currentIndex() == 0
+
     def pick(self, virtual: Virtual | None) -> None:
         self.kind.setCurrentIndex(list(_BENCHES.values()).index(virtual))
+
+    def kind_table(self) -> dict[str, Any]:
+        """Which bench is chosen, to bring back at the next start."""
+        return {"kind": self.kind.currentText()}
+
+    def set_kind_table(self, table: Mapping[str, Any]) -> None:
+        self.kind.setCurrentText(table["kind"])
 
     def table(self) -> dict[str, Any]:
         return {name: table for name, form in self.forms.items() if (table := form.table())}
@@ -172,21 +192,43 @@ class BenchPanel(Panel):
         except InputError as error:
             self._bench.failed.emit(error)
         else:
+            self._file = path.absolute()
             self.pick(None)
 
     def choose_file(self) -> None:
         choose_file(self, "Load a bench file", SETTINGS, self.load)
 
     def save(self) -> None:
-        if (settings := self._own_settings()) is not None:
-            self._outputs.save("Save the bench", "bench.toml", lambda path, _: settings.save(path))
+        def saved(path: Path) -> None:
+            self._file = path
+
+        with reporting(self._bench.failed):
+            self._outputs.save_settings("Save the bench", "bench.toml", self._own_settings(), saved)
+
+    @property
+    def name(self) -> str | None:
+        """As the command line would name this bench."""
+        return self.virtual or (str(self._file) if self._file else None)
+
+    def chosen(self) -> Bench:
+        """Raises InputError if a field is wrong."""
+        if self.kind.currentText() == _NO_BENCH:
+            return BenchSettings()
+        return self.virtual or self._own_settings()
 
     def connect_bench(self, on_connected: Callable[[], object] = lambda: None) -> None:
-        chosen = self.virtual or self._own_settings()
-        if chosen is None:
-            return
-        self._workspace.watch_live()
-        self._bench.watch(self._bench.client.connect(chosen), lambda _: on_connected())
+        with reporting(self._bench.failed):
+            connecting = self._bench.client.connect(self.chosen())
+            self._workspace.watch_live()
+            self._bench.watch(connecting, lambda _: on_connected())
+
+    def when_connected(self, then: Callable[[], object]) -> None:
+        """Connect first, if need be. A command opens a failed instrument again by itself."""
+        fields_may_differ = self._bench.needs_reconnecting and self._is_own
+        if self._bench.state.settings is None or fields_may_differ:
+            self.connect_bench(then)
+        else:
+            then()
 
     def refresh(self) -> None:
         state = self._bench.state
@@ -196,8 +238,8 @@ class BenchPanel(Panel):
             self.instruments.values(), (state.supply, state.meter, state.board), strict=True
         ):
             instrument.show_state(instrument_state)
-            instrument.form.setVisible(editable and self.virtual is None)
-        self._own_only.setVisible(editable and self.virtual is None)
+            instrument.form.setVisible(editable and self._is_own)
+        self._own_only.setVisible(editable and self._is_own)
         self.kind.setEnabled(editable)
         self.connect_button.setVisible(editable)
         self.disconnect_button.setVisible(state.settings is not None)
@@ -205,18 +247,14 @@ class BenchPanel(Panel):
         self.connect_button.setText("Reconnect" if self._bench.needs_reconnecting else "Connect")
         self.connect_button.setEnabled(idle)
         self.disconnect_button.setEnabled(idle)
-        self.check_button.setEnabled(idle and self._bench.connected)
+        self.check_button.setEnabled(idle and state.settings is not None)
         if state.findings != self._shown_findings:
             self._show_findings(state.findings)
 
-    def _own_settings(self) -> BenchSettings | None:
-        try:
-            if not self.table().keys() & self.instruments.keys():
-                raise InputError("The bench is empty. Give the address of at least one instrument.")
-            return BenchSettings.from_table(self.table(), "Bench")
-        except InputError as error:
-            self._bench.failed.emit(error)
-            return None
+    def _own_settings(self) -> BenchSettings:
+        if not self.table().keys() & self.instruments.keys():
+            raise InputError("The bench is empty. Give the address of at least one instrument.")
+        return BenchSettings.from_table(self.table(), "Bench")
 
     def _take_setpoints(self) -> None:
         """What is typed in the Supply panel belongs to the bench, and is saved with it."""
@@ -230,18 +268,13 @@ class BenchPanel(Panel):
         self._bench.watch(self._bench.client.disconnect())
 
     def _check(self) -> None:
-        request = CheckRequest(self._check_model.path)
-        try:
-            if self.resistor.text().strip():
-                tolerance = self._resistor_tolerance
-                request = CheckRequest(
-                    request.model,
-                    parse_quantity(self.resistor.text(), "Ω"),
-                    parse_quantity(tolerance.text() or tolerance.placeholderText(), ""),
-                )
-        except InputError as error:
-            self._bench.failed.emit(InputError("Known resistor: ", error.message))
-            return
+        with reporting(self._bench.failed):
+            request = CheckRequest(self._check_model.path, self.resistor.value())
+            if (tolerance := self._resistor_tolerance.value()) is not None:
+                request = replace(request, resistor_tolerance=tolerance)
+            self.when_connected(partial(self._send_check, request))
+
+    def _send_check(self, request: CheckRequest) -> None:
         self._workspace.watch_live()
         self._bench.watch(self._bench.client.check(request), self._sum_up)
 

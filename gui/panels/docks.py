@@ -14,12 +14,15 @@ from gui.widgets.panel import Panel
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _GRIP_PX = 7
+_VERSION = 2  # Raise it when panels are added, so that saved layouts without them are reset.
 
 
 class Layout(StrEnum):
     MEASURE = "Measure"
     REVIEW = "Review"
     COMPARE = "Compare"
+    APPLICATION = "Application"
+    SESSIONS = "Sessions"
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,32 @@ class _Column:
 _COLUMNS = {
     Layout.MEASURE: (
         _Column(305, ("Bench", "Run"), ("Supply",), 0.78),
-        _Column(None, ("Waveform",), ("Latency", "Inferences", "Log"), 0.62),
-        _Column(285, ("Meter",), ("Results", "Session"), 0.3),
+        _Column(
+            None,
+            ("Waveform",),
+            ("Latency", "Inferences", "Board log", "Queue", "Log"),
+            0.6,
+        ),
+        _Column(320, ("Meter",), ("Results", "Session"), 0.3),
     ),
     Layout.REVIEW: (
         _Column(
             None,
             ("Waveform",),
-            ("Inferences", "Latency", "Quality and cost", "Energy", "Log"),
+            ("Inferences", "Latency", "Quality and cost", "Energy", "Board log", "Log"),
             0.56,
         ),
-        _Column(320, ("Results", "Session", "Limits")),
+        _Column(340, ("Results", "Session", "Limits")),
     ),
     Layout.COMPARE: (
-        _Column(None, ("Compare",), ("Quality and cost",), 0.64),
-        _Column(290, ("Limits",), ("Results", "Session"), 0.38),
+        _Column(None, ("Compare", "Quality and cost")),
+        _Column(320, ("Limits",), ("Results", "Session"), 0.34),
     ),
+    Layout.APPLICATION: (
+        _Column(None, ("Waveform",), ("Board log",), 0.64),
+        _Column(340, ("Results", "Limits", "Session")),
+    ),
+    Layout.SESSIONS: (_Column(None, ("Sessions",)),),
 }
 
 
@@ -70,7 +83,7 @@ class _Grip(QWidget):
 
 
 class Docks(QMainWindow):
-    """Each layout remembers how the user left it."""
+    """Each layout remembers how the user left it. A panel with nothing to show is left out."""
 
     layout_changed = Signal()
 
@@ -82,9 +95,15 @@ class Docks(QMainWindow):
         self.docks: dict[str, QDockWidget] = {}
         self._preferences = preferences
         self._unsized = False
+        self._panels = {panel.title: panel for panel in panels}
+        self._dropped: set[str] = set()  # Hidden for being blank, and not by the user.
+        self._asked_for: set[str] = set()  # Shown even while blank.
+        self._blanks_timer = QTimer(self, singleShot=True, interval=0)
+        self._blanks_timer.timeout.connect(self._drop_blanks)
         self._titles_timer = QTimer(self, singleShot=True, interval=0)
         self._titles_timer.timeout.connect(self._fit_titles)
-        for panel in panels:
+        for panel in self._panels.values():
+            panel.invalidated.connect(self._blanks_timer.start)
             dock = self.docks[panel.title] = QDockWidget(panel.title, self)
             dock.setObjectName(panel.title)
             dock.setWidget(panel)
@@ -94,18 +113,27 @@ class Docks(QMainWindow):
             dock.visibilityChanged.connect(lambda: self._titles_timer.start())
             dock.topLevelChanged.connect(lambda: self._titles_timer.start())
 
+    @property
+    def behind(self) -> bool:
+        return self._blanks_timer.isActive() or any(panel.behind for panel in self._panels.values())
+
     def use(self, layout: Layout) -> None:
         if layout is self.current:
             return
         self.remember()
         self.current = layout
         self.layout_changed.emit()  # First: Qt fits a saved layout to the room that there is now.
-        if not self.restoreState(self._preferences.arrangement(layout)):
+        self._asked_for.clear()
+        if self.restoreState(self._preferences.arrangement(layout), _VERSION):
+            self._dropped = set(self._preferences.table(f"dropped/{layout}"))
+            self._drop_blanks()
+        else:
             self.reset()
 
     def remember(self) -> None:
         if self.current is not None and not self._unsized:
-            self._preferences.keep_arrangement(self.current, self.saveState())
+            self._preferences.keep_arrangement(self.current, self.saveState(_VERSION))
+            self._preferences.keep_table(f"dropped/{self.current}", dict.fromkeys(self._dropped))
 
     def reset(self) -> None:
         if self.current is None:
@@ -128,14 +156,39 @@ class Docks(QMainWindow):
                     docks[title].show()
                 docks[first].raise_()
         self._unsized = True
+        self._dropped.clear()
+        self._asked_for.clear()
         self._share_out()
 
     def reveal(self, title: str) -> None:
         dock = self.docks[title]
         if self.dockWidgetArea(dock) == Qt.DockWidgetArea.NoDockWidgetArea:
             self.addDockWidget(Qt.DockWidgetArea.LeftDockWidgetArea, dock, _ACROSS)
+        if self._panels[title].is_blank():
+            self._asked_for.add(title)
+        self._dropped.discard(title)
         dock.show()
         dock.raise_()
+
+    def bring_forward(self, title: str) -> None:
+        """Raise a panel's tab, unless the panel is blank, closed or not in this layout."""
+        self._drop_blanks()
+        if not self.docks[title].isHidden():
+            self.docks[title].raise_()
+
+    def _drop_blanks(self) -> None:
+        if self._unsized:
+            return
+        for title, dock in self.docks.items():
+            blank = self._panels[title].is_blank()
+            if blank and not dock.isHidden() and title not in self._asked_for:
+                self._dropped.add(title)
+                dock.hide()
+            elif blank is False:
+                self._asked_for.discard(title)
+                if title in self._dropped:
+                    self._dropped.remove(title)
+                    dock.show()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -168,3 +221,4 @@ class Docks(QMainWindow):
                 top_px = round(each.top_share * self.height())
                 pair = [top, self.docks[each.bottom[0]]]
                 self.resizeDocks(pair, [top_px, self.height() - top_px], _DOWN)
+        self._drop_blanks()

@@ -40,13 +40,13 @@ class _Arrangement:
         kept = np.ones(len(rows), bool)
         for wanted, values in (
             (self.phase, phases),
-            (self.label, table.label),
+            (self.label, rows.labels),
             (self.prediction, table.prediction),
         ):
             if wanted >= 0:
                 kept &= values == wanted
         if self.mistakes_only:
-            kept &= _wrong(table.label, table.prediction)
+            kept &= _wrong(rows.labels, table.prediction)
         numbers = np.flatnonzero(kept)
         if self.sort_column == 0:
             return numbers[::-1] if self.descending else numbers
@@ -57,11 +57,11 @@ class _Arrangement:
     def _keys(self, rows: Rows) -> NDArray[Any]:
         table = rows.table
         if COLUMNS[self.sort_column] in ("Label", "Prediction"):
-            indices = table.label if COLUMNS[self.sort_column] == "Label" else table.prediction
+            indices = rows.labels if COLUMNS[self.sort_column] == "Label" else table.prediction
             names = [rows.class_name(index) for index in range(indices.max(initial=0) + 1)]
             return np.asarray(np.append(np.argsort(np.argsort(names)), np.nan)[indices])
         values = {"Phase": rows.recorded["phase"], "Score": table.score}
-        values |= {"Latency": table.latency_s, "Energy": rows.energies_j}
+        values |= {"Latency": table.latency_s, "Energy": table.energy_j}
         return values[COLUMNS[self.sort_column]]
 
 
@@ -106,6 +106,10 @@ class InferencesPanel(Panel):
         workspace.cell_chosen.connect(self._show_cell)
         workspace.shown_changed.connect(self._start_over)
 
+    def is_blank(self) -> bool:
+        session = self._workspace.session
+        return session is not None and not len(session.inferences)
+
     def refresh(self) -> None:
         rows = self._workspace.rows
         if rows is None or not len(rows):
@@ -139,6 +143,9 @@ class InferencesPanel(Panel):
 
     def _start_over(self) -> None:
         self._reader.forget()
+        for choice in (self.phase, self.label, self.prediction):
+            choice.setCurrentIndex(0)
+        self.mistakes.setChecked(False)
         self._order = np.empty(0, np.intp)
         self.table.fill(COLUMNS, 0, lambda place, column: Cell(""))
 
@@ -200,14 +207,14 @@ def _cell(rows: Rows, number: int, column: int) -> Cell:
             count, phase = rows.recorded["count"][number], rows.recorded["phase"][number]
             return Cell(phase_in_words(phase) + (f" × {count}" if count > 1 else ""))
         case "Label":
-            return Cell(rows.class_name(table.label[number]))
+            return Cell(rows.class_name(rows.labels[number]))
         case "Prediction":
             name = rows.class_name(table.prediction[number])
-            wrong = _wrong(table.label[number], table.prediction[number])
+            wrong = _wrong(rows.labels[number], table.prediction[number])
             return Cell(f"✗ {name}", Tone.BAD) if wrong else Cell(name)
         case "Score":
             score = table.score[number]
             return Cell(UNKNOWN if np.isnan(score) else f"{score:#.4g}")
         case "Latency":
             return Cell(reading(table.latency_s[number], "s", LATENCY_DIGITS))
-    return Cell(reading(rows.energies_j[number], "J"))
+    return Cell(reading(table.energy_j[number], "J"))

@@ -4,21 +4,19 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtWidgets import QWidget
 
 from gui.state.reader import Reader
 from gui.state.workspace import Workspace
-from gui.theme import current_theme
 from gui.widgets.controls import Placeholder, column
-from gui.widgets.plot import Chart
+from gui.widgets.input_chart import InputChart
 from gui.widgets.text import Readout
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
 from recordings.session import Session
 
-_MOST_SIGNALS = 6  # More columns than this are a picture, such as a spectrogram.
+_NOT_AT_HAND = "The session keeps no inputs, and its dataset is not at hand."
 
 
 @dataclass(frozen=True)
@@ -33,10 +31,10 @@ class InputView(QWidget):
         self._workspace = workspace
         self._reader = Reader(self, self._show, lambda error: None)
         self.name = Readout("muted")
-        self.chart = Chart("Input")
+        self.chart = InputChart("Input")
         self._content = Placeholder(self.chart)
         self.setLayout(column(self.name, self._content, spacing=2))
-        for change in (workspace.inference_chosen, workspace.shown_changed, self.chart.restyled):
+        for change in (workspace.inference_chosen, workspace.shown_changed):
             change.connect(self._read)
         self._read()
 
@@ -56,30 +54,9 @@ class InputView(QWidget):
     def _show(self, details: _Details) -> None:
         self.name.setText(details.name)
         values = details.values
-        self._content.explain("No input was saved." if values is None else None)
-        if values is None:
-            return
-        values = np.atleast_1d(values.squeeze())
-        is_picture = values.ndim > 1 and min(values.shape[:2]) > _MOST_SIGNALS
-        self.chart.begin("", "count", "", "")
-        self.chart.plot.showAxes((not is_picture, False, False, not is_picture))
-        self.chart.plot.setAspectLocked(is_picture and values.ndim == 3)
-        self.chart.plot.invertY(is_picture)
-        if is_picture:
-            self._draw_picture(values)
-            return
-        signals = values.reshape(len(values), -1)
-        signals = signals if signals.shape[1] <= _MOST_SIGNALS else signals.T
-        for index, signal in enumerate(signals.T[:_MOST_SIGNALS]):
-            self.chart.line(np.arange(len(signal)), signal, current_theme().series_colour(index))
-
-    def _draw_picture(self, values: NDArray[np.float64]) -> None:
-        layers = values.reshape(*values.shape[:2], -1)
-        in_colour = layers.shape[2] == 3
-        picture = pg.ImageItem(layers if in_colour else layers.mean(axis=2), axisOrder="row-major")
-        if not in_colour:
-            picture.setColorMap(pg.colormap.get("viridis"))
-        self.chart.plot.addItem(picture)
+        self._content.explain(_NOT_AT_HAND if values is None else None)
+        if values is not None:
+            self.chart.show_input(values)
 
 
 def _details(session: Session, row: int) -> _Details:

@@ -4,18 +4,19 @@ import time
 from collections import deque
 from collections.abc import Iterable
 from heapq import merge
-from pathlib import Path
 
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit
 
 from bench.state import LogKind, LogLine
+from core.files import TEXT, OutputFile
 from gui.dialogs.outputs import Outputs
 from gui.state.bench_link import BenchLink
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row
 from gui.widgets.panel import Panel
 from gui.widgets.text import Readout
+from gui.widgets.wording import with_field_names
 
 _MOST_LINES = 5000  # Of each kind, so that traffic never pushes an event out.
 
@@ -74,7 +75,7 @@ class LogPanel(Panel):
 
     def _append(self, lines: Iterable[LogLine]) -> None:
         text = "\n".join(
-            _line(line.unix_time_s, line.kind, f"{line.source}: {line.text}")
+            _line(line.unix_time_s, line.kind, f"{line.source}: {with_field_names(line.text)}")
             for line in lines
             if self._wanted(line.kind)
         )
@@ -93,11 +94,11 @@ class LogPanel(Panel):
         self.invalidate()
 
     def _save_traffic(self) -> None:
-        def save(path: Path) -> None:
-            saving = self._bench.client.save_traffic(path)
-            self._bench.watch(saving, lambda _: self._outputs.written.emit(path))
+        def save(output: OutputFile) -> None:
+            saving = self._bench.client.save_traffic(output.path, output.overwrite)
+            self._bench.watch(saving, lambda _: self._outputs.written.emit(output.path))
 
-        self._outputs.choose("Save the wire traffic", "traffic.jsonl", save)
+        self._outputs.choose("Save the wire traffic", "traffic.jsonl", TEXT, save)
 
 
 def _line(unix_time_s: float, kind: str, text: str) -> str:

@@ -1,4 +1,4 @@
-"""Large readings, as on a multimeter."""
+"""Large readings of the live recording, as on a multimeter."""
 
 from functools import partial
 
@@ -21,7 +21,7 @@ _AVERAGING_S = 0.25
 
 class MeterPanel(Panel):
     def __init__(self, workspace: Workspace, bench: BenchLink) -> None:
-        super().__init__("Meter", workspace.shown_changed, workspace.shown_edited)
+        super().__init__("Meter", workspace.shown_changed)
         self._workspace = workspace
         self._bench = bench
         self._in_hours = False
@@ -52,23 +52,25 @@ class MeterPanel(Panel):
         self._in_hours = in_hours
         self.invalidate()
 
+    def is_blank(self) -> bool:
+        """The means of a saved session would pass for the board now, or for its results."""
+        return self._workspace.session is not None
+
     def refresh(self) -> None:
-        waveform = self._workspace.shown.waveform if self._workspace.shown else None
-        for readout in self.readings.values():
-            readout.setEnabled(self._running)  # A saved session must not pass for the board now.
+        waveform = self._waveform
         for control in (self.hold, self.reset):
-            control.setEnabled(self._running and waveform is not None)
+            control.setEnabled(waveform is not None)
         if waveform is None or waveform.sample_count <= self._origin:
             for readout in self.readings.values():
                 readout.setText(UNKNOWN)
-            self.caption.setText("No samples")
+            self.caption.setText("The meter is not running")
         elif not self.hold.isChecked():
-            self._reader.ask(partial(_read, waveform, self._origin, self._running))
+            self._reader.ask(partial(_read, waveform, self._origin))
 
     @property
-    def _running(self) -> bool:
+    def _waveform(self) -> Waveform | None:
         shown = self._workspace.shown
-        return isinstance(shown, LiveRecording) and shown.state.running
+        return shown.waveform if isinstance(shown, LiveRecording) and shown.state.running else None
 
     def _follow(self) -> None:
         if self._reader.has_rested(_AVERAGING_S):
@@ -80,8 +82,8 @@ class MeterPanel(Panel):
         self.hold.setChecked(False)
 
     def _reset(self) -> None:
-        if self._workspace.shown is not None and self._workspace.shown.waveform is not None:
-            self._origin = max(self._workspace.shown.waveform.sample_count - 1, 0)
+        if self._waveform is not None:
+            self._origin = max(self._waveform.sample_count - 1, 0)
             self.invalidate()
 
     def _show(self, summaries: tuple[RangeSummary, RangeSummary]) -> None:
@@ -90,17 +92,14 @@ class MeterPanel(Panel):
         now, total = summaries
         current_a: float | None = now.current.mean
         voltage_v, power_w = now.mean_voltage_v, now.mean_power_w
-        duration = reading(total.duration_s, "s", 3)
-        caption = f"Totals over {duration}" if self._running else f"Not live: means of {duration}"
+        caption = f"Totals over {reading(total.duration_s, 's', 3)}"
         if total.current.missing:
-            caption = (
-                "A gap leaves the totals unknown" if self._running else f"{caption}, with gaps"
-            )
+            caption = "A gap leaves the totals unknown"
         rail = self._bench.state.rail
-        if self._running and now.current.count == 0:
+        if now.current.count == 0:
             current_a, voltage_v = rail.current_a, rail.voltage_v
             caption = "The supply's own reading"
-        elif self._running and rail.output is Output.OFF:
+        elif rail.output is Output.OFF:
             # Without a voltmeter the waveform assumes the rail's voltage, which is not there now.
             voltage_v, power_w = rail.voltage_v, None
         current = reading(current_a, "A")
@@ -118,9 +117,8 @@ class MeterPanel(Panel):
         self.caption.setText(caption)
 
 
-def _read(waveform: Waveform, origin: int, running: bool) -> tuple[RangeSummary, RangeSummary]:
-    """The readings of the moment, and the totals. For an ended recording they are the same."""
+def _read(waveform: Waveform, origin: int) -> tuple[RangeSummary, RangeSummary]:
+    """The readings of the moment, and the totals."""
     stop = waveform.sample_count
-    total = range_summary(waveform, origin, stop)
     start = max(stop - max(round(_AVERAGING_S * waveform.rate_hz), 1), 0)
-    return range_summary(waveform, start, stop) if running else total, total
+    return range_summary(waveform, start, stop), range_summary(waveform, origin, stop)

@@ -6,6 +6,7 @@ from typing import Self
 from gui.dialogs.outputs import Outputs
 from gui.dialogs.requirements import RequirementsFile
 from gui.panels.bench import BenchPanel
+from gui.panels.board_log import BoardLogPanel
 from gui.panels.compare import ComparePanel
 from gui.panels.energy import EnergyPanel
 from gui.panels.inferences import InferencesPanel
@@ -14,9 +15,11 @@ from gui.panels.limits import LimitsPanel
 from gui.panels.log import LogPanel
 from gui.panels.meter import MeterPanel
 from gui.panels.quality import QualityPanel
+from gui.panels.queue import QueuePanel
 from gui.panels.results import ResultsPanel
 from gui.panels.run import RunPanel
 from gui.panels.session import SessionPanel
+from gui.panels.sessions import SessionsPanel
 from gui.panels.supply import SupplyPanel
 from gui.state.bench_link import BenchLink
 from gui.state.runs import Runs
@@ -41,6 +44,9 @@ class PanelSet:
     session: SessionPanel
     compare: ComparePanel
     limits: LimitsPanel
+    board_log: BoardLogPanel
+    queue: QueuePanel
+    sessions: SessionsPanel
     log: LogPanel
 
     @classmethod
@@ -54,9 +60,9 @@ class PanelSet:
         requirements: RequirementsFile,
     ) -> Self:
         return cls(
-            BenchPanel(workspace, bench, tasks, outputs),
+            bench_panel := BenchPanel(workspace, bench, tasks, outputs),
             SupplyPanel(workspace, bench),
-            RunPanel(workspace, bench, runs, outputs),
+            RunPanel(workspace, bench, runs, outputs, bench_panel),
             WaveformPanel(workspace),
             MeterPanel(workspace, bench),
             LatencyPanel(workspace),
@@ -67,6 +73,9 @@ class PanelSet:
             SessionPanel(workspace),
             ComparePanel(workspace),
             LimitsPanel(workspace),
+            BoardLogPanel(workspace),
+            QueuePanel(workspace, runs),
+            SessionsPanel(workspace, outputs.folder),
             LogPanel(workspace, bench, outputs),
         )
 

@@ -53,7 +53,6 @@ class QualityPanel(Panel):
         self.setLayout(column(self._content))
         self.matrix.clicked.connect(self._choose_cell)
         self.positive.activated.connect(self._set_positive)
-        self.threshold.chart.restyled.connect(self.invalidate)
 
     def refresh(self) -> None:
         session = self._workspace.shown_evaluation

@@ -1,62 +1,95 @@
 """A run: its model, dataset and plan. Also inferences by hand, and recording with no board."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QIntValidator
 from PySide6.QtWidgets import QCheckBox, QProgressBar
 
+from bench.batch import batch_requests
 from bench.plan import Plan
 from bench.requests import MeasureRequest, RecordRequest
 from bench.state import Activity, Connection
 from core.errors import InputError
-from core.units import format_quantity, parse_quantity
-from gui.dialogs.outputs import Outputs
+from core.units import format_quantity
+from firmware.targets import CLOCKS_HZ
+from gui.dialogs.keys import START_KEY
+from gui.dialogs.outputs import Outputs, unused_session_path
+from gui.panels.bench import BenchPanel
 from gui.state.bench_link import BenchLink
 from gui.state.runs import Runs
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row, scrolling, show_progress
-from gui.widgets.fields import Fold, PathField, TagsField, entry, labelled
+from gui.widgets.fields import Fold, PathField, QuantityField, TagsField, Ticks, entry, labelled
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
 from gui.widgets.prompts import MODELS, SETTINGS, choose_file
 from gui.widgets.text import Label, Readout
+from gui.widgets.wording import reporting
 from models.datasets.options import DatasetOptions
 
 
 class RunPanel(Panel):
+    start_wanted = Signal()
+
     def __init__(
-        self, workspace: Workspace, bench: BenchLink, runs: Runs, outputs: Outputs
+        self,
+        workspace: Workspace,
+        bench: BenchLink,
+        runs: Runs,
+        outputs: Outputs,
+        bench_panel: BenchPanel,
     ) -> None:
         super().__init__("Run", bench.state_changed, runs.changed)
         self._workspace = workspace
         self._bench = bench
         self._runs = runs
+        self._bench_panel = bench_panel
         self._outputs = outputs
-        self.model = PathField("Model", "a .tflite file", MODELS)
+        self.model = PathField("Model", ".tflite, Keras, ONNX or C", MODELS)
         self.data = PathField("Dataset", "a file or a folder", folders=True)
         self.out = PathField("Session", "named after the model", output=outputs.folder / "run.h5")
         self.flash = QCheckBox("Flash first")
         self.float_model = PathField("Float model", "to compare with", MODELS)
         self.memory = PathField("Memory file", "ELF, map or ST report")
+        self.variants = Ticks("Variants", ("int8", "int16"), "none")
+        self.variants.setToolTip(
+            "Quantise a float model, measure it and each variant, and write their PDF."
+        )
+        self.calibration = PathField("Calibration", "inputs to quantise on", folders=True)
+        self.keep_inputs = QCheckBox("Keep the inputs in the session")
+        self.keep_inputs.setToolTip("Whoever gets the session then gets the dataset too.")
         self.tags = TagsField()
         self.dataset_options = SettingsForm(DatasetOptions)
-        self.plan = SettingsForm(Plan)
+        self.dataset_options.add_rows(("Calibration", self.calibration))
+        self.plan = SettingsForm(
+            Plan, choices={"clock": [format_quantity(it, "Hz") for it in CLOCKS_HZ]}
+        )
         self.plan.suggest(repeats="automatic", inputs="all")
         self.count = entry("Number of inferences", "10")
         self.count.setValidator(QIntValidator(1, 10**6, self))
-        self.duration = entry("Duration of the recording", "until stopped")
-        self.flash_button = button("Flash now", self._guarded(self._flash))
+        self.duration = QuantityField("Duration of the recording", "s", "until stopped")
+        self.flash_button = button("Flash now", self.flash_now)
         self.one_button = button("Run one", lambda: self._infer(1))
         self.many_button = button("Run N", self._guarded(self._infer_many))
         self.record_button = button(
             "Record", self._guarded(self._record), tip="Save what the meter sees. Needs no board."
         )
-        self.start_button = button("Start", self._guarded(self._start), "primary")
-        self.stop_button = button("Stop", lambda: bench.client.stop(), tip="The data is kept.")
+        self.start_button = button(f"Start ({START_KEY})", self.start_wanted.emit, "primary")
+        self.queue_button = button(
+            "Queue", self.enqueue, tip="Add this run to the queue, and set up the next."
+        )
+        self.stop_button = button("Stop", bench.stop, tip="The data is kept.")
         self.step, self._remaining = Readout(), Readout("muted")
         self._bar = QProgressBar(textVisible=False)
+        self._paths = {
+            name: getattr(self, name)
+            for name in ("model", "data", "float_model", "memory", "calibration")
+        }
+        outputs.inputs += self._paths.values()
         self._lay_out()
 
     def _lay_out(self) -> None:
@@ -68,10 +101,15 @@ class RunPanel(Panel):
             ("Float model", self.float_model), ("Memory file", self.memory), ("Tags", self.tags)
         )
         fields = column(
-            labelled(("Model", self.model), ("Dataset", self.data), ("Save as", self.out)),
+            labelled(
+                ("Model", self.model),
+                ("Dataset", self.data),
+                ("Variants", self.variants),
+                ("Save as", self.out),
+            ),
             row(self.flash, None, self.flash_button),
             Fold("Plan and sweeps", column(self.plan, plan_files)),
-            Fold("Dataset options", column(self.dataset_options)),
+            Fold("Dataset options", column(self.dataset_options, self.keep_inputs)),
             Fold("Float model, memory and tags", more),
             Label("By hand", "heading"),
             row(self.one_button, self.many_button, self.count),
@@ -80,10 +118,37 @@ class RunPanel(Panel):
             margin=MARGIN,
             spacing=5,
         )
-        buttons = row((self.start_button, 2), (self.stop_button, 1))
+        buttons = row((self.start_button, 3), (self.queue_button, 2), (self.stop_button, 2))
         footer = column(self.step, self._bar, self._remaining, buttons, spacing=3)
         footer.setContentsMargins(MARGIN, 4, MARGIN, MARGIN)
         self.setLayout(column(scrolling(fields), footer, spacing=0))
+
+    def table(self) -> dict[str, Any]:
+        """What is entered, to bring back at the next start. A session's own name is used up."""
+        out = self.out.path and self._outputs.folder / self.out.path
+        return {
+            **{
+                name: field.path and str(field.path.absolute())
+                for name, field in self._paths.items()
+            },
+            "out": out and str(out if out.is_dir() else out.parent),
+            "flash": self.flash.isChecked(),
+            "keep_inputs": self.keep_inputs.isChecked(),
+            "variants": self.variants.ticked,
+            "tags": self.tags.text(),
+            "dataset": self.dataset_options.table(),
+            "plan": self.plan.table(),
+        }
+
+    def set_table(self, table: Mapping[str, Any]) -> None:
+        for name, field in (*self._paths.items(), ("out", self.out)):
+            field.set(table.get(name))
+        self.flash.setChecked(bool(table.get("flash")))
+        self.keep_inputs.setChecked(bool(table.get("keep_inputs")))
+        self.variants.set(table.get("variants", ()))
+        self.tags.setText(table.get("tags", ""))
+        self.dataset_options.set_table(table.get("dataset"))
+        self.plan.set_table(table.get("plan"))
 
     def choose_plan(self) -> None:
         choose_file(self, "Load a plan", SETTINGS, self.load_plan)
@@ -94,14 +159,14 @@ class RunPanel(Panel):
     def save_plan(self) -> None:
         def save() -> None:
             plan = Plan.from_table(self.plan.table(), "Plan")
-            self._outputs.save("Save the plan", "plan.toml", lambda path, _: plan.save(path))
+            self._outputs.save_settings("Save the plan", "plan.toml", plan)
 
         self._guarded(save)()
 
     def refresh(self) -> None:
         state, ready, running = self._bench.state, self._bench.ready, self._runs.active
         has_board = state.board.connection is Connection.CONNECTED
-        self.start_button.setEnabled(ready and not running)
+        self.start_button.setEnabled(state.activity is Activity.IDLE and not running)
         self.record_button.setEnabled(
             ready and not running and state.meter.connection is Connection.CONNECTED
         )
@@ -119,10 +184,10 @@ class RunPanel(Panel):
         elif busy:
             idle = state.activity is Activity.IDLE
             self.step.say("Recording" if idle else state.activity.capitalize(), "")
-        elif self._bench.needs_reconnecting:
-            self.step.say("Press Reconnect in the Bench panel.", "warning")
         else:
-            self.step.say("Ready" if ready else "Connect a bench first.", "muted")
+            waiting = len(self._runs.waiting)
+            what = f"runs the queue of {waiting}" if waiting else "measures"
+            self.step.say(f"Start {what}." if ready else f"Start connects, and {what}.", "muted")
         self._remaining.setText("  ·  ".join(self._estimates()))
 
     def _estimates(self) -> list[str]:
@@ -132,24 +197,48 @@ class RunPanel(Panel):
         if state.seconds_left is not None:
             minutes, seconds = divmod(round(state.seconds_left), 60)
             parts.append(f"{minutes}:{seconds:02} left")
+        if (
+            state.recording is not None
+            and state.recording.running
+            and (size := state.recording.size_bytes)
+        ):
+            parts.append(format_quantity(size, "B", 3))
         if state.estimated_bytes:
-            parts.append(f"about {format_quantity(state.estimated_bytes, 'B', 2)}")
+            parts.append(f"of about {format_quantity(state.estimated_bytes, 'B', 2)}")
         return parts
 
     def _guarded(self, command: Callable[[], object]) -> Callable[[], None]:
         def run() -> None:
-            try:
+            with reporting(self._bench.failed):
                 command()
-            except InputError as error:
-                self._bench.failed.emit(error)
 
         return run
 
-    def _start(self) -> None:
-        model = self.model.path
+    def enqueue(self, models: Sequence[Path] = ()) -> None:
+        """Queue the run that is set up, or the same run for each of several models."""
+        self.with_requests(self._runs.enqueue, models)
+
+    def with_requests(
+        self, then: Callable[[list[MeasureRequest]], object], models: Sequence[Path] = ()
+    ) -> None:
+        """Read the fields, and ask before a session is replaced. `then` follows if all is well."""
+        with reporting(self._bench.failed):
+            requests = self._requests(models or [*filter(None, [self.model.path])])
+            self._outputs.claim_session(
+                requests[0].out,
+                lambda overwrite: then([replace(each, overwrite=overwrite) for each in requests]),
+            )
+
+    def _requests(self, models: Sequence[Path]) -> list[MeasureRequest]:
+        planned = [job.request.out for job in self._runs.unfinished]
+        is_batch = len(models) > 1 or bool(self.variants.ticked)
+        typed = self._outputs.folder / (self.out.path or "")
         request = MeasureRequest(
-            out=self._outputs.session_path(self.out.path, model.stem if model else "session"),
-            model=model,
+            out=typed
+            if is_batch
+            else self._outputs.session_path(
+                self.out.path, models[0].stem if models else "session", planned
+            ),
             data=self.data.path,
             dataset_options=DatasetOptions.from_table(self.dataset_options.table(), "Dataset"),
             float_model=self.float_model.path,
@@ -157,15 +246,22 @@ class RunPanel(Panel):
             plan=Plan.from_table(self.plan.table(), "Plan"),
             tags=self.tags.tags(),
             flash=self.flash.isChecked(),
+            keep_inputs=self.keep_inputs.isChecked(),
+            calibration=self.calibration.path,
+            bench_name=self._bench_panel.name,
         )
-        self._outputs.claim_session(
-            request.out,
-            lambda overwrite: self._runs.measure(replace(request, overwrite=overwrite)),
-        )
+        if request.out in planned:
+            raise InputError(f"{request.out.name} is in the queue already. Choose another name.")
+        requests = batch_requests(request, models, self.variants.ticked, self._bench_panel.chosen())
+        if not is_batch:
+            return requests
+        return [
+            replace(each, out=unused_session_path(typed, each.out.stem, planned))
+            for each in requests
+        ]
 
     def _record(self) -> None:
-        text = self.duration.text().strip()
-        duration_s = parse_quantity(text, "s") if text else None
+        duration_s = self.duration.value()
         if duration_s is not None and duration_s <= 0:
             raise InputError("A recording must last longer than 0 s.")
         out = self._outputs.session_path(self.out.path, "recording")
@@ -174,14 +270,21 @@ class RunPanel(Panel):
             request.out, lambda overwrite: self._runs.record(replace(request, overwrite=overwrite))
         )
 
-    def _flash(self) -> None:
-        if (model := self.model.path) is None:
-            raise InputError("Choose the model to flash.")
-        self._workspace.watch_live()
-        self._bench.watch(
-            self._bench.client.flash(model),
-            lambda _: self._bench.informed.emit(f"The board now runs {model.name}."),
-        )
+    def flash_now(self) -> None:
+        """With no model chosen yet, it asks for one."""
+
+        def flash(model: Path) -> None:
+            self.model.set(model)
+            self._workspace.watch_live()
+            self._bench.watch(
+                self._bench.client.flash(model),
+                lambda _: self._bench.informed.emit(f"The board now runs {model.name}."),
+            )
+
+        if self.model.path is None:
+            choose_file(self, "The model to flash", MODELS, flash)
+        else:
+            flash(self.model.path)
 
     def _infer_many(self) -> None:
         count, valid = self.locale().toInt(self.count.text() or self.count.placeholderText())

@@ -1,12 +1,12 @@
 """The session in view: where it came from, and its tags, notes and corrections."""
 
 from collections.abc import Callable
-from dataclasses import astuple
+from dataclasses import replace
 from functools import partial
 
 from PySide6.QtWidgets import QBoxLayout
 
-from core.units import format_quantity, parse_quantity
+from core.units import format_quantity
 from gui.state.workspace import Workspace
 from gui.widgets.controls import (
     MARGIN,
@@ -19,13 +19,22 @@ from gui.widgets.controls import (
     scrolling,
     tool,
 )
-from gui.widgets.fields import entry, labelled
+from gui.widgets.fields import QuantityField, entry, labelled
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label
-from recordings.annotations import Corrections, parse_tag
+from recordings.annotations import Annotations, parse_tag
 from recordings.session import Session
 
-_CORRECTIONS = {"Shunt": "Ω", "Gain": "", "Voltage": "V"}
+# By the fields of Corrections: the title, the unit, and where the recorded value is.
+_CORRECTIONS = {
+    "shunt_ohm": ("Shunt", "Ω", "meter", "shunt_ohm"),
+    "gain": ("Gain", "", "meter", "amplifier_gain"),
+    "voltage_v": ("Voltage", "V", "rail", "voltage_v"),
+    "gain_tolerance": ("Gain tolerance", "%", "meter", "gain_tolerance"),
+    "offset_tolerance_a": ("Offset tolerance", "A", "meter", "offset_tolerance_a"),
+    "shunt_tolerance": ("Shunt tolerance", "%", "meter", "shunt_tolerance"),
+    "voltage_tolerance_v": ("Voltage tolerance", "V", "rail", "tolerance_v"),
+}
 
 
 class SessionPanel(Panel):
@@ -35,7 +44,11 @@ class SessionPanel(Panel):
         self.about = Label(role="muted", wrap=True)
         self.tag, self.note = entry("New tag", "bits=8, then Enter"), entry("New note", "A note")
         self._tags, self._notes = column(spacing=2), column(spacing=2)
-        self.corrections = {title: entry(title) for title in _CORRECTIONS}
+        self.corrections = {
+            title: QuantityField(title, unit.strip("%"))
+            for title, unit, *_ in _CORRECTIONS.values()
+        }
+        self._shown: Session | None = None
         self.correct_button = button("Apply corrections", self._correct)
         explanation = "The true value of what was entered wrongly. The samples stay as recorded."
         body = column(
@@ -56,7 +69,9 @@ class SessionPanel(Panel):
         self._content = Placeholder(scrolling(body))
         self.setLayout(column(self._content))
         self.tag.returnPressed.connect(self._add_tag)
-        self.note.returnPressed.connect(self._add_note)
+        self.note.editingFinished.connect(
+            self._add_note
+        )  # Also without Enter, or it would be lost.
         for field in self.corrections.values():
             field.returnPressed.connect(self._correct)
 
@@ -76,18 +91,13 @@ class SessionPanel(Panel):
             )
         for note in session.notes:
             self._list(self._notes, note, partial(Session.remove_note, text=note))
-        meter, rail = session.recorded_setup.meter, session.recorded_setup.rail
-        recorded = (
-            meter.shunt_ohm if meter else None,
-            meter.amplifier_gain if meter else None,
-            rail.voltage_v if rail else None,
-        )
-        for (title, unit), was, now in zip(
-            _CORRECTIONS.items(), recorded, astuple(session.corrections), strict=True
-        ):
-            field = self.corrections[title]
-            field.setPlaceholderText("not recorded" if was is None else format_quantity(was, unit))
-            field.setText("" if now is None else format_quantity(now, unit, 12))
+        for name, (title, unit, part, fact) in _CORRECTIONS.items():
+            field, facts = self.corrections[title], getattr(session.recorded_setup, part)
+            was = facts and getattr(facts, fact)
+            field.setPlaceholderText(_as_text(was, unit, 4) or "not recorded")
+            if session is not self._shown or not field.isModified():
+                field.setText(_as_text(getattr(session.corrections, name), unit, 12))
+        self._shown = session
 
     def _list(self, box: QBoxLayout, text: str, remove: Callable[[Session], object]) -> None:
         cross = tool("✕", "Remove", "fold")
@@ -99,17 +109,27 @@ class SessionPanel(Panel):
             self.tag.clear()
 
     def _add_note(self) -> None:
-        if self._workspace.edit(lambda session: session.add_note(self.note.text())):
+        text = self.note.text()
+        if text.strip() and self._workspace.edit(lambda session: session.add_note(text)):
             self.note.clear()
 
     def _correct(self) -> None:
-        self._workspace.edit(lambda session: session.correct(self._typed_corrections()))
+        """Save only the fields that were typed in: another program may have set the rest."""
+        fields = {name: self.corrections[title] for name, (title, *_) in _CORRECTIONS.items()}
 
-    def _typed_corrections(self) -> Corrections:
-        texts = ((self.corrections[title].text(), unit) for title, unit in _CORRECTIONS.items())
-        return Corrections(
-            *(parse_quantity(text, unit) if text.strip() else None for text, unit in texts)
-        )
+        def change(saved: Annotations) -> Annotations:
+            typed = {name: field.value() for name, field in fields.items() if field.isModified()}
+            return replace(saved, corrections=replace(saved.corrections, **typed))
+
+        if self._workspace.edit(lambda session: session.edit(change)):
+            for field in fields.values():
+                field.setModified(False)
+
+
+def _as_text(value: float | None, unit: str, digits: int) -> str:
+    if value is None:
+        return ""
+    return format_quantity(100 * value if unit == "%" else value, unit, digits)
 
 
 def _facts(session: Session) -> list[str]:

@@ -5,12 +5,12 @@ from PySide6.QtWidgets import QGridLayout
 
 from bench.state import Activity, Connection, Output, SupplyState
 from core.errors import InputError
-from core.units import format_quantity, parse_quantity
+from core.units import format_quantity
 from gui.dialogs.keys import OFF_KEY
 from gui.state.bench_link import BenchLink
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row
-from gui.widgets.fields import entry
+from gui.widgets.fields import QuantityField
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label, Readout, reading
 
@@ -34,7 +34,10 @@ class SupplyPanel(Panel):
         self._workspace = workspace
         self._bench = bench
         self._accepted = ("", "")  # The bench's voltage and limit, as the fields show them.
-        self.voltage, self.limit = entry("Voltage"), entry("Current limit")
+        self.voltage, self.limit = (
+            QuantityField("Voltage", "V"),
+            QuantityField("Current limit", "A"),
+        )
         self._set_voltage, self._set_limit = Readout(right=True), Readout(right=True)
         self.measured_voltage, self.measured_current = Readout(right=True), Readout(right=True)
         self.status = Readout()
@@ -78,10 +81,11 @@ class SupplyPanel(Panel):
                 format_quantity(settings.voltage, "V", 6),
                 format_quantity(settings.current_limit, "A", 6),
             )
-            self.voltage.setToolTip(f"At most {format_quantity(settings.max_voltage, 'V')}")
-            self.limit.setToolTip(
-                f"The limit: at most {format_quantity(settings.max_current, 'A')}"
+            ceilings = (
+                format_quantity(settings.max_voltage, "V"),
+                format_quantity(settings.max_current, "A"),
             )
+            self.setToolTip("This bench allows at most {} and {}.".format(*ceilings))
         if accepted != self._accepted:
             self._accepted = accepted
             self._revert()
@@ -94,9 +98,9 @@ class SupplyPanel(Panel):
             *(("No supply is connected.", "muted") if absent else output_in_words(rail))
         )
         free = state.supply.connection is Connection.CONNECTED and state.activity is Activity.IDLE
-        for control in (self.voltage, self.limit, self.set_button):
+        for control in (self.voltage, self.limit):
             control.setEnabled(free)
-        self.set_button.setVisible(self._edited)
+        self.set_button.setEnabled(free and self._edited)
         # What is switched on is what the button says, never a value that was only typed.
         self.on_button.setText(f"Switch on at {accepted[0]}" if settings else "Switch on")
         self.on_button.setEnabled(free and not self._edited and rail.output is not Output.ON)
@@ -110,8 +114,8 @@ class SupplyPanel(Panel):
         if not self._edited:
             return
         try:
-            voltage_v = parse_quantity(self.voltage.text(), "V")
-            limit_a = parse_quantity(self.limit.text(), "A")
+            voltage_v = self.voltage.required_value()
+            limit_a = self.limit.required_value()
         except InputError as error:
             self._bench.failed.emit(error)
             return

@@ -1,19 +1,21 @@
 """The threshold's slider, over the cost that each of its positions gives."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
 from analysis.results import SessionEvaluation
 from gui.state.workspace import Workspace
-from gui.theme import current_theme
+from gui.widgets.chart import Chart
 from gui.widgets.controls import Placeholder, column, row, tool
 from gui.widgets.fields import entry
-from gui.widgets.plot import Chart
 from gui.widgets.text import Label, as_html
+from reports.plots.data import PlotAxis
+from reports.plots.quality import threshold_plot
 
 _STEPS = 1000
-_MOST_POINTS = 1000
 
 
 class Threshold(QWidget):
@@ -56,33 +58,15 @@ class Threshold(QWidget):
             return
         low, high = self._range = scoring.low, scoring.high
         self.slider.setToolTip(as_html(f"On {scoring.meaning}. It applies to every open session."))
-        if not self.slider.isSliderDown() and self._workspace.evaluation_is_current:
+        if not self.slider.isSliderDown() and not self._workspace.busy:
             place = np.interp(low if in_force is None else in_force, (low, high), (0, _STEPS))
             self.slider.blockSignals(True)
             self.slider.setValue(round(place))
             self.slider.blockSignals(False)
-        self._draw(session, in_force)
-
-    def _draw(self, session: SessionEvaluation, in_force: float | None) -> None:
-        tuning = session.cost.tuning if session.cost else None
-        if tuning is None:
-            self._content.explain("Enter prices to see the cost of each threshold.")
-            return
-        theme, step = current_theme(), max(len(tuning.thresholds) // _MOST_POINTS, 1)
-        self._content.explain(None)
-        self.cheapest_button.setToolTip(as_html(tuning.text))
-        self.chart.begin("", "", "Cost", "")
-        self.chart.line(
-            tuning.thresholds[::step], tuning.cost_per_decision[::step], theme.series[0]
-        )
-        # Always giving one answer can cost so much that it would flatten the part that matters.
-        costs = tuning.cost_per_decision
-        top = min(costs.max(), 3 * np.median(costs)) or costs.max() or 1
-        self.chart.plot.setRange(xRange=self._range, yRange=(min(costs.min(), 0), top))
-        if self._cheapest is not None:
-            self.chart.rule(self._cheapest, 90, theme.good, "cheapest", 0.6)
-        if in_force is not None:
-            self.chart.rule(in_force, 90, theme.text, "in force", 0.88)
+        plot = threshold_plot(session)
+        self._content.explain(None if plot else "Enter prices to see the cost of each threshold.")
+        if plot is not None:
+            self.chart.show_plot(replace(plot, x=PlotAxis("", span=self._range)))
 
     def _slide(self, place: int) -> None:
         self._set(f"{np.interp(place, (0, _STEPS), self._range):.6g}")

@@ -2,24 +2,24 @@
 
 from bench.demo import Demo
 from bench.settings import Virtual
+from core.files import PDF, OutputFile
 from gui.panels.docks import Layout
 from gui.shell.workbench import Workbench
+from gui.state.runs import Job, JobState
 
 
 def play_demo(workbench: Workbench, demo: Demo) -> None:
-    workspace, waiting = workbench.workspace, list(demo.requests)
-
-    def measure_next() -> None:
-        if waiting:
-            workbench.panels.run.model.set(waiting[0].model)
-            workbench.panels.run.data.set(waiting[0].data)
-            workbench.runs.measure(waiting.pop(0), measure_next)
-        else:
+    def show_report(jobs: list[Job]) -> None:
+        workbench.runs.queue_ended.disconnect(show_report)
+        if all(job.state is JobState.DONE for job in jobs):
             workbench.docks.use(Layout.COMPARE)
-            workspace.when_evaluated(lambda: workbench.exports.write_pdf(demo.report))
+            workbench.exports.write_pdf(OutputFile(demo.report, PDF, overwrite=True))
 
+    workbench.runs.queue_ended.connect(show_report)
+    workbench.panels.run.model.set(demo.requests[-1].model)
+    workbench.panels.run.data.set(demo.requests[-1].data)
     workbench.docks.use(Layout.MEASURE)
     workbench.docks.reveal(workbench.panels.run.title)
     workbench.requirements.load(demo.requirements)
     workbench.panels.bench.pick(Virtual.METER)
-    workbench.panels.bench.connect_bench(measure_next)
+    workbench.measuring.measure(list(demo.requests))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from importlib.metadata import version
+from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
@@ -11,13 +12,15 @@ from PySide6.QtWidgets import QMenu
 from core.errors import InputError
 from gui.dialogs.detection import DetectionDialog
 from gui.dialogs.firmware import HarnessDialog, ImageDialog, show_memory
-from gui.dialogs.keys import OFF_KEY, show_keys
+from gui.dialogs.keys import OFF_KEY, START_KEY, show_keys
+from gui.dialogs.manual import ManualDialog
+from gui.dialogs.models import KerasDialog
 from gui.dialogs.report import show_report
 from gui.panels.docks import Layout
 from gui.shell.workbench import Workbench
 from gui.theme import Appearance
+from gui.widgets.canvas import Canvas
 from gui.widgets.controls import action
-from gui.widgets.plot import Canvas
 from gui.widgets.prompts import ANY_FILE, choose_file
 from reports.document import Banner, Tone
 
@@ -34,7 +37,8 @@ class Menus(QObject):
         self._add_view(menus["View"])
         self._add_tools(menus["Tools"])
         helping = menus["Help"]
-        self._add(helping, "Keys and gestures", partial(show_keys, self._window), "F1")
+        self._add(helping, "Manual", partial(ManualDialog, self._window), "F1")
+        self._add(helping, "Keys and gestures", partial(show_keys, self._window), "Shift+F1")
         self._add(helping, "About Microjoule", self._about)
 
     def _add(self, menu: QMenu, text: str, command: Callable[[], object], *keys: str) -> QAction:
@@ -52,6 +56,8 @@ class Menus(QObject):
         workbench = self._workbench
         exports, requirements = workbench.exports, workbench.requirements
         opening = self._add(menu, "Open sessions…", workbench.files.choose_sessions, "Ctrl+O")
+        recent = menu.addMenu("Recent files")
+        recent.aboutToShow.connect(partial(self._list_recent, recent))
         importing = self._add(menu, "Import or join…", workbench.files.import_files, "Ctrl+I")
         closing = self._add(menu, "Close the session", self._close_session, "Ctrl+W")
         closing.setToolTip("Take the session in view out of the comparison and the report")
@@ -77,11 +83,12 @@ class Menus(QObject):
 
     def _add_bench(self, menu: QMenu) -> None:
         workbench, panels = self._workbench, self._workbench.panels
+        self._add(menu, "Start", workbench.measuring.start, START_KEY)
         off = self._add(menu, "Supply off", workbench.bench.switch_off, OFF_KEY)
         off.setShortcutContext(Qt.ShortcutContext.ApplicationShortcut)  # In dialogs too.
         menu.addSeparator()
-        self._add(menu, "Try the virtual bench", workbench.try_virtual_bench)
-        self._add(menu, "Connect my bench", workbench.connect_own_bench)
+        self._add(menu, "Try the virtual bench", workbench.measuring.try_virtual_bench)
+        self._add(menu, "Connect my bench", workbench.measuring.connect_own_bench)
         menu.addSeparator()
         self._add(menu, "Load a bench file…", panels.bench.choose_file)
         self._add(menu, "Save the bench file…", panels.bench.save)
@@ -128,6 +135,15 @@ class Menus(QObject):
             menu, "Read a memory file…", partial(choose_file, self._window, title, ANY_FILE, show)
         )
         self._add(menu, "Score detections…", self._score_detections)
+        self._add(menu, "Install Keras…", partial(KerasDialog, self._window, tasks))
+
+    def _list_recent(self, menu: QMenu) -> None:
+        menu.clear()
+        for path in filter(Path.exists, self._window.preferences.recent_files):
+            text = f"{path.name}    {path.parent}".replace("&", "&&")
+            self._add(menu, text, partial(self._workbench.files.take, [path]))
+        if menu.isEmpty():
+            menu.addAction("None yet").setEnabled(False)
 
     def _list_plots(self, menu: QMenu) -> None:
         menu.clear()

@@ -1,5 +1,6 @@
 """Fills the window: puts the parts together, and closes them down in a safe order."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -7,16 +8,17 @@ from pyqtgraph.util.garbage_collector import GarbageCollector
 from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QDesktopServices
 
-from bench.demo import SAMPLE_FOLDER
-from bench.settings import Virtual
-from core.errors import BenchError, InputError
+from core.errors import BenchError, MicrojouleError
 from gui.actions.exports import Exports
+from gui.actions.measuring import Measuring
 from gui.actions.opening import Files
+from gui.actions.resuming import SavedWork
+from gui.dialogs.models import KerasDialog
 from gui.dialogs.outputs import Outputs
 from gui.dialogs.requirements import RequirementsFile
+from gui.dialogs.task_progress import TaskProgress
 from gui.panels.docks import Docks, Layout
 from gui.panels.panel_set import PanelSet
-from gui.shell.task_progress import TaskProgress
 from gui.shell.toolbar import Toolbar
 from gui.shell.window import Window
 from gui.state.bench_link import BenchLink
@@ -24,13 +26,15 @@ from gui.state.reader import Reader
 from gui.state.runs import Runs
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
-from gui.widgets.plot import Canvas
-from gui.widgets.prompts import confirm
+from gui.widgets.canvas import Canvas
+from gui.widgets.notices import Choices
+from gui.widgets.prompts import ask
 from gui.widgets.wording import explain
+from models.formats.keras_environment import KerasMissingError
 from recordings.contents import Origin
 
-_SIMULATED = "SIMULATED: this comes from the virtual bench, not from hardware."
-_UNSAVED = "The prices and limits are in no file. To keep them, choose File > Save requirements."
+_SIMULATED = "SIMULATED: from the virtual bench, not from hardware"
+_UNSAVED = "The requirements are in no file. To keep them, choose File > Save requirements."
 _RUNNING = (
     "A run is in progress. Closing stops it, switches the supply off, "
     "and keeps what has been recorded."
@@ -63,12 +67,17 @@ class Workbench(QObject):
             self.docks,
             window.notice,
         )
+        self.measuring = Measuring(
+            workspace, self.bench, self.runs, self.panels, self.docks, window.status
+        )
+        self._saved_work = SavedWork(
+            window.preferences, workspace, self.requirements, self.panels, self.docks
+        )
         self.toolbar = Toolbar(workspace, self.bench, self.docks)
-        self.progress = TaskProgress(self.tasks)
+        self.progress = TaskProgress(self.tasks, lambda: next(reversed(self.tasks.running), None))
         self._prompt_number: int | None = None
         self._error_source: QObject | None = None
         self._closed = False
-        self.panels.bench.set_table(window.preferences.bench)
         self._move_in()
         self._connect()
 
@@ -80,8 +89,8 @@ class Workbench(QObject):
         window.footer.addWidget(self.progress, 1)
         window.may_close = self._may_close
         window.files_dropped.connect(self.files.take)
-        window.welcome.virtual_button.clicked.connect(self.try_virtual_bench)
-        window.welcome.own_button.clicked.connect(self.connect_own_bench)
+        window.welcome.virtual_button.clicked.connect(self.measuring.try_virtual_bench)
+        window.welcome.own_button.clicked.connect(self.measuring.connect_own_bench)
         window.welcome.open_button.clicked.connect(self.files.choose_sessions)
 
     def _connect(self) -> None:
@@ -102,46 +111,29 @@ class Workbench(QObject):
             change.connect(self._show_origin)
         self.bench.state_changed.connect(self._show_prompt)
         self.bench.informed.connect(self.window.status.inform)
-        self.runs.started.connect(self._begin_run)
-        self.runs.saved.connect(self._tell_saved)
+        self.runs.saved.connect(self.window.preferences.note_recent)
+        self.files.taken.connect(self.window.preferences.note_recent)
+        self.runs.started.connect(self._saved_work.keep)
+        self.runs.saved.connect(self._saved_work.keep)
+        self.window.activated.connect(self.workspace.take_edits)
+        self.window.activated.connect(self.panels.sessions.list_folder)
         self.outputs.written.connect(self._tell_written)
         self.docks.layout_changed.connect(self._leave_welcome)
-        self.workspace.inference_chosen.connect(self._reveal_waveform)
+        for choice in (self.workspace.inference_chosen, self.workspace.range_chosen):
+            choice.connect(self._reveal_waveform)
 
     @property
     def settled(self) -> bool:
         """Whether the window has caught up with all that was asked of it, apart from the bench."""
         reading = any(reader.busy for reader in self.window.findChildren(Reader))
-        drawing = any(panel.behind for panel in self.panels.all)
-        return not (self.tasks.running or reading or drawing)
+        return not (self.tasks.running or reading or self.docks.behind)
 
-    def try_virtual_bench(self) -> None:
-        """Connect it, and set up a sample measurement that only needs starting."""
-        run = self.panels.run
-
-        def invite() -> None:
-            text = "The virtual bench is ready, with a sample model and dataset. Press Start."
-            self.window.status.inform(text)
-            run.catch_up()
-            run.start_button.setFocus()
-
-        if self.bench.connected:
-            self.show_error(
-                InputError("A bench is connected already. Disconnect it in the Bench panel first.")
-            )
-            return
-        self.docks.use(Layout.MEASURE)
-        self.docks.reveal(run.title)
-        run.model.set(SAMPLE_FOLDER / "large.tflite")
-        run.data.set(SAMPLE_FOLDER / "vibration.npz")
-        self.panels.bench.pick(Virtual.METER)
-        self.panels.bench.connect_bench(invite)
-
-    def connect_own_bench(self) -> None:
-        self.docks.use(Layout.MEASURE)
-        self.docks.reveal(self.panels.bench.title)
-        if not self.bench.connected:
-            self.panels.bench.pick(None)
+    def resume(self, paths: Sequence[Path] = ()) -> None:
+        """Take these files, or with none, bring back the work that the window was closed on."""
+        if paths:
+            self.files.take(paths)
+        else:
+            self._saved_work.resume()
 
     def set_in_hours(self, in_hours: bool) -> None:
         self.window.preferences.in_hours = in_hours
@@ -152,9 +144,18 @@ class Workbench(QObject):
         message = explain(error)
         self._error_source = source
         self.panels.log.note_error(message)
-        reconnect = {"Reconnect": self.panels.bench.connect_bench}
-        choices = reconnect if self.bench.needs_reconnecting else {}
-        self.window.notice.say(message, "error", {**choices, "Dismiss": lambda: None})
+        self.window.notice.say(message, "error", {**self._remedies(error), "Dismiss": lambda: None})
+
+    def _remedies(self, error: BaseException) -> Choices:
+        """Buttons that follow an error's advice."""
+        named = error.message.settings if isinstance(error, MicrojouleError) else ()
+        if isinstance(error, KerasMissingError):
+            return {"Install Keras…": partial(KerasDialog, self.window, self.tasks)}
+        if any(setting.name == "flash" for setting in named):
+            return {"Flash now": self.panels.run.flash_now}
+        if self.bench.needs_reconnecting:
+            return {"Reconnect": self.panels.bench.connect_bench}
+        return {}
 
     def shut_down(self) -> None:
         """End without asking. Raises BenchError if the supply is not confirmed to be off."""
@@ -165,12 +166,12 @@ class Workbench(QObject):
             self.bench.shut_down()
         finally:
             self.runs.end()
+            self._saved_work.keep()
             self.tasks.shut_down()
             for reader in self.window.findChildren(Reader):
                 reader.shut_down()
             self.workspace.shut_down()
             self.docks.remember()
-            self.window.preferences.bench = self.panels.bench.table()
             self._collector.timer.stop()
 
     def _dismiss_error_of(self, source: QObject) -> None:
@@ -182,14 +183,12 @@ class Workbench(QObject):
     def _may_close(self) -> bool:
         if self._closed:
             return True
-        doubts = {_RUNNING: self.bench.saving, _UNSAVED: self.requirements.unsaved}
+        would_be_lost = self.requirements.unsaved and not self._saved_work.resumed
+        doubts = {_RUNNING: self.bench.saving, _UNSAVED: would_be_lost}
         if any(doubts.values()):
-            confirm(
-                self.window,
-                "\n\n".join(doubt for doubt, applies in doubts.items() if applies),
-                "Stop and close" if self.bench.saving else "Close anyway",
-                lambda: self._end_safely() and self.window.close(),
-            )
+            question = "\n\n".join(doubt for doubt, applies in doubts.items() if applies)
+            verb = "Stop and close" if self.bench.saving else "Close anyway"
+            ask(self.window, question, {verb: lambda: self._end_safely() and self.window.close()})
             return False
         return self._end_safely()
 
@@ -217,10 +216,6 @@ class Workbench(QObject):
                 self.docks.reveal(self.panels.quality.title)
             self.docks.reveal(waveform.title)
 
-    def _begin_run(self) -> None:
-        self.window.status.dismiss()
-        self.panels.waveform.setFocus()
-
     def _show_origin(self) -> None:
         shown, evaluation = self.workspace.shown, self.workspace.evaluation
         simulated = shown.setup.origin is Origin.SIMULATED if shown else self.bench.state.simulated
@@ -244,12 +239,6 @@ class Workbench(QObject):
             choices = {"Done": lambda: answer(True), "Cancel": lambda: answer(False)}
             self.window.prompt.say(asked, "info", choices)
         self._prompt_number = None if asked is None else number
-
-    def _tell_saved(self, paths: list[Path]) -> None:
-        more = f", and {len(paths) - 1} more" if len(paths) > 1 else ""
-        layout = Layout.COMPARE if len(paths) > 1 else Layout.REVIEW
-        choices = {layout.value: lambda: self.docks.use(layout)}
-        self.window.status.inform(f"Saved {paths[0]}{more}.", choices)
 
     def _tell_written(self, path: Path) -> None:
         folder = QUrl.fromLocalFile(path.absolute().parent)

@@ -31,6 +31,7 @@ class BenchLink(QObject):
         super().__init__(parent)
         self.state = BenchState()
         self.live: LiveRecording | None = None
+        self.stops = 0  # Work that was planned before the latest stop must not begin.
         self._client: BenchClient | None = None
         self._awaited = 0  # Commands that have not ended.
         self._timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer, interval=_POLL_MS)
@@ -53,9 +54,14 @@ class BenchLink(QObject):
         return writing or self.state.activity is Activity.MEASURING
 
     @property
+    def busy(self) -> bool:
+        """Also in the moment before the recorder has taken up a command."""
+        return bool(self._awaited) or self.state.activity is not Activity.IDLE
+
+    @property
     def ready(self) -> bool:
         """Whether a bench is connected and free."""
-        return self.connected and self.state.activity is Activity.IDLE
+        return self.state.settings is not None and self.state.activity is Activity.IDLE
 
     @property
     def connected(self) -> bool:
@@ -69,7 +75,7 @@ class BenchLink(QObject):
         self,
         future: Future[Result],
         on_done: Callable[[Result], object] = lambda result: None,
-        on_error: Callable[[], object] = lambda: None,
+        on_error: Callable[[Exception], object] = lambda error: None,
     ) -> None:
         """When a command ends, call one of the two. `failed` also tells of an error."""
         self.commanded.emit()
@@ -79,7 +85,7 @@ class BenchLink(QObject):
         self,
         future: Future[Result],
         on_done: Callable[[Result], object],
-        on_error: Callable[[], object],
+        on_error: Callable[[Exception], object],
     ) -> None:
         def finish() -> None:
             try:
@@ -87,17 +93,22 @@ class BenchLink(QObject):
             except Exception as error:
                 if not isinstance(error, CancelledError):
                     self.failed.emit(error)
-                on_error()
+                on_error(error)
             else:
                 on_done(result)
 
         self._awaited += 1
         future.add_done_callback(lambda _: self._ended.emit(finish))
 
+    def stop(self) -> None:
+        self.stops += 1
+        self.client.stop()
+
     def switch_off(self) -> None:
         """Not `commanded`: the error that made someone reach for OFF must stay to be read."""
+        self.stops += 1
         if self._client is not None:
-            self._await(self._client.supply_off(), lambda _: None, lambda: None)
+            self._await(self._client.supply_off(), lambda _: None, lambda _: None)
 
     def shut_down(self) -> None:
         """Stop any run, switch off and keep the data. Raises BenchError if it may still be on."""

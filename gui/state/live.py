@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.state import RecordingState
-from core.samples import Waveform
+from core.samples import TextLine, Waveform
 from recordings.annotations import Marker
 from recordings.contents import INFERENCE_DTYPE, Setup, SupplyReading
 
@@ -32,6 +32,7 @@ class LiveRecording:
     def __init__(self, state: RecordingState) -> None:
         self.state = state
         self.waveform: Waveform | None = None
+        self.text_lines: list[TextLine] = []
         self.markers: tuple[Marker, ...] = ()
         self._rows = _GrowingTable(INFERENCE_DTYPE)
         self._readings = _GrowingTable(_READING_DTYPE)

@@ -1,12 +1,15 @@
 """What the window remembers from one start to the next."""
 
 import json
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QSettings, QStandardPaths
 
 from gui.theme import Appearance
+
+_RECENT_FILES = 12
 
 
 class Preferences:
@@ -42,18 +45,26 @@ class Preferences:
     def in_hours(self, in_hours: bool) -> None:
         self._store.setValue("in_hours", in_hours)
 
-    @property
-    def bench(self) -> dict[str, dict[str, Any]]:
-        """The fields of the user's own bench, as they were typed."""
+    def table(self, name: str) -> dict[str, Any]:
+        """Fields as they were typed, or other plain values."""
         try:
-            tables = json.loads(str(self._store.value("bench")))
-            return {name: dict(table) for name, table in tables.items()}
-        except (ValueError, TypeError, AttributeError):
+            return dict(json.loads(str(self._store.value(name))))
+        except (ValueError, TypeError):
             return {}
 
-    @bench.setter
-    def bench(self, tables: dict[str, dict[str, Any]]) -> None:
-        self._store.setValue("bench", json.dumps(tables))
+    def keep_table(self, name: str, table: Mapping[str, Any]) -> None:
+        self._store.setValue(name, json.dumps(table))
+        self._store.sync()
+
+    @property
+    def recent_files(self) -> list[Path]:
+        """The newest first."""
+        return [Path(name) for name in self.table("recent")]
+
+    def note_recent(self, paths: Iterable[Path]) -> None:
+        newest_first = [*(path.absolute() for path in paths)][::-1] + self.recent_files
+        names = list(dict.fromkeys(map(str, newest_first)))[:_RECENT_FILES]
+        self.keep_table("recent", dict.fromkeys(names))
 
     def arrangement(self, name: str) -> QByteArray:
         """Where a window or its docks were, in Qt's own coding."""

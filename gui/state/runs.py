@@ -1,54 +1,108 @@
-"""Starts measurements and recordings, and opens the sessions that they leave."""
+"""The queue of measurements. It also starts recordings, and opens the sessions that they leave."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, field
+from enum import StrEnum
 from pathlib import Path
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
 from bench.requests import MeasureRequest, RecordRequest
-from core.errors import InputError
+from core.errors import CancelledError, InputError
 from gui.state.bench_link import BenchLink
 from gui.state.live import LiveRecording
 from gui.state.workspace import Workspace
+
+
+class JobState(StrEnum):
+    WAITING = "waiting"
+    RUNNING = "running"
+    DONE = "done"
+    FAILED = "failed"
+    STOPPED = "stopped"
+
+
+@dataclass(eq=False)
+class Job:
+    """One measurement in the queue."""
+
+    request: MeasureRequest
+    state: JobState = JobState.WAITING
+    error: Exception | None = None
+    paths: list[Path] = field(default_factory=list)
 
 
 class Runs(QObject):
     started = Signal()
     changed = Signal()
     saved = Signal(list)  # The paths of the sessions that a run left.
+    queue_ended = Signal(list)  # Its jobs. A stop does not end it.
 
     def __init__(self, workspace: Workspace, bench: BenchLink, parent: QObject) -> None:
         super().__init__(parent)
         self.active = False
+        self.jobs: list[Job] = []
         self._workspace = workspace
         self._bench = bench
         self._recordings: list[LiveRecording] = []
+        self._stops = 0  # How often the bench had been stopped when the queue was started.
         bench.recording_started.connect(self._take_recording)
         bench.recording_grew.connect(self._take_news)
 
-    def measure(
-        self, request: MeasureRequest, on_done: Callable[[], object] = lambda: None
-    ) -> None:
-        """`on_done` is not called after a failure or a stop."""
-        self._follow(self._bench.client.measure(request), on_done)
+    @property
+    def waiting(self) -> list[Job]:
+        return [job for job in self.jobs if job.state is JobState.WAITING]
+
+    @property
+    def unfinished(self) -> list[Job]:
+        return [job for job in self.jobs if job.state in (JobState.WAITING, JobState.RUNNING)]
+
+    def enqueue(self, requests: Iterable[MeasureRequest]) -> None:
+        if not (self.active or self.waiting):
+            self.jobs = []
+        self.jobs += map(Job, requests)
+        self.changed.emit()
+
+    def remove(self, jobs: Collection[Job]) -> None:
+        self.jobs = [job for job in self.jobs if job not in jobs or job.state is JobState.RUNNING]
+        self.changed.emit()
+
+    def start(self) -> None:
+        """Measure what waits. One failure does not stop the rest, and a stop leaves it waiting."""
+        self._stops = self._bench.stops
+        self._measure_next()
 
     def record(self, request: RecordRequest) -> None:
-        self._follow(self._bench.client.record(request), lambda: None)
+        future = self._bench.client.record(request)
+        self._begin()
+        self._bench.watch(
+            future, lambda path: self._open_recorded([path]), lambda _: self._open_recorded([])
+        )
 
     def end(self) -> None:
         """Once the recorder has ended: keep the markers that were placed during the run."""
         self._open_recorded([])
 
-    def _follow(self, future: Future[Any], then: Callable[[], object]) -> None:
-        def finish(written: list[Path] | Path) -> None:
-            self._open_recorded(written if isinstance(written, list) else [written])
-            then()
+    def _measure_next(self) -> None:
+        def finish(written: list[Path], error: Exception | None = None) -> None:
+            failure = JobState.STOPPED if isinstance(error, CancelledError) else JobState.FAILED
+            job.state, job.error = JobState.DONE if error is None else failure, error
+            job.paths = self._open_recorded(written)
+            if job.state is not JobState.STOPPED and self._bench.stops == self._stops:
+                self._measure_next()
 
+        if not self.waiting:
+            self.queue_ended.emit(self.jobs)
+            return
+        job = self.waiting[0]
+        job.state = JobState.RUNNING
+        future = self._bench.client.measure(job.request)
+        self._begin()
+        self._bench.watch(future, finish, lambda error: finish([], error))
+
+    def _begin(self) -> None:
         self.active = True
         self._workspace.watch_live()
-        self._bench.watch(future, finish, lambda: self._open_recorded([]))
         self.started.emit()
         self.changed.emit()
 
@@ -65,11 +119,14 @@ class Runs(QObject):
         else:
             self._workspace.take_live_news()
 
-    def _open_recorded(self, written: list[Path]) -> None:
+    def _open_recorded(self, written: list[Path]) -> list[Path]:
         """Also after a failure or a stop: what was recorded until then is kept."""
         recordings, self._recordings, self.active = self._recordings, [], False
-        marked = {each.state.path: each.markers for each in recordings if each.state.path}
-        paths = [path for path in dict.fromkeys([*marked, *written]) if path.exists()]
+        recorded = [each.state.path for each in recordings if each.state.path]
+        # A session that replaces another has a name of its own until it is complete.
+        paths = written or recorded
+        marked = {path: each.markers for path, each in zip(paths, recordings, strict=False)}
+        paths = [path for path in paths if path.exists()]
         for session in self._workspace.open(paths, show=self._workspace.session is None):
             try:
                 for marker in marked.get(session.path, ()):
@@ -83,3 +140,4 @@ class Runs(QObject):
         elif self._workspace.shown is None and self._workspace.sessions:
             self._workspace.show(self._workspace.sessions[-1])
         self.changed.emit()
+        return paths

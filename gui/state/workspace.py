@@ -1,44 +1,31 @@
 """What the window has open, and the evaluation of it that every panel shows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from analysis.energy.rows import row_energies_j, row_uncertainties_j
 from analysis.evaluate import evaluate
-from analysis.inferences import inference_table
+from analysis.inferences import table_of_rows
 from analysis.requirements import Requirements
-from analysis.resources.latency import latency_figures
 from analysis.results import Evaluation, SessionEvaluation
 from analysis.session import SessionAnalysis, analyse_session
-from core.errors import CancelledError, InputError, Message
+from core.errors import InputError, Message
 from core.figure import Figure
-from core.progress import OnProgress, Progress
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
-from gui.state.rows import Rows, live_rows
+from gui.state.rows import Rows
 from gui.state.tasks import Task, Tasks
 from gui.widgets.wording import explain
+from recordings.annotations import Annotations
 from recordings.session import Session, open_session
 
 Shown = Session | LiveRecording
 
 _LIVE_ROWS_MS = 250
-
-
-@dataclass(frozen=True)
-class _Study:
-    """The slow work on a session, which no change of requirements affects."""
-
-    analysis: SessionAnalysis
-    energies_j: NDArray[np.float64]
-    margins_j: NDArray[np.float64]
 
 
 class Workspace(QObject):
@@ -50,6 +37,8 @@ class Workspace(QObject):
     requirements_changed = Signal()
     evaluation_changed = Signal()
     inference_chosen = Signal(int, bool)  # The row, and whether the waveform is to go there.
+    text_chosen = Signal(int, bool)  # The line of the board's log, and the same.
+    range_chosen = Signal(float, float)  # In seconds: the waveform is to select it, and go there.
     cell_chosen = Signal(int, int)  # Of the confusion matrix: what it was, and what was said.
     failed = Signal(Exception)
 
@@ -60,14 +49,16 @@ class Workspace(QObject):
         self.shown: Shown | None = None
         self.rows: Rows | None = None
         self.chosen_row: int | None = None
+        self.chosen_text: int | None = None
         self.requirements = Requirements()
         self.baseline: str | None = None
         self.evaluation: Evaluation | None = None
         self._problem: str | None = None  # Why the requirements do not fit the sessions.
         self._tasks = tasks
-        self._studies: dict[Session, _Study] = {}
-        self._studying: dict[Session, Task] = {}
+        self._analyses: dict[Session, SessionAnalysis] = {}
+        self._analysing: dict[Session, Task] = {}
         self._box_figures: dict[Session, Mapping[str, Figure]] = {}
+        self._analysed_with: dict[Session, Annotations] = {}
         self._results: dict[Path, SessionAnalysis] = {}
         self._awaiting_evaluation: list[Callable[[], object]] = []
         self._evaluator = Reader(self, self._take_evaluation, self._refuse_evaluation)
@@ -87,24 +78,34 @@ class Workspace(QObject):
 
     @property
     def shown_analysis(self) -> SessionAnalysis | None:
-        study = self._studies.get(self.session) if self.session else None
-        return study.analysis if study else None
+        return self._analyses.get(self.session) if self.session else None
 
     @property
     def shown_evaluation(self) -> SessionEvaluation | None:
-        if self.evaluation is None or self.session is None:
+        return self.evaluation_of(self.session)
+
+    def evaluation_of(self, session: Session | None) -> SessionEvaluation | None:
+        if self.evaluation is None or session is None:
             return None
-        path = self.session.path
-        return next((each for each in self.evaluation.sessions if each.analysis.path == path), None)
+        return next(
+            (it for it in self.evaluation.sessions if it.analysis.path == session.path), None
+        )
+
+    def show_named(self, name: str) -> None:
+        """Turn to a session by its name in the evaluation."""
+        for each in self.evaluation.sessions if self.evaluation else ():
+            if each.name == name and (session := self.find(each.analysis.path)):
+                self.show(session)
 
     @property
-    def evaluation_is_current(self) -> bool:
-        return self.evaluation is not None and not (self._studying or self._evaluator.busy)
+    def busy(self) -> bool:
+        """Whether the evaluation is behind the sessions or the requirements."""
+        return bool(self._analysing) or self._evaluator.busy
 
     def why_no_results(self) -> str:
         if self._problem is not None:
             return f"{self._problem} Load other requirements, or choose File > Clear requirements."
-        if self._studying or self._evaluator.busy:
+        if self.busy:
             return "Working it out…"
         if isinstance(self.shown, LiveRecording):
             return "Results appear here when a measurement ends."
@@ -132,9 +133,10 @@ class Workspace(QObject):
     def close(self, session: Session) -> None:
         self.sessions.remove(session)
         self.baseline = None  # Closing one can change the names that tell the others apart.
-        self._studies.pop(session, None)
-        self._studying.pop(session, None)
+        self._analyses.pop(session, None)
+        self._analysing.pop(session, None)
         self._box_figures.pop(session, None)
+        self._analysed_with.pop(session, None)
         if self.shown is session:
             self.show(self.sessions[-1] if self.sessions else self.live)
         session.close()
@@ -149,7 +151,7 @@ class Workspace(QObject):
 
     def show(self, shown: Shown | None) -> None:
         if shown is not self.shown:
-            self.shown, self.rows, self.chosen_row = shown, None, None
+            self.shown, self.rows, self.chosen_row, self.chosen_text = shown, None, None, None
             self._row_reader.forget()
             self._read_rows()
             self.shown_changed.emit()
@@ -184,14 +186,23 @@ class Workspace(QObject):
         except InputError as error:
             self.failed.emit(error)
             return False
-        self._study(self.session)
+        self._analyse(self.session)
         self.shown_edited.emit()
         return True
+
+    def take_edits(self) -> None:
+        """Analyse again each session that has new markers, or that another program has edited."""
+        for session in self.sessions:
+            with suppress(InputError):  # A file that was moved or replaced is still open as it was.
+                session.reload()
+            if session.annotations != self._analysed_with.get(session):
+                self._analyse(session)
+                if session is self.shown:
+                    self.shown_edited.emit()
 
     def set_requirements(self, requirements: Requirements) -> None:
         self.requirements = requirements
         self._evaluate()
-        self._read_rows()
         self.requirements_changed.emit()
 
     def amend_requirements(self, **changes: Any) -> bool:
@@ -213,7 +224,7 @@ class Workspace(QObject):
         """A detector's mAP needs files that the session does not name, so it comes from outside."""
         if session in self.sessions:
             self._box_figures[session] = figures
-            self._study(session)
+            self._analyse(session)
 
     def add_results(self, analysis: SessionAnalysis) -> None:
         """Compare figures that come with no session."""
@@ -221,13 +232,17 @@ class Workspace(QObject):
         self._evaluate()
 
     def when_evaluated(self, then: Callable[[], object]) -> None:
-        """Call `then` once the evaluation takes in every change made so far."""
+        """Call `then` once the evaluation takes in every change made so far, or has failed."""
         self._awaiting_evaluation.append(then)
         self._tell_evaluation()
 
     def choose_inference(self, row: int, go_there: bool = True) -> None:
         self.chosen_row = row
         self.inference_chosen.emit(row, go_there)
+
+    def choose_text(self, index: int, go_there: bool = True) -> None:
+        self.chosen_text = index
+        self.text_chosen.emit(index, go_there)
 
     def shut_down(self) -> None:
         self._live_rows_timer.stop()
@@ -238,37 +253,36 @@ class Workspace(QObject):
     def _add(self, session: Session) -> Session:
         self.sessions.append(session)
         self.baseline = None
-        self._study(session)
+        self._analyse(session)
         return session
 
-    def _study(self, session: Session) -> None:
-        def finish(outcome: _Study | Exception) -> None:
-            if self._studying.get(session) is not task:
+    def _analyse(self, session: Session) -> None:
+        def finish(outcome: SessionAnalysis | Exception) -> None:
+            if self._analysing.get(session) is not task:
                 return  # It has been closed or edited since.
-            del self._studying[session]
-            if isinstance(outcome, CancelledError):
+            del self._analysing[session]
+            if task.cancelled:
                 self.close(session)
             elif isinstance(outcome, Exception):
-                self._studies.pop(session, None)
+                self._analyses.pop(session, None)
                 self._tasks.show_error(outcome)
             else:
-                self._studies[session] = outcome
+                self._analyses[session] = outcome
             self._evaluate()
-            if session is self.shown:
-                self._read_rows()
 
         boxes = self._box_figures.get(session)
-        task = self._studying[session] = self._tasks.start(
+        self._analysed_with[session] = session.annotations
+        task = self._analysing[session] = self._tasks.start(
             f"Analysing {session.name}",
-            partial(_study, session, boxes),
+            lambda on_progress: analyse_session(session, boxes),
             finish,
             finish,
         )
 
     def _evaluate(self) -> None:
-        analyses = [self._studies[each].analysis for each in self.sessions if each in self._studies]
+        analyses = [self._analyses[each] for each in self.sessions if each in self._analyses]
         analyses += self._results.values()
-        if analyses and not self._studying:
+        if analyses and not self._analysing:
             self._evaluator.ask(partial(evaluate, analyses, self.requirements, self.baseline))
         else:  # A recommendation among only some of the sessions would mislead.
             self._evaluator.forget()
@@ -276,39 +290,27 @@ class Workspace(QObject):
 
     def _take_evaluation(self, evaluation: Evaluation | None) -> None:
         self.evaluation, self._problem = evaluation, None
+        self._read_rows()
         self.evaluation_changed.emit()
         self._tell_evaluation()
 
     def _tell_evaluation(self) -> None:
-        while self._awaiting_evaluation and self.evaluation_is_current:
+        while self._awaiting_evaluation and not self.busy:
             self._awaiting_evaluation.pop(0)()
 
     def _refuse_evaluation(self, error: Exception) -> None:
         self.evaluation, self._problem = None, explain(error)
+        self._read_rows()
         self.evaluation_changed.emit()
+        self._tell_evaluation()
 
     def _read_rows(self) -> None:
         if isinstance(self.shown, LiveRecording):
-            self._row_reader.ask(partial(live_rows, self.shown.inferences, self.shown.setup))
-        elif self.shown in self._studies:
-            study = self._studies[self.shown]
-            self._row_reader.ask(partial(_saved_rows, self.shown, study, self.requirements))
+            recorded, setup = self.shown.inferences, self.shown.setup
+            self._row_reader.ask(lambda: Rows(table_of_rows(recorded, setup)))
+        elif source := self.shown_evaluation or self.shown_analysis:
+            self._row_reader.ask(lambda: Rows(source.inferences))
 
     def _take_rows(self, rows: Rows | None) -> None:
         self.rows = rows
         self.rows_changed.emit()
-
-
-def _study(session: Session, boxes: Mapping[str, Figure] | None, on_progress: OnProgress) -> _Study:
-    analysis = analyse_session(session, boxes)
-    on_progress(Progress("the energy of each inference", 1, 2))
-    energies_j = row_energies_j(session)
-    on_progress(Progress("its uncertainty", 2, 2))
-    return _Study(analysis, energies_j, row_uncertainties_j(session, energies_j))
-
-
-def _saved_rows(session: Session, study: _Study, requirements: Requirements) -> Rows:
-    recorded = session.inferences
-    table = inference_table(session, requirements)
-    latency = latency_figures(recorded, session.setup)
-    return Rows(recorded, table, study.energies_j, study.margins_j, latency)

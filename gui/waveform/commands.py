@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QMenu, QWidget
 
 from core.errors import InputError
 from core.samples import Channel
-from core.units import format_quantity, parse_quantity
+from core.units import format_quantity
 from gui.dialogs.form_dialog import FormDialog
 from gui.state.workspace import Workspace
 from gui.waveform.gestures import PAN_STEP, ZOOM_STEP
@@ -18,7 +18,7 @@ from gui.waveform.lane import Lane
 from gui.waveform.view import WaveformView
 from gui.waveform.viewport import Mode
 from gui.widgets.controls import action
-from gui.widgets.fields import entry, labelled
+from gui.widgets.fields import QuantityField, entry, labelled
 from recordings.annotations import Marker
 
 
@@ -86,6 +86,8 @@ class Commands:
         for channel in (Channel.POWER, Channel.VOLTAGE):
             show = partial(self._show_lane, channel)
             self._add_switch(f"{channel.capitalize()} lane", channel in view.channels, show)
+        unused = partial(setattr, view.strips, "shows_unused_lines")
+        self._add_switch("Logic lines that never change", False, unused)
         self._add_switch("Layers as bands", True, partial(setattr, view.overlay, "show_layers"))
         self.logarithmic = self._add_switch("Logarithmic axis", False, self._set_logarithmic)
         scales = self.menu.addMenu("Vertical scale")
@@ -193,7 +195,7 @@ class Commands:
 
     def _type_range(self, lane: Lane) -> None:
         def apply() -> None:
-            low, high = (parse_quantity(field.text(), lane.unit) for field in (bottom, top))
+            low, high = (field.required_value() for field in (bottom, top))
             if low >= high:
                 raise InputError("The top of the range must be above its bottom.")
             if lane.logarithmic and low <= 0:
@@ -201,7 +203,7 @@ class Commands:
             lane.lock(low, high)
             self._view.redraw()
 
-        bottom, top = entry("Bottom"), entry("Top")
+        bottom, top = QuantityField("Bottom", lane.unit), QuantityField("Top", lane.unit)
         for field, limit in zip((bottom, top), lane.limits, strict=True):
             field.setText(format_quantity(limit, lane.unit))
         form = labelled(("Top", top), ("Bottom", bottom))

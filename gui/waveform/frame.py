@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
 
+from bench.process.live_waveform import read_together
 from core.samples import Channel, Envelope, Gap, Waveform
 
 LANE_CHANNELS = (Channel.CURRENT, Channel.POWER, Channel.VOLTAGE)
@@ -19,6 +21,7 @@ class Frame:
     envelopes: dict[Channel, Envelope]
     pulses: NDArray[np.int64]
     gaps: list[Gap]
+    lines: dict[str, NDArray[np.int64]]  # When each logic input, the marker's apart, was high.
 
 
 def sample_range(waveform: Waveform, start_s: float, stop_s: float) -> tuple[int, int]:
@@ -34,15 +37,18 @@ def read_frame(
     stop = min(math.ceil(stop_s * rate_hz), waveform.sample_count)
     start = math.floor(start_s * rate_hz)
     if stop <= start:
-        return Frame(start_s, stop_s, rate_hz, {}, np.empty((0, 2), np.int64), [])
-    return Frame(
-        start_s,
-        stop_s,
-        rate_hz,
-        {channel: waveform.envelope(channel, start, stop, columns) for channel in channels},
-        waveform.pulses(start, stop),
-        waveform.gaps(start, stop),
-    )
+        return Frame(start_s, stop_s, rate_hz, {}, np.empty((0, 2), np.int64), [], {})
+    inputs = [line.input for line in waveform.lines if not line.is_marker]
+    reads = [
+        methodcaller("pulses", start, stop),
+        methodcaller("gaps", start, stop),
+        *(methodcaller("envelope", channel, start, stop, columns) for channel in channels),
+        *(methodcaller("line_high", line, start, stop) for line in inputs),
+    ]
+    pulses, gaps, *rest = read_together(waveform, reads)
+    envelopes = dict(zip(channels, rest[: len(channels)], strict=True))
+    lines = dict(zip(inputs, rest[len(channels) :], strict=True))
+    return Frame(start_s, stop_s, rate_hz, envelopes, pulses, gaps, lines)
 
 
 def merged(ranges: NDArray[np.int64], resolution: float) -> NDArray[np.int64]:

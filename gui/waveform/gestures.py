@@ -7,9 +7,11 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QWheelEvent
 
+from core.samples import Channel
 from gui.state.workspace import Workspace
 from gui.waveform.lanes import Lanes
-from gui.waveform.marks import Marks, windows_between
+from gui.waveform.marks import Marks, MovableLevel, windows_between
+from gui.waveform.strips import nearest_text
 from gui.waveform.viewport import Viewport
 from recordings.annotations import Marker
 
@@ -34,9 +36,9 @@ class Gestures(QObject):
         self._viewport = viewport
         self._marks = marks
         self._workspace = workspace
-        self._pressed_x = 0.0
+        self._pressed = QPointF()
         self._moved = False
-        self._drag: Callable[[float], None] | None = None
+        self._drag: Callable[[QPointF], None] | None = None
         self._marking = False
         lanes.viewport().installEventFilter(self)
 
@@ -52,7 +54,7 @@ class Gestures(QObject):
         elif event.button() != Qt.MouseButton.LeftButton or self._lanes.shown is None:
             pass
         elif event.type() == QEvent.Type.MouseButtonPress:
-            self._press(event.position().x(), bool(event.modifiers() & _SHIFT))
+            self._press(event.position(), bool(event.modifiers() & _SHIFT))
         elif event.type() == QEvent.Type.MouseButtonDblClick:
             self._double_click(event.position())
         else:
@@ -60,12 +62,12 @@ class Gestures(QObject):
         return True
 
     def snapped_s(self, x: float) -> float:
-        """The time at a pixel: an inference's edge if one is near, or else a sample's."""
+        """The time at a pixel: a nearby edge of an inference or a line, or else a sample's."""
         frame, shown = self._lanes.shown, self._workspace.shown
         assert frame is not None
         sample = self._lanes.time_at(x) * frame.rate_hz
         reach = _SNAP_PX * self._lanes.seconds_per_pixel * frame.rate_hz
-        edges = frame.pulses.ravel()
+        edges = np.concatenate((frame.pulses, *frame.lines.values())).ravel()
         if shown is not None:
             near = shown.inferences[
                 windows_between(shown.inferences, sample - reach, sample + reach)
@@ -109,23 +111,36 @@ class Gestures(QObject):
                     return marker, other_s
         return None
 
-    def _press(self, x: float, shifted: bool) -> None:
+    def _level_at(self, y: float) -> MovableLevel | None:
+        lane = self._lanes.lanes[Channel.CURRENT]
+        levels = self._marks.shown_levels if self._lanes.lane_at(y) is lane else ()
+        return next((it for it in levels if abs(lane.y_of(it.current_a) - y) <= _GRIP_PX), None)
+
+    def _press(self, place: QPointF, shifted: bool) -> None:
+        x = place.x()
         self._lanes.setFocus()
-        self._pressed_x, self._moved = x, False
+        self._pressed, self._moved = place, False
         grip = self._grip_at(x)
         self._marking = shifted or grip is not None
         if shifted:
             self._viewport.pause()
             anchor_s = self.snapped_s(x)
-            self._drag = lambda x: self._move_marker(Marker(anchor_s), anchor_s, x)
+            self._drag = lambda to: self._move_marker(Marker(anchor_s), anchor_s, to.x())
         elif grip is not None:
             self._marks.lift(grip[0])
-            self._drag = lambda x: self._move_marker(*grip, x)
+            self._drag = lambda to: self._move_marker(*grip, to.x())
+        elif level := self._level_at(place.y()):
+            self._drag = lambda to: self._move_level(level, to.y())
         else:
             start_s, pixel_s = self._viewport.start_s, self._lanes.seconds_per_pixel
-            self._drag = lambda to_x: self._viewport.show(
-                start_s + (x - to_x) * pixel_s, self._viewport.span_s
+            self._drag = lambda to: self._viewport.show(
+                start_s + (x - to.x()) * pixel_s, self._viewport.span_s
             )
+
+    def _move_level(self, level: MovableLevel, y: float) -> None:
+        current_a = float(f"{self._lanes.lanes[Channel.CURRENT].value_at(y):.3g}")
+        if current_a > 0:
+            self._marks.dragged_level = replace(level, current_a=current_a)
 
     def _move_marker(self, marker: Marker, other_s: float | None, x: float) -> None:
         time_s = self.snapped_s(x)
@@ -138,11 +153,13 @@ class Gestures(QObject):
     def _move(self, place: QPointF) -> None:
         if self._drag is None:
             shape = Qt.CursorShape
-            cursor = shape.SplitHCursor if self._grip_at(place.x()) else shape.CrossCursor
-            self._lanes.viewport().setCursor(cursor)
-        elif self._moved or abs(place.x() - self._pressed_x) > _GRIP_PX:
+            cursor = shape.SplitVCursor if self._level_at(place.y()) else shape.CrossCursor
+            self._lanes.viewport().setCursor(
+                shape.SplitHCursor if self._grip_at(place.x()) else cursor
+            )
+        elif self._moved or (place - self._pressed).manhattanLength() > _GRIP_PX:
             self._moved = True
-            self._drag(place.x())
+            self._drag(place)
         self.pointer_moved.emit(place)
 
     def _release(self, x: float) -> None:
@@ -151,8 +168,18 @@ class Gestures(QObject):
         self._drag = None
         if self._marking:
             self._marks.drop(keep=self._moved)
-        elif not self._moved and (row := self.inference_at(x)) is not None:
+        elif level := self._marks.dragged_level:
+            self._marks.dragged_level = None
+            level.move(level.current_a)
+        elif not self._moved:
+            self._click(x)
+
+    def _click(self, x: float) -> None:
+        if (row := self.inference_at(x)) is not None:
             self._workspace.choose_inference(row, go_there=False)
+        if (shown := self._workspace.shown) is not None and shown.text_lines:
+            nearest = nearest_text(shown.text_lines, self._lanes.time_at(x))
+            self._workspace.choose_text(nearest, go_there=False)
 
     def _double_click(self, place: QPointF) -> None:
         if place.x() < self._lanes.area.left():

@@ -5,15 +5,16 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
+from PySide6.QtCore import QPointF
 
 from core.samples import Channel, Envelope
 from gui.theme import current_theme, translucent
-from gui.widgets.plot import trace_pen
+from gui.widgets.canvas import trace_pen
 
 UNITS = {Channel.CURRENT: "A", Channel.POWER: "W", Channel.VOLTAGE: "V"}
 _MOST_DECADES = 7
-_HEADROOM = 0.22  # Above the trace, for the lane's name.
-_FOOTROOM = 0.08
+_HEADROOM = 0.14  # Above the trace, for the lane's name.
+_FOOTROOM = 0.06
 
 
 class Lane:
@@ -66,6 +67,14 @@ class Lane:
     def placed(self, values: NDArray[np.float64], floor: float = 1e-12) -> NDArray[np.float64]:
         """Where values lie on the axis. On a logarithmic one, those under `floor` lie on it."""
         return np.log10(np.maximum(values, floor)) if self.logarithmic else values
+
+    def y_of(self, value: float) -> float:
+        place = float(self.placed(np.array([value]))[0])
+        return float(self.plot.vb.mapViewToScene(QPointF(0, place)).y())
+
+    def value_at(self, y: float) -> float:
+        place = self.plot.vb.mapSceneToView(QPointF(0, y)).y()
+        return float(10**place if self.logarithmic else place)
 
     def draw(
         self, envelope: Envelope | None, rate_hz: float, steady: bool, also: NDArray[np.float64]

@@ -7,17 +7,17 @@ import numpy as np
 import pyqtgraph as pg
 from numpy.typing import NDArray
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QColor, QPainter
 from PySide6.QtWidgets import QGraphicsView
 
 from core.samples import Channel
-from gui.theme import current_theme, translucent
+from gui.theme import current_theme
 from gui.waveform.frame import LANE_CHANNELS, Frame, merged
 from gui.waveform.lane import UNITS, Lane
-from gui.widgets.plot import Canvas
+from gui.waveform.strips import Strip
+from gui.widgets.canvas import Canvas, QuantityAxis
 
-_MARKER_LANE_PX = 24
-_WIDEST_TICK = "−00.00 mW"
+_WIDEST_TICK = "−000.00 mW"
 
 
 def axis_width_px(canvas: Canvas) -> int:
@@ -39,16 +39,12 @@ class Lanes(Canvas):
             channel: Lane(self._add_lane(row, UNITS[channel]), channel)
             for row, channel in enumerate(LANE_CHANNELS)
         }
-        self._marker_plot = self._add_lane(len(self.lanes), "")
-        self._marker_plot.getAxis("left").setTicks([[(0.5, "Marker")]])
-        self._marker_plot.getAxis("left").setGrid(False)
-        axis_px = self.fontMetrics().height() + 6
-        self._marker_plot.getAxis("bottom").setHeight(axis_px)
-        self._marker_plot.setFixedHeight(_MARKER_LANE_PX + axis_px)
-        self._marker_plot.setYRange(-0.6, 1.6, padding=0)
-        self._marker_plot.showAxis("bottom")
-        self._pulses = pg.BarGraphItem(x0=[], x1=[], y0=0, y1=1, pen=pg.mkPen(None))
-        self._marker_plot.addItem(self._pulses)
+        self.strips: list[Strip] = []
+        self._strip_plot = self._add_lane(len(self.lanes), "")
+        self._strip_plot.getAxis("left").setTicks([[]])
+        self._strip_plot.getAxis("bottom").setHeight(self._axis_px)
+        self._strip_plot.setFixedHeight(self._axis_px + 1)
+        self._strip_plot.showAxis("bottom")
         self._supply = pg.PlotDataItem(symbol="o", symbolSize=4, symbolPen=None)
         self.lanes[Channel.CURRENT].plot.addItem(self._supply)
         self.ci.layout.setRowStretchFactor(len(self.lanes), 0)
@@ -56,7 +52,7 @@ class Lanes(Canvas):
         self._restyle()
 
     def _add_lane(self, row: int, unit: str) -> Any:
-        plot = self.add_plot(row, "s", unit)
+        plot = self.add_plot(row, QuantityAxis("bottom", "s"), QuantityAxis("left", unit))
         plot.disableAutoRange()
         plot.getAxis("left").setWidth(axis_width_px(self))
         plot.getAxis("bottom").setGrid(False)
@@ -69,9 +65,12 @@ class Lanes(Canvas):
         theme = current_theme()
         for lane in self.lanes.values():
             lane.restyle()
-        self._pulses.setOpts(brush=translucent(theme.series[3], 0.6))
         self._supply.setPen(pg.mkPen(theme.text, style=Qt.PenStyle.DotLine))
         self._supply.setSymbolBrush(theme.text)
+
+    @property
+    def _axis_px(self) -> int:
+        return int(self.fontMetrics().height()) + 6
 
     @property
     def visible_lanes(self) -> list[Lane]:
@@ -88,11 +87,23 @@ class Lanes(Canvas):
             shown = channel in channels
             lane.plot.setVisible(shown)
             lane.plot.setMaximumHeight(1e6 if shown else 0)
-            self.ci.layout.setRowStretchFactor(row, shown * (3 if row == 0 else 2))
+            self.ci.layout.setRowStretchFactor(row, shown * (3 if row == 0 else 1))
+
+    def show_strips(self, strips: list[Strip]) -> None:
+        if len(strips) != len(self.strips):
+            self._strip_plot.setFixedHeight(
+                self._axis_px + 1 + len(strips) * self.fontMetrics().height()
+            )
+            self.ci.layout.activate()
+        self.strips = strips
+
+    def strip_area(self, index: int) -> QRectF:
+        area: QRectF = self._strip_plot.vb.sceneBoundingRect()
+        height = self.fontMetrics().height()
+        return QRectF(area.left(), area.top() + index * height + 1, area.width(), height - 1)
 
     def clear_frame(self) -> None:
         self.shown = None
-        self._pulses.hide()
         self._supply.hide()
         for lane in self.lanes.values():
             lane.draw(None, 1, steady=True, also=np.empty(0))
@@ -101,17 +112,11 @@ class Lanes(Canvas):
         self.shown = frame
         for lane in self.visible_lanes:
             lane.plot.vb.setXRange(frame.start_s, frame.stop_s, padding=0)
-        self._marker_plot.vb.setXRange(frame.start_s, frame.stop_s, padding=0)
+        self._strip_plot.vb.setXRange(frame.start_s, frame.stop_s, padding=0)
         readings = self._draw_supply(frame, supply_readings)
         for lane in self.visible_lanes:
             also = readings if lane.channel is Channel.CURRENT else np.empty(0)
             lane.draw(frame.envelopes.get(lane.channel), frame.rate_hz, steady, also)
-        pulses_s = self.drawable_s(frame.pulses)
-        self._pulses.setVisible(len(pulses_s) > 0)
-        if len(pulses_s):
-            starts_s, stops_s = pulses_s.T
-            visible_stops_s = np.maximum(stops_s, starts_s + self.seconds_per_pixel)
-            self._pulses.setOpts(x0=starts_s, x1=visible_stops_s)
         self.scene().prepareForPaint()  # Left to the painting, this would ask for a second one.
         self.viewport().update()
 
@@ -130,21 +135,24 @@ class Lanes(Canvas):
         """Ranges of samples as times, cut to the view and no finer than its pixels."""
         assert self.shown is not None
         frame, pixel_s = self.shown, self.seconds_per_pixel
-        times_s = merged(ranges, pixel_s * frame.rate_hz) / frame.rate_hz
+        first = np.searchsorted(ranges[:, 1], frame.start_s * frame.rate_hz)
+        last = np.searchsorted(ranges[:, 0], frame.stop_s * frame.rate_hz)
+        times_s = merged(ranges[first:last], pixel_s * frame.rate_hz) / frame.rate_hz
         return np.clip(times_s, frame.start_s - pixel_s, frame.stop_s + pixel_s)
 
     @property
     def area(self) -> QRectF:
         """All the lanes, without their axes. Scene coordinates are the widget's own."""
         top: QRectF = self.lanes[Channel.CURRENT].plot.vb.sceneBoundingRect()
-        return top.united(self._marker_plot.vb.sceneBoundingRect())
+        return top.united(self._strip_plot.vb.sceneBoundingRect())
 
     @property
     def seconds_per_pixel(self) -> float:
         span_s = self.shown.stop_s - self.shown.start_s if self.shown else 1
         return span_s / max(self.area.width(), 1)
 
-    def x_of(self, time_s: float) -> float:
+    def x_of(self, time_s: Any) -> Any:
+        """Of one time, or of an array of them."""
         start_s = self.shown.start_s if self.shown else 0
         return self.area.left() + (time_s - start_s) / self.seconds_per_pixel
 
@@ -159,6 +167,18 @@ class Lanes(Canvas):
     def drawForeground(self, painter: QPainter, rect: QRectF) -> None:
         if self.shown is not None:
             painter.save()
+            self._paint_strip_names(painter)
             painter.setClipRect(self.area)
             self.paint_over(painter)
             painter.restore()
+
+    def _paint_strip_names(self, painter: QPainter) -> None:
+        painter.setFont(self.font())
+        painter.setPen(QColor(current_theme().muted))
+        for index, strip in enumerate(self.strips):
+            box = self.strip_area(index)
+            box = QRectF(0, box.top(), box.left() - 5, box.height())
+            name = self.fontMetrics().elidedText(
+                strip.name, Qt.TextElideMode.ElideRight, int(box.width())
+            )
+            painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, name)

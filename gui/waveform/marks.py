@@ -1,6 +1,7 @@
 """The markers of the recording in view, and the selection."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,15 @@ from PySide6.QtCore import QObject, Signal
 from core.errors import MicrojouleError
 from gui.state.workspace import Workspace
 from recordings.annotations import Marker
+
+
+@dataclass(frozen=True)
+class MovableLevel:
+    """A level of current that is drawn across its lane, and that the user can drag."""
+
+    name: str
+    current_a: float
+    move: Callable[[float], object]
 
 
 class Marks(QObject):
@@ -20,6 +30,8 @@ class Marks(QObject):
         super().__init__(parent)
         self._workspace = workspace
         self.selection: Marker | None = None
+        self.levels: dict[str, list[MovableLevel]] = {}  # By who has put them there.
+        self.dragged_level: MovableLevel | None = None
         self._lifted: Marker | None = None  # The saved marker that a drag is moving.
 
     @property
@@ -34,6 +46,16 @@ class Marks(QObject):
         if self.selection is None or self.selection.stop_s is None:
             return None
         return self.selection.time_s, self.selection.stop_s
+
+    @property
+    def shown_levels(self) -> list[MovableLevel]:
+        dragged = self.dragged_level
+        levels = (level for owned in self.levels.values() for level in owned)
+        return [dragged if dragged and dragged.name == it.name else it for it in levels]
+
+    def show_levels(self, owner: str, levels: list[MovableLevel]) -> None:
+        self.levels[owner] = levels
+        self.changed.emit()
 
     def select(self, marker: Marker | None) -> None:
         self.selection = marker

@@ -8,18 +8,20 @@ from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from analysis.energy.results import LayerEnergy
-from core.samples import Channel, GapCause
+from core.samples import Channel, GapCause, TextLine
 from core.units import format_quantity
 from gui.state.workspace import Workspace
 from gui.theme import current_theme, translucent
 from gui.waveform.lanes import Lanes
 from gui.waveform.marks import Marks, windows_between
+from gui.waveform.strips import Stretches
 from gui.widgets.text import reading
 from recordings.annotations import Marker
 
 _NARROWEST_BANDED_WINDOW_PX = 160
 _LONGEST_FLAG_PX = 280
 _AT_BOTTOM = Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom
+_UNCLIPPED = Qt.TextFlag.TextDontClip
 
 
 class Overlay:
@@ -29,7 +31,6 @@ class Overlay:
         self._workspace = workspace
         self.pointer: QPointF | None = None
         self.show_layers = True
-        self.trigger_level_a: float | None = None
 
     def paint(self, painter: QPainter) -> None:
         painter.setFont(self._lanes.font())
@@ -37,7 +38,9 @@ class Overlay:
         if self.show_layers:
             self._paint_layers(painter)
         self._paint_lane_names(painter)
-        self._paint_trigger_level(painter)
+        self._paint_strips(painter)
+        self._paint_levels(painter)
+        self._paint_chosen_text(painter)
         markers = self._marks.markers
         for number, marker in enumerate(markers, 1):
             self._paint_marker(painter, marker, str(number))
@@ -63,7 +66,9 @@ class Overlay:
             expected = cause is GapCause.DEAD_TIME
             colour = theme.muted if expected else theme.bad
             painter.setPen(QColor(colour))
-            for start_s, stop_s in self._lanes.drawable_s(np.array(ranges, np.int64)):
+            for start_s, stop_s in self._lanes.drawable_s(
+                np.array(ranges, np.int64).reshape(-1, 2)
+            ):
                 band = self._band(start_s, stop_s)
                 # A short loss must still catch the eye.
                 opacity = 0.1 if expected else 0.8 if band.width() < 3 else 0.18
@@ -115,15 +120,66 @@ class Overlay:
             painter.setPen(QColor(theme.line))
             painter.drawLine(QLineF(frame.bottomLeft(), frame.bottomRight()))
 
-    def _paint_trigger_level(self, painter: QPainter) -> None:
-        if self.trigger_level_a is None:
+    def _paint_levels(self, painter: QPainter) -> None:
+        theme, lane = current_theme(), self._lanes.lanes[Channel.CURRENT]
+        area = lane.plot.vb.sceneBoundingRect()
+        for level in self._marks.shown_levels:
+            if area.top() < (y := lane.y_of(level.current_a)) < area.bottom():
+                painter.setPen(QPen(QColor(theme.warning), 0, Qt.PenStyle.DashLine))
+                painter.drawLine(QLineF(area.left(), y, area.right(), y))
+                text = f"↕ {level.name} {format_quantity(level.current_a, 'A', 3)}"
+                corner = QPointF(area.right(), max(y - painter.fontMetrics().height(), area.top()))
+                self._flag(painter, corner, text, theme.warning, theme.panel)
+
+    def _paint_strips(self, painter: QPainter) -> None:
+        for index, strip in enumerate(self._lanes.strips):
+            area = self._lanes.strip_area(index)
+            for stretches in strip.stretches:
+                self._paint_stretches(painter, area, stretches)
+            self._paint_texts(painter, area, strip.texts)
+
+    def _paint_stretches(self, painter: QPainter, area: QRectF, stretches: Stretches) -> None:
+        ends = self._lanes.x_of(self._lanes.drawable_s(stretches.ranges)).tolist()
+        boxes = [QRectF(x0, area.top() + 1, max(x1 - x0, 1), area.height() - 2) for x0, x1 in ends]
+        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setBrush(translucent(stretches.colour, stretches.opacity))
+        painter.drawRects(boxes)
+        painter.setPen(QColor(current_theme().text))
+        needed = painter.fontMetrics().horizontalAdvance(stretches.label) + 4
+        for box in boxes if stretches.label else ():
+            if box.width() > needed:
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter | _UNCLIPPED, stretches.label)
+
+    def _paint_texts(self, painter: QPainter, area: QRectF, texts: Sequence[TextLine]) -> None:
+        """A tick for each line, and as much of its text as fits before the next."""
+        metrics, xs = painter.fontMetrics(), [self._lanes.x_of(text.time_s) for text in texts]
+        painter.setPen(QColor(current_theme().muted))
+        for text, x, next_x in zip(texts, xs, [*xs[1:], area.right()], strict=False):
+            painter.drawLine(QLineF(x, area.top() + 1, x, area.bottom() - 1))
+            if (room := int(next_x - x) - 5) > 2 * metrics.height():
+                shown = metrics.elidedText(text.text, Qt.TextElideMode.ElideRight, room)
+                painter.drawText(
+                    QRectF(x + 3, area.top(), room + 2, area.height()), _UNCLIPPED, shown
+                )
+
+    def _paint_chosen_text(self, painter: QPainter) -> None:
+        shown, index, theme = self._workspace.shown, self._workspace.chosen_text, current_theme()
+        if shown is None or index is None:
             return
-        lane, area = self._lanes.lanes[Channel.CURRENT], self._lanes.area
-        place = float(lane.placed(np.array([self.trigger_level_a]))[0])
-        y = lane.plot.vb.mapViewToScene(QPointF(0, place)).y()
-        if area.top() < y < lane.plot.vb.sceneBoundingRect().bottom():
-            painter.setPen(QPen(QColor(current_theme().warning), 0, Qt.PenStyle.DashLine))
-            painter.drawLine(QLineF(area.left(), y, area.right(), y))
+        text, area = shown.text_lines[index], self._lanes.area
+        if not area.left() <= (x := self._lanes.x_of(text.time_s)) <= area.right():
+            return
+        band = self._band(text.time_s - text.uncertainty_s, text.time_s + text.uncertainty_s)
+        painter.fillRect(band, translucent(theme.good, 0.15))
+        painter.setPen(QColor(theme.good))
+        painter.drawLine(QLineF(x, area.top(), x, area.bottom()))
+        words = painter.fontMetrics().elidedText(
+            text.text, Qt.TextElideMode.ElideRight, _LONGEST_FLAG_PX
+        )
+        if text.uncertainty_s:
+            words += f"  ·  ± {format_quantity(text.uncertainty_s, 's', 2)}"
+        corner = QPointF(x, area.top() + painter.fontMetrics().height() + 2)
+        self._flag(painter, corner, words, theme.panel, theme.good)
 
     def _paint_marker(self, painter: QPainter, marker: Marker, number: str) -> None:
         theme, area = current_theme(), self._lanes.area

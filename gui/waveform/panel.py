@@ -1,5 +1,6 @@
 """The Waveform panel: its tools, the lanes, the minimap and the statistics."""
 
+import math
 from collections.abc import Callable
 
 from PySide6.QtWidgets import QToolButton
@@ -8,6 +9,7 @@ from core.units import format_quantity
 from gui.state.workspace import Workspace
 from gui.waveform.commands import Commands
 from gui.waveform.lanes import axis_width_px
+from gui.waveform.marks import MovableLevel
 from gui.waveform.trigger_bar import TriggerBar
 from gui.waveform.view import WaveformView
 from gui.waveform.viewport import Mode
@@ -48,6 +50,11 @@ class WaveformPanel(Panel):
         logarithmic = _tool(
             "Log axis", "A logarithmic axis", commands.logarithmic.trigger, latches=True
         )
+        self._steppers = (
+            _tool("Previous", "Previous inference (P)", lambda: commands.step(-1)),
+            _tool("Next", "Next inference (N)", lambda: commands.step(1)),
+            _tool("Slowest", "Slowest inference (W)", commands.go_to_slowest),
+        )
         tools = row(
             self.live_button,
             self.span,
@@ -55,9 +62,7 @@ class WaveformPanel(Panel):
             logarithmic,
             self.trigger_button,
             None,
-            _tool("Previous", "Previous inference (P)", lambda: commands.step(-1)),
-            _tool("Next", "Next inference (N)", lambda: commands.step(1)),
-            _tool("Slowest", "Slowest inference (W)", commands.go_to_slowest),
+            *self._steppers,
             spacing=4,
         )
         strip = row(view.minimap)
@@ -73,6 +78,8 @@ class WaveformPanel(Panel):
         view.viewport.changed.connect(self._show_viewport)
         view.marks.changed.connect(self.invalidate)
         workspace.inference_chosen.connect(self._show_inference)
+        workspace.range_chosen.connect(self._show_range)
+        workspace.text_chosen.connect(self._show_text)
         workspace.shown_grew.connect(self._explain)
 
     @property
@@ -89,8 +96,13 @@ class WaveformPanel(Panel):
         self.view.in_hours = in_hours
         self.view.summarise()
 
+    def is_blank(self) -> bool:
+        return self._workspace.session is not None and self.view.waveform is None
+
     def refresh(self) -> None:
         self._explain()
+        for stepper in self._steppers:
+            stepper.setVisible(bool(self._workspace.rows))
         self.live_button.setVisible(self.view.live)
         self._show_viewport()
         rows, chosen = self._workspace.rows, self._workspace.chosen_row
@@ -126,6 +138,26 @@ class WaveformPanel(Panel):
             self.trigger.disarm()
             self.view.viewport.frame(*self.view.marks.range_s)
 
+    def _show_range(self, start_s: float, stop_s: float) -> None:
+        self.view.marks.select(Marker(start_s, stop_s))
+        self.trigger.disarm()
+        self.view.viewport.frame(start_s, stop_s)
+
+    def _show_text(self, index: int, go_there: bool) -> None:
+        """It zooms in until the lines on each side are apart, but never out."""
+        if not go_there or self._workspace.shown is None:
+            return
+        texts, viewport = self._workspace.shown.text_lines, self.view.viewport
+        near = texts[max(index - 1, 0) : index + 2]
+        time_s = texts[index].time_s
+        apart_s = [gap for each in near if (gap := abs(each.time_s - time_s))]
+        span_s = min(
+            max(20 * min(apart_s, default=math.inf), 20 * texts[index].uncertainty_s),
+            viewport.span_s,
+        )
+        self.trigger.disarm()
+        viewport.show(time_s - span_s / 2, span_s)
+
     def _show_viewport(self) -> None:
         viewport = self.view.viewport
         self.live_button.setChecked(viewport.mode is Mode.LIVE)
@@ -151,5 +183,10 @@ class WaveformPanel(Panel):
         self.trigger.open(self.trigger_button.isChecked())
 
     def _show_trigger(self) -> None:
-        self.view.overlay.trigger_level_a = self.trigger.level_a
-        self.view.repaint()
+        def move(level_a: float) -> None:
+            self.trigger.level.setText(format_quantity(level_a, "A"))
+
+        level_a = self.trigger.level_a
+        self.view.marks.show_levels(
+            "trigger", [] if level_a is None else [MovableLevel("trigger", level_a, move)]
+        )

@@ -7,16 +7,17 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from core.errors import InputError
 from core.samples import Waveform
-from core.units import parse_quantity
+from core.units import format_quantity
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
 from gui.state.workspace import Workspace
 from gui.waveform.trigger import Edge, Trigger
 from gui.waveform.viewport import Mode, Viewport
 from gui.widgets.controls import Choice, button, row
-from gui.widgets.fields import entry
+from gui.widgets.fields import QuantityField
 from gui.widgets.text import Label, Readout
 
+_LEVEL_A = 0.005
 _PRE_TRIGGERS = (0.1, 0.25, 0.5, 0.75)
 
 
@@ -34,7 +35,7 @@ class TriggerBar(QWidget):
         self._searched_to: int | None = None  # None unless armed.
         self._last_event: tuple[float, int] | None = None  # Where the view began, and the sample.
         self.edge = Choice(Edge, characters=14)
-        self.level = entry("Trigger level", "5 mA")
+        self.level = QuantityField("Trigger level", "A", format_quantity(_LEVEL_A, "A"))
         self.level.setMaximumWidth(70)
         self.pre_trigger = Choice((f"{100 * share:.0f} %" for share in _PRE_TRIGGERS), 4)
         self.repeat = QCheckBox("Repeat")
@@ -102,7 +103,7 @@ class TriggerBar(QWidget):
         edge = list(Edge)[self.edge.currentIndex()]
         self.level.setEnabled(edge is not Edge.MARKER)
         try:
-            level_a = parse_quantity(self.level.text() or self.level.placeholderText(), "A")
+            level_a = self.level.required_value() if self.level.text() else _LEVEL_A
         except InputError as error:
             self._trigger = None
             self.status.say(str(error), "bad")

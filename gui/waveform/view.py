@@ -16,6 +16,7 @@ from gui.waveform.marks import Marks
 from gui.waveform.minimap import Minimap
 from gui.waveform.overlay import Overlay
 from gui.waveform.statistics import Statistics
+from gui.waveform.strips import StripMaker
 from gui.waveform.viewport import Mode, Viewport
 
 _LIVE_SUMMARY_PERIOD_S = 0.4  # Digits that change faster cannot be read.
@@ -28,12 +29,13 @@ class WaveformView(QObject):
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self._workspace = workspace
-        self.channels = {Channel.CURRENT, Channel.POWER}
+        self.channels = {Channel.CURRENT}
         self.in_hours = False
         self.exposed = False
         self.viewport = Viewport(self)
         self.marks = Marks(workspace, self)
         self.lanes = Lanes()
+        self.strips = StripMaker(workspace)
         self.minimap = Minimap(self.viewport)
         self.statistics = Statistics()
         self.overlay = Overlay(self.lanes, self.marks, workspace)
@@ -54,7 +56,8 @@ class WaveformView(QObject):
         workspace.shown_changed.connect(self._start_over)
         workspace.shown_edited.connect(self.reread)
         workspace.shown_grew.connect(self._grow)
-        workspace.rows_changed.connect(self.repaint)
+        workspace.rows_changed.connect(self._draw_strips)
+        workspace.text_chosen.connect(self.repaint)
 
     @property
     def waveform(self) -> Waveform | None:
@@ -89,6 +92,7 @@ class WaveformView(QObject):
         for reader in (self._frames, self._summaries, self._overviews):
             reader.forget()
         self.lanes.clear_frame()
+        self.strips.start_over()
         self.minimap.draw(None)
         self._show_summaries([None, None])
         self.marks.select(None)
@@ -136,8 +140,14 @@ class WaveformView(QObject):
         # Between a scope's captures, the supply's own meter is all that there is to see.
         scope = shown.setup.meter is not None and not shown.setup.meter.streaming
         readings = shown.supply_readings if scope and len(shown.supply_readings) else None
+        self.lanes.show_strips(self.strips.strips(frame))
         self.lanes.draw(frame, readings, steady=self.viewport.mode is Mode.LIVE)
         self.drawn.emit()
+
+    def _draw_strips(self) -> None:
+        if self.lanes.shown is not None:
+            self.lanes.show_strips(self.strips.strips(self.lanes.shown))
+            self.repaint()
 
     def _refuse_frame(self, error: Exception) -> None:
         # A live recording that has just ended cannot be read, and its session is on its way.

@@ -3,15 +3,31 @@
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFormLayout, QLayout, QLineEdit, QMenu, QToolButton, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtWidgets import (
+    QFormLayout,
+    QLayout,
+    QLineEdit,
+    QMenu,
+    QPushButton,
+    QSizePolicy,
+    QToolButton,
+    QWidget,
+)
 
+from core.errors import InputError
+from core.units import parse_quantity
 from gui.widgets.controls import Choice, action, column, row, tool
 from gui.widgets.prompts import ANY_FILE, choose_file, choose_folder, choose_output
-from gui.widgets.text import Label, as_html
+from gui.widgets.text import Label, as_html, set_role
 from recordings.annotations import parse_tag
+
+# A bare number is never meant with a prefix of these. "100" as a current or a time might be.
+OBVIOUS_UNITS = ("V", "Ω", "°C")
 
 
 def entry(name: str, placeholder: str = "") -> QLineEdit:
@@ -20,6 +36,87 @@ def entry(name: str, placeholder: str = "") -> QLineEdit:
     field.setAcceptDrops(False)  # Dropped files go to the window.
     field.setMinimumWidth(50)
     return field
+
+
+def mark(field: QWidget, problem: str) -> None:
+    """Outline a field whose value is wrong, and say why in its tooltip. "" clears the mark."""
+    if field.property("tip") is None:
+        field.setProperty("tip", field.toolTip())
+    field.setToolTip(as_html(problem) or field.property("tip"))
+    set_role(field, "invalid" if problem else "")
+
+
+def split_items(text: str) -> list[str]:
+    return [item.strip() for item in re.split("[,，;；]", text) if item.strip()]
+
+
+def split_pairs(text: str) -> list[str]:
+    """Items such as "bits=8". A comma that no other item follows belongs to the value."""
+    return [item.strip() for item in re.split(r"[,，;；](?=[^,，;；]*=)", text) if item.strip()]
+
+
+class QuantityField(QLineEdit):
+    def __init__(self, name: str, unit: str, placeholder: str = "") -> None:
+        super().__init__(placeholderText=placeholder)
+        self.setAccessibleName(name)
+        self.setAcceptDrops(False)
+        self.setMinimumWidth(50)
+        self._unit = unit
+        self.editingFinished.connect(self._check)
+        self.textChanged.connect(lambda: mark(self, ""))
+
+    def value(self) -> float | None:
+        """None if the field is empty. A wrong value is marked, and raises InputError."""
+        text = self.text().strip()
+        if self._unit in OBVIOUS_UNITS and text[-1:].isdigit():
+            text = f"{text} {self._unit}"
+        try:
+            return parse_quantity(text, self._unit) if text else None
+        except InputError as error:
+            mark(self, str(error))
+            raise InputError(f"{self.accessibleName()}: ", error.message) from error
+
+    def required_value(self) -> float:
+        if (value := self.value()) is None:
+            mark(self, "This needs a value.")
+            raise InputError(f"{self.accessibleName()} needs a value.")
+        return value
+
+    def _check(self) -> None:
+        with suppress(InputError):
+            self.value()
+
+
+class Ticks(QPushButton):
+    """A drop-down list of which any entries can be ticked. It keeps the order of the ticks."""
+
+    changed = Signal()
+
+    def __init__(self, name: str, entries: Iterable[str], placeholder: str) -> None:
+        super().__init__(autoDefault=False)
+        self.setAccessibleName(name)
+        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.setMenu(QMenu(self))
+        self.ticked: list[str] = []
+        self._placeholder = placeholder
+        for text in entries:
+            tick = action(self, text, partial(self._toggle, text))
+            tick.setCheckable(True)
+            self.menu().addAction(tick)
+        self.set(())
+
+    def set(self, ticked: Iterable[str]) -> None:
+        ticks = {tick.text(): tick for tick in self.menu().actions()}
+        self.ticked = [text for text in ticked if text in ticks]
+        for text, tick in ticks.items():
+            tick.setChecked(text in self.ticked)
+        self.setText(", ".join(self.ticked) or self._placeholder)
+        set_role(self, "ticks" if self.ticked else "no-ticks")
+
+    def _toggle(self, text: str) -> None:
+        others = [each for each in self.ticked if each != text]
+        self.set(others if text in self.ticked else [*others, text])
+        self.changed.emit()
 
 
 def labelled(*rows: tuple[str, QWidget | QLayout]) -> QFormLayout:
@@ -43,6 +140,8 @@ def add_labelled(form: QFormLayout, title: str, field: QWidget | QLayout) -> Non
 class PathField(QWidget):
     """A path that is typed or browsed for. With `output`, it names a file to be written."""
 
+    chosen = Signal()
+
     def __init__(
         self,
         name: str,
@@ -53,7 +152,10 @@ class PathField(QWidget):
     ) -> None:
         super().__init__()
         self.entry = entry(name, placeholder)
-        self.entry.textChanged.connect(lambda text: self.entry.setToolTip(as_html(text)))
+        self.entry.textChanged.connect(self._show_whole_path)
+        self.entry.editingFinished.connect(self.chosen)
+        if output is None:
+            self.entry.editingFinished.connect(self._check)
         browse = tool("…", "Browse")
         menu = QMenu(self)
         if output is not None:
@@ -77,17 +179,29 @@ class PathField(QWidget):
 
     def set(self, path: Path | str | None) -> None:
         self.entry.setText(str(path or ""))
+        self.chosen.emit()
+
+    def _show_whole_path(self, text: str) -> None:
+        self.entry.setProperty("tip", as_html(text))
+        mark(self.entry, "")
+
+    def _check(self) -> None:
+        if self.path is not None and not os.path.lexists(self.path):
+            mark(self.entry, f"There is no {self.path}.")
 
 
 class TagsField(QLineEdit):
     def __init__(self) -> None:
         super().__init__(placeholderText="bits=8, depth=3")
         self.setAccessibleName("Tags")
+        self.textChanged.connect(lambda: mark(self, ""))
 
     def tags(self) -> dict[str, str]:
-        # A comma that no other tag follows belongs to the value.
-        texts = re.split(r"[,，;；](?=[^,，;；]*=)", self.text())
-        return dict(parse_tag(text) for text in texts if text.strip())
+        try:
+            return dict(map(parse_tag, split_pairs(self.text())))
+        except InputError as error:
+            mark(self, str(error))
+            raise
 
 
 class AddressField(Choice):

@@ -1,17 +1,18 @@
-"""The bars across the window. None of them blocks it."""
+"""Messages in the window. None of them blocks it, or moves its controls."""
 
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QFrame, QPushButton
+from PySide6.QtCore import QEvent, QObject, QTimer
+from PySide6.QtWidgets import QFrame, QLayout, QPushButton, QWidget
 
-from gui.widgets.controls import MARGIN, button, empty, row
+from gui.widgets.controls import MARGIN, button, column, empty, row
 from gui.widgets.text import Label, Readout, set_role
 
 Choices = Mapping[str, Callable[[], object]]
 
 _BRIEF_MS = 30_000
+_FLOATING_WIDTH_PX = 700  # It fits between the side panels of a small screen.
 _LONGEST_MESSAGE = 700  # The log keeps the whole of it.
 
 
@@ -66,3 +67,34 @@ class StatusLine(Bar):
 
     def dismiss(self) -> None:
         self.say("", "", {})
+
+
+class Floating(QWidget):
+    """Holds bars over the foot of its parent, where they cover no control of the bench."""
+
+    def __init__(self, parent: QWidget, *bars: Bar) -> None:
+        super().__init__(parent)
+        self.setObjectName("floating")
+        self._parent = parent
+        self._box = column(*bars)
+        self.setLayout(self._box)
+        self._box.setSizeConstraint(QLayout.SizeConstraint.SetNoConstraint)
+        for bar in bars:
+            bar.setContentsMargins(0, 6, 0, 6)
+        for watched in (parent, self):
+            watched.installEventFilter(self)
+        self._place()
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in (QEvent.Type.Resize, QEvent.Type.LayoutRequest):
+            self._place()
+        return False
+
+    def _place(self) -> None:
+        room = self._parent.size()
+        width = min(_FLOATING_WIDTH_PX, room.width())
+        height = max(self._box.totalHeightForWidth(width), 0)
+        self.setGeometry(
+            (room.width() - width) // 2, room.height() - height - MARGIN, width, height
+        )
+        self.raise_()

@@ -1,11 +1,13 @@
 """What all docked panels have in common."""
 
-from PySide6.QtCore import QTimer, SignalInstance
+from PySide6.QtCore import QTimer, Signal, SignalInstance
 from PySide6.QtWidgets import QWidget
 
 
 class Panel(QWidget):
     """Draws itself again after any of `changes`: once for several, and only while it is seen."""
+
+    invalidated = Signal()
 
     def __init__(self, title: str, *changes: SignalInstance) -> None:
         super().__init__()
@@ -22,11 +24,16 @@ class Panel(QWidget):
     def behind(self) -> bool:
         return self.exposed and self._stale
 
+    def is_blank(self) -> bool | None:
+        """Whether it has nothing to show, and can give up its room. None if not known yet."""
+        return False
+
     def refresh(self) -> None:
         raise NotImplementedError
 
     def invalidate(self) -> None:
         self._stale = True
+        self.invalidated.emit()
         if self.exposed:
             self._timer.start()
 

@@ -1,13 +1,15 @@
 """Questions and file choosers that call back, and leave the window usable meanwhile."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
+from models.formats.loading import MODEL_SUFFIXES
+
 SESSIONS = "Sessions (*.h5)"
-MODELS = "Models (*.tflite)"
+MODELS = f"Models ({' '.join(f'*{suffix}' for suffix in MODEL_SUFFIXES)})"
 SETTINGS = "Settings (*.toml)"
 ANY_FILE = "All files (*)"
 
@@ -18,10 +20,13 @@ def present(dialog: QDialog) -> None:
     dialog.show()
 
 
-def confirm(parent: QWidget, question: str, verb: str, on_yes: Callable[[], object]) -> None:
+def ask(parent: QWidget, question: str, answers: Mapping[str, Callable[[], object]]) -> None:
+    """There is also Cancel, which is the default."""
     box = QMessageBox(QMessageBox.Icon.Question, "Microjoule", question, parent=parent.window())
     box.setTextFormat(Qt.TextFormat.PlainText)
-    box.addButton(verb, QMessageBox.ButtonRole.AcceptRole).clicked.connect(lambda: on_yes())
+    for verb, then in answers.items():
+        answer = box.addButton(verb, QMessageBox.ButtonRole.AcceptRole)
+        answer.clicked.connect(lambda _=False, then=then: then())
     box.setDefaultButton(box.addButton(QMessageBox.StandardButton.Cancel))
     present(box)
 
@@ -47,7 +52,7 @@ def choose_folder(parent: QWidget, title: str, on_chosen: Callable[[Path], objec
 def choose_output(
     parent: QWidget, title: str, suggested: Path, on_chosen: Callable[[Path], object]
 ) -> None:
-    """The chooser itself asks before it accepts the name of a file that exists."""
+    """The caller asks about a file that exists: some systems add the suffix only afterwards."""
     kinds = f"{suggested.suffix[1:].upper()} files (*{suggested.suffix})"
     mode = QFileDialog.FileMode.AnyFile
     _choose(parent, title, kinds, mode, lambda paths: on_chosen(paths[0]), suggested)
@@ -66,6 +71,7 @@ def _choose(
     dialog.setNameFilters([kinds] if output or kinds == ANY_FILE else [kinds, ANY_FILE])
     if output is not None:
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)
         dialog.setDefaultSuffix(output.suffix)
         dialog.selectFile(str(output.absolute()))
     dialog.filesSelected.connect(lambda names: on_chosen([Path(name) for name in names]))

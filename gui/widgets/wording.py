@@ -1,8 +1,12 @@
 """Words errors for the window, which has fields where the command line has options."""
 
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from core.errors import Message, MicrojouleError, Setting
+from PySide6.QtCore import SignalInstance
+
+from core.errors import InputError, Message, MicrojouleError, Setting
 from models.datasets.options import DatasetOptions
 from recordings.importers.options import ImportOptions
 
@@ -39,3 +43,12 @@ def explain(error: BaseException) -> str:
         f"Microjoule met a fault of its own ({type(error).__name__}: {error}). "
         "Recorded data is safe. Please report this, with what you were doing."
     )
+
+
+@contextmanager
+def reporting(failed: SignalInstance) -> Iterator[None]:
+    """Send a refusal of the user's input to `failed`, and carry on after the block."""
+    try:
+        yield
+    except InputError as error:
+        failed.emit(error)

@@ -42,6 +42,7 @@ def start(qtbot, tmp_path):
         window.showNormal()
         window.resize(1366, 700)
         user.activate(window)
+        user.workbench.resume()
         return user
 
     yield start_window

@@ -1,5 +1,7 @@
 """Drives the window with clicks and keys, as a user would."""
 
+import os
+
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
@@ -17,7 +19,7 @@ LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 CONTROL = Qt.KeyboardModifier.ControlModifier
-PATIENCE_MS = 120_000
+PATIENCE_MS = int(os.environ.get("GUIWAIT", 120_000))
 
 
 class User:
@@ -129,12 +131,11 @@ class User:
         self.wait_until(shown)
         return shown()[-1]
 
-    def choose_files(self, *paths, replace=False):
+    def choose_files(self, *paths):
         chooser = self.dialog(QFileDialog)
         chooser.setDirectory(str(paths[0].parent))
         names = " ".join(f'"{path.name}"' for path in paths) if len(paths) > 1 else paths[0].name
         chooser.findChild(QLineEdit, "fileNameEdit").setText(names)
-        chooser.setOption(QFileDialog.Option.DontConfirmOverwrite, replace)
         chooser.accept()
         self.activate(self.window)
         self.settle()

@@ -144,8 +144,8 @@ def test_exports_and_that_none_replaces_a_session(user, tmp_path):
 
     before = path.read_bytes()
     user.choose_menu("Save requirements…")
-    user.choose_files(path, replace=True)
-    assert "is a session or an input" in user.error
+    user.choose_files(path)
+    assert "is an input or another output" in user.error
     assert path.read_bytes() == before
 
 

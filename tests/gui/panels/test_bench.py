@@ -134,7 +134,7 @@ def test_a_pulled_plug_the_off_key_and_closing_each_end_a_run_safely(user, instr
     assert "Check the cable" in user.error
     assert user.workspace.session.status is Status.FAILED
     assert user.panels.results.document.toPlainText().startswith("▲ The run did not finish")
-    assert user.panels.meter.caption.text().startswith("Not live")
+    assert not user.panels.meter.isVisible()
     assert not instruments.true_rail().output_on
 
     instruments.clear(Fault.METER_UNPLUGGED)

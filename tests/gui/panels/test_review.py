@@ -55,6 +55,7 @@ def test_a_latency_outlier_leads_to_its_waveform(user):
 
 def test_a_cell_of_the_matrix_leads_to_each_of_its_inferences_even_from_the_comparison(user):
     user.click_tab("Compare")
+    user.click_tab("Quality and cost")
     matrix = user.panels.quality.matrix
     assert cells(matrix) == [["5", "1"], ["1", "3"]]
     user.click_cell(matrix, 1, 0)
@@ -87,9 +88,6 @@ def test_the_threshold_moves_matrix_and_cost_while_it_is_dragged_and_is_saved(us
 
     user.click_tab("Prevalence")
     user.edit_cell(quality.prices.prevalence, 1, 2, "2 %")
-    user.window.close()
-    assert "prices and limits are in no file" in user.dialog().text()
-    user.click_text(user.dialog(), "Cancel")
     user.click_text(quality, "Save…")
     user.choose_files(tmp_path / "wanted.toml")
     saved = Requirements.load(tmp_path / "wanted.toml")

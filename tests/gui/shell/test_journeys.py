@@ -75,14 +75,17 @@ def test_compare_three_sessions_change_a_price_and_export_the_pdf(user, tmp_path
         paths.append(write_session(path, classes=classes, labels=labels, answers=answers))
     user.press("Ctrl+O")
     user.choose_files(*paths)
+    user.click_tab("Quality and cost")
     prices, verdict = user.panels.quality.prices.costs, user.panels.compare.document
     break_in, lockout = (row[0] for row in cells(prices)[:2])
     assert (break_in, lockout) == ("stranger taken for family", "family taken for stranger")
 
     user.edit_cell(prices, 0, 2, "10")
     user.edit_cell(prices, 1, 2, "1000")
+    user.panels.compare.catch_up()
     assert "Recommended: lenient" in verdict.toPlainText()  # 10,300 against 15,050.
     user.edit_cell(prices, 0, 2, "5000")
+    user.panels.compare.catch_up()
     assert "Recommended: strict" in verdict.toPlainText()  # 40,000 against 160,000.
 
     user.click_text(user.workbench.toolbar, "Export PDF")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QTextDocumentFragment
-from PySide6.QtWidgets import QGraphicsTextItem, QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from bench.demo import prepare_demo
 from bench.plan import Plan
@@ -19,7 +19,6 @@ from core.progress import Progress
 from gui.panels.docks import Layout
 from gui.shell.demo import play_demo
 from gui.theme import DARK, LIGHT
-from gui.widgets.plot import Canvas
 from recordings.contents import Origin
 from tests.gui.recorded import write_detector
 
@@ -45,8 +44,7 @@ def test_layouts_theme_and_bench_are_remembered_and_a_layout_can_be_reset(start)
     user.window.close()
 
     user = start()
-    user.click(user.window.welcome.own_button)
-    user.settle()
+    user.click_tab("Measure")
     assert exposed(user) == measuring - {"Meter"}
     assert user.window.grab().toImage().pixelColor(600, 5) == QColor(DARK.window)
     assert user.panels.bench.table() == {"board": {"port": "COM5"}}
@@ -58,7 +56,7 @@ def test_layouts_theme_and_bench_are_remembered_and_a_layout_can_be_reset(start)
 def test_each_layout_keeps_its_own_panels_and_sizes_on_every_visit_and_after_a_restart(start):
     panels = {
         "Measure": {"Bench", "Supply", "Waveform", "Latency", "Meter", "Results"},
-        "Compare": {"Compare", "Quality and cost", "Limits", "Results"},
+        "Compare": {"Compare", "Limits", "Results"},
         "Review": {"Waveform", "Inferences", "Results"},
     }
     widths = {}
@@ -110,9 +108,6 @@ def test_every_layout_fits_a_small_screen_and_users_text_is_never_markup(user, t
     ]
     assert {nasty in QTextDocumentFragment.fromHtml(tip).toPlainText() for tip in tips} == {True}
     assert "<i>€" in user.panels.results.document.toPlainText()
-    items = (item for canvas in user.window.findChildren(Canvas) for item in canvas.scene().items())
-    texts = [item.toPlainText() for item in items if isinstance(item, QGraphicsTextItem)]
-    assert {"a&amp;b" in text for text in texts if "yyy" in text} == {True}
 
 
 def test_slow_work_can_be_cancelled_while_the_window_answers(user):

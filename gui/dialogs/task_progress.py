@@ -1,9 +1,11 @@
 """The progress of slow work."""
 
+from collections.abc import Callable
+
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from gui.state.tasks import Tasks
+from gui.state.tasks import Task, Tasks
 from gui.widgets.controls import button, row, show_progress
 from gui.widgets.text import Readout
 
@@ -11,11 +13,12 @@ _PERIOD_MS = 150
 
 
 class TaskProgress(QWidget):
-    """Shows the newest task, unless it ends too soon for anyone to need that."""
+    """Shows a task, unless it ends too soon for anyone to need that. `pick` chooses which."""
 
-    def __init__(self, tasks: Tasks) -> None:
+    def __init__(self, tasks: Tasks, pick: Callable[[], Task | None]) -> None:
         super().__init__()
         self._tasks = tasks
+        self._pick = pick
         self._title = Readout(right=True)
         self._bar = QProgressBar(textVisible=False)
         self._bar.setFixedWidth(110)
@@ -23,20 +26,23 @@ class TaskProgress(QWidget):
         self.setLayout(row((self._title, 1), self._bar, self.cancel_button, margin=3))
         self._timer = QTimer(self, interval=_PERIOD_MS)
         self._timer.timeout.connect(self._refresh)
-        tasks.changed.connect(lambda: self._timer.isActive() or self._timer.start())
+        tasks.changed.connect(self._wake)
         self._refresh()
 
+    def _wake(self) -> None:
+        if not self._timer.isActive():
+            self._timer.start()
+
     def _cancel(self) -> None:
-        for task in self._tasks.running[-1:]:
+        if task := self._pick():
             task.cancel()
 
     def _refresh(self) -> None:
-        running = self._tasks.running
-        self.setVisible(bool(running))
-        if not running:
+        task = self._pick()
+        self.setVisible(task in self._tasks.running)
+        if task is None or self.isHidden():
             self._timer.stop()
             return
-        task = running[-1]
         step = "cancelling…" if task.cancelled else task.progress.step if task.progress else ""
         self._title.setText(f"{task.title}: {step}" if step else task.title)
         show_progress(self._bar, task.progress)

@@ -1,25 +1,20 @@
-"""Plots in the theme's colours, with SI units on their axes."""
+"""A drawing surface in the theme's colours, and axes with SI units."""
 
 import math
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QMouseEvent, QPainter
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QColor, QContextMenuEvent, QImage, QPainter
 from PySide6.QtWidgets import QApplication, QMenu
 
 from core.units import display_unit, format_quantity
 from gui.theme import current_theme, translucent
 from gui.widgets.controls import action
-from gui.widgets.text import as_html
 
 _LINE_PX = 14
 _DIGIT_PX = 9
-_CLICK_RADIUS_PX = 12
-_LEGEND_COLUMNS = 3
-_LEGEND_LINE_ROOM = 0.3  # Of the data's height.
 
 
 def trace_pen(colour: str) -> Any:
@@ -55,7 +50,7 @@ class QuantityAxis(pg.AxisItem):  # type: ignore[misc]
         rough = (high - low) * min(max(1.8 * label_px, size / 12), max(size / 4, label_px)) / size
         decade = 10.0 ** math.floor(math.log10(rough))
         step = next(decade * factor for factor in (1, 2, 5, 10) if decade * factor >= rough)
-        if self.decades or self.unit == "count":
+        if self.decades:
             step = max(step, 1)
         # A label at the very end of an axis would be cut, or run into the next plot's.
         inset = (high - low) * 0.4 * label_px / size
@@ -65,10 +60,8 @@ class QuantityAxis(pg.AxisItem):  # type: ignore[misc]
     def tickStrings(self, values: Sequence[float], scale: float, spacing: float) -> list[str]:
         if self.decades:
             return [format_quantity(10.0**value, self.unit) for value in values]
-        if self.unit == "count":
-            return [f"{value:,.0f}" for value in values]
         largest = max(map(abs, values), default=0)
-        size, unit = (0.01, "%") if self.unit == "%" else display_unit(largest, self.unit)
+        size, unit = display_unit(largest, self.unit)
         decimals = max(0, -math.floor(math.log10(spacing / size) + 1e-9))
         return [f"{value / size:,.{decimals}f} {unit}".strip() for value in values]
 
@@ -91,8 +84,8 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self._theme = current_theme()
         self.setBackground(self._theme.panel)
 
-    def add_plot(self, row: int, x_unit: str, y_unit: str) -> Any:
-        axes = {"bottom": QuantityAxis("bottom", x_unit), "left": QuantityAxis("left", y_unit)}
+    def add_plot(self, row: int, bottom: QuantityAxis, left: QuantityAxis) -> Any:
+        axes = {"bottom": bottom, "left": left}
         plot = self.addPlot(row, 0, axisItems=axes, enableMenu=False)
         plot.hideButtons()
         plot.setMouseEnabled(False, False)
@@ -131,86 +124,3 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
             menu.addActions(self.more_menu.actions())
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         menu.popup(event.globalPos())
-
-
-class Chart(Canvas):
-    """One pair of axes. `clicked` gives the place of a click, in the units of the data."""
-
-    clicked = Signal(float, float)
-
-    def __init__(self, title: str) -> None:
-        super().__init__(title)
-        self.plot = self.add_plot(0, "", "")
-        self.setAntialiasing(True)
-
-    def begin(self, x_title: str, x_unit: str, y_title: str, y_unit: str) -> None:
-        """Clear the chart and name its axes."""
-        self.plot.clear()
-        self.plot.enableAutoRange()
-        if self.plot.legend is not None:
-            self.plot.legend.clear()
-        for side, title, unit in (("bottom", x_title, x_unit), ("left", y_title, y_unit)):
-            axis = self.plot.getAxis(side)
-            axis.unit = unit
-            axis.setLabel(as_html(title), color=current_theme().muted)
-
-    def line(self, x: Any, y: Any, colour: str, name: str = "") -> None:
-        pen = trace_pen(colour)
-        curve = pg.PlotCurveItem(np.asarray(x), np.asarray(y), pen=pen, connect="finite")
-        curve.opts["antialias"] = True
-        curve.setSegmentedLineMode("on")  # Qt is very slow to join the parts of a wide line.
-        self._add(curve, name)
-
-    def dots(self, x: Any, y: Any, colour: str, size: int, symbol: str, name: str = "") -> None:
-        self._add(pg.ScatterPlotItem(x, y, pen=None, brush=colour, size=size, symbol=symbol), name)
-
-    def ring(self, x: float, y: float) -> None:
-        pen = pg.mkPen(current_theme().text, width=1.5)
-        self.plot.addItem(pg.ScatterPlotItem([x], [y], pen=pen, brush=None, size=19))
-
-    def _add(self, item: Any, name: str) -> None:
-        self.plot.addItem(item)
-        if name:
-            legend = self.plot.addLegend(offset=(-1, 1), verSpacing=-8, colCount=_LEGEND_COLUMNS)
-            legend.layout.setContentsMargins(0, 0, 0, 0)
-            legend.setLabelTextColor(current_theme().muted)
-            legend.addItem(item, as_html(name))
-
-    def make_room_for_legend(self) -> None:
-        """Fit the data into the lower part of the chart."""
-        if self.plot.legend is not None and (bounds := self.plot.vb.childrenBounds()[1]):
-            low, high = bounds
-            lines = math.ceil(len(self.plot.legend.items) / _LEGEND_COLUMNS)
-            self.plot.setYRange(low, high + lines * _LEGEND_LINE_ROOM * (high - low))
-
-    def rule(self, value: float, angle: int, colour: str, name: str, along: float = 0.9) -> None:
-        """A dashed line across the chart: upright at 90 degrees, level at 0."""
-        line = pg.InfiniteLine(value, angle, pg.mkPen(colour, style=Qt.PenStyle.DashLine))
-        fill = translucent(current_theme().panel, 0.8)
-        # The label is a format string.
-        literal = name.replace("{", "{{").replace("}", "}}")
-        pg.InfLineLabel(line, literal, position=along, color=colour, fill=fill)
-        self.plot.addItem(line, ignoreBounds=True)
-
-    def note(self, x: float, y: float, text: str, anchor: tuple[float, float]) -> None:
-        item = pg.TextItem(text, color=current_theme().text, anchor=anchor)
-        item.setPos(x, y)
-        self.plot.addItem(item, ignoreBounds=True)
-
-    def pixel_of(self, x: float, y: float) -> QPointF:
-        return QPointF(self.mapFromScene(self.plot.vb.mapViewToScene(QPointF(x, y))))
-
-    def nearest(self, xs: Any, ys: Any, x: float, y: float) -> int | None:
-        """Which of the points is under a click at (x, y), if any."""
-        width, height = self.plot.vb.viewPixelSize()
-        distance_px = np.hypot((xs - x) / width, (ys - y) / height)
-        if not np.any(distance_px <= _CLICK_RADIUS_PX):
-            return None
-        return int(np.nanargmin(distance_px))
-
-    def mousePressEvent(self, event: QMouseEvent) -> None:
-        place = self.mapToScene(event.position().toPoint())
-        frame: QRectF = self.plot.vb.sceneBoundingRect()
-        if event.button() == Qt.MouseButton.LeftButton and frame.contains(place):
-            point = self.plot.vb.mapSceneToView(place)
-            self.clicked.emit(point.x(), point.y())
