@@ -44,8 +44,8 @@ def powershield() -> Callable[[], int]:
     samples = RANDOM.integers(0x4100, 0x4400, 1000).astype(">u2").tobytes()
     stamps = (b"\xf0\xf3%b\0\xff\xff" % (10 * n).to_bytes(4, "big") for n in range(PACKETS))
     packets = [stamp + samples for stamp in stamps]
-    decoder = PowerShieldDecoder("meter", 100e3)
-    return lambda: sum(len(decoder.feed(packet)) for packet in packets)
+    decoder = PowerShieldDecoder("meter", 100e3, is_documented=True)
+    return lambda: sum(len(decoder.feed(packet).current_a) for packet in packets)
 
 
 def joulescope() -> Callable[[], int]:
@@ -54,7 +54,7 @@ def joulescope() -> Callable[[], int]:
     meter.start(3.3)
     values, bits = RANDOM.random(20_000, np.float32), RANDOM.integers(0, 256, 2_500, np.uint8)
     for packet in range(PACKETS):
-        for signal, data in (("i", values), ("v", values), ("gpi/0", bits)):
+        for signal, data in (("i", values), ("v", values), ("gpi/0", bits), ("gpi/1", bits)):
             driver.send(signal, 20_000 * packet, 1, data)
     return lambda: sum(len(got.current_a) for got in iter(lambda: meter.read(0), None))
 

@@ -26,7 +26,7 @@ _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}")
 def lock_instruments(addresses: Mapping[str, str]) -> Iterator[None]:
     """Hold each instrument, given as {"supply": address, ...}. Take this before opening any."""
     with ExitStack() as locks:
-        held = set()
+        held: set[str] = set()
         for role, address in addresses.items():
             name = _instrument_name(address)
             if name not in (HAND_SET, FROM_METER, *held):

@@ -1,7 +1,10 @@
-"""Joulescope JS110 and JS220, through the vendor's pyjoulescope_driver.
+"""Joulescope JS110, JS220 and JS320, through the vendor's pyjoulescope_driver.
 
-Current, voltage and the marker arrive in separate messages, at their own rates. They are
-aligned by `sample_id`, which counts at 2 MHz whatever the rate.
+Current, voltage and each logic input arrive in separate messages, at their own rates. They are
+aligned by `sample_id`, which counts at one rate for all of them.
+
+The meter always streams at its top rate, and lower rates are averaged here. The vendor's filter
+would delay a JS220's current by ten samples but not its marker, and would ring at each step.
 """
 
 import queue
@@ -17,12 +20,13 @@ from numpy.typing import NDArray
 
 from core.equipment import Identity, MeterFacts
 from core.errors import BenchError, InputError, MicrojouleError
+from core.meter_accuracy import JOULESCOPE_RANGES, with_ranges
 from core.samples import SampleBlock
 from core.units import format_quantity
 from instruments.links.link import Links
+from instruments.meters.meter import logic_lines
 from instruments.settings import MeterConnection
 
-_ID_RATE_HZ = 2_000_000
 _DEFAULT_RATE_HZ = 100_000.0
 _RATES_HZ = [step * 10.0**power for power in range(3, 7) for step in (1, 2, 5)]
 _MAX_BLOCK_SAMPLES = 2**20
@@ -47,9 +51,15 @@ class _Model:
     top_rate_hz: float
     logic_inputs: int
     range_topic: str
+    logic_topic: str | None  # The JS320's is not known, so its logic level is left as it is.
+    logic_values: tuple[object, object] = (None, None)  # For a rail of 1.8 V, and of 3.3 V.
 
 
-_MODELS = {"js110": _Model(2e6, 2, "s/i/range/select"), "js220": _Model(1e6, 4, "s/i/range/mode")}
+_MODELS = {
+    "js110": _Model(2e6, 2, "s/i/range/select", "s/extio/voltage", (1800, 3300)),
+    "js220": _Model(1e6, 4, "s/i/range/mode", "c/gpio/vref", ("external", "3v3")),
+    "js320": _Model(1e6, 4, "s/i/range/mode", None),
+}
 
 
 def load_vendor_driver() -> VendorDriver:
@@ -111,6 +121,10 @@ class _Signal:
         return taken
 
 
+def _averaged(values: NDArray[np.float32], factor: int) -> NDArray[np.float32]:
+    return values if factor == 1 else np.asarray(values.reshape(-1, factor).mean(axis=1))
+
+
 def open_joulescope(connection: MeterConnection, links: Links) -> "Joulescope":
     return Joulescope(load_vendor_driver(), connection)
 
@@ -125,39 +139,39 @@ class Joulescope:
         self._timeout_s = connection.timeout
         self._marker_input = connection.marker_input(0)
         self._messages: queue.SimpleQueue[tuple[str, Mapping[str, Any]]] = queue.SimpleQueue()
-        self._signals: dict[str, _Signal] = {}  # By topic: current, voltage, then any marker.
+        self._signals: dict[str, _Signal] = {}  # By topic: current, voltage, then the logic inputs.
         self._streaming = ExitStack()
+        self._id_rate_hz = 0
         self._first_id: int | None = None
         self._next_sample = 0
         self._delivered_s = 0.0
         with ExitStack() as resources, _explaining():
             resources.callback(driver.finalize)
             self._path = self._find(connection.resource.partition(":")[2].strip())
-            _, self._model_name, serial = self._path.split("/")
-            self.identity = Identity("Jetperch", f"Joulescope {self._model_name.upper()}", serial)
-            self._check_settings(_MODELS[self._model_name])
+            _, model_name, serial = self._path.split("/")
+            self._model = _MODELS[model_name]
+            self.identity = Identity("Jetperch", f"Joulescope {model_name.upper()}", serial)
+            self._check_settings(self._model)
             driver.open(self._path)
             resources.callback(driver.close, self._path)
             self._resources = resources.pop_all()
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
-        return MeterFacts(
+        facts = MeterFacts(
             self.identity,
             self._rate_hz,
             has_marker=self._marker_input is not None,
             measures_voltage=True,
-            # Assumed, on the generous side, for the range that holds an active board.
-            gain_tolerance=0.005,
-            offset_tolerance_a=30e-6,
-            step_a=15e-6,
+            lines=logic_lines(self._model.logic_inputs, self._marker_input),
         )
+        return with_ranges(facts, JOULESCOPE_RANGES)
 
     def as_supply(self) -> NoReturn:
         raise InputError(f'{self.limitations[0]} Give the supply\'s own address, or "manual".')
 
     def start(self, rail_v: float | None) -> None:
         self.stop()
-        names = ["i", "v"] + ([] if self._marker_input is None else [f"gpi/{self._marker_input}"])
+        names = ["i", "v", *(f"gpi/{number}" for number in range(self._model.logic_inputs))]
         self._signals = {f"{self._path}/s/{name}/!data": _Signal() for name in names}
         self._messages = queue.SimpleQueue()
         messages = self._messages  # A late message of an earlier stream goes to its own queue.
@@ -167,9 +181,11 @@ class Joulescope:
             messages.put((topic, message))  # This is the driver's thread, which must not wait.
 
         with _explaining():
-            self._publish(_MODELS[self._model_name].range_topic, "auto")
-            self._publish("h/fs", round(self._rate_hz))
-            self._set_logic_level(rail_v or 3.3)
+            self._publish(self._model.range_topic, "auto")
+            self._publish("h/fs", round(self._model.top_rate_hz))
+            if self._model.logic_topic:
+                is_high = rail_v is None or rail_v > 2.5
+                self._publish(self._model.logic_topic, self._model.logic_values[is_high])
             for name, topic in zip(names, self._signals, strict=True):
                 self._driver.subscribe(topic, "pub", on_message)
                 self._streaming.callback(self._driver.unsubscribe, topic, on_message)
@@ -210,7 +226,7 @@ class Joulescope:
         if len(matching) == 1:
             return matching[0]
         if not paths:
-            raise BenchError("No Joulescope JS110 or JS220 is connected. Check its cable.")
+            raise BenchError("No Joulescope JS110, JS220 or JS320 is connected. Check its cable.")
         choices = ", ".join(f'"joulescope:{path.split("/")[2]}"' for path in paths)
         raise InputError(f"Give the meter's resource as one of these: {choices}.")
 
@@ -225,47 +241,49 @@ class Joulescope:
                 f"The logic inputs of the {self.identity.model} are 0 to {model.logic_inputs - 1}."
             )
 
-    def _set_logic_level(self, rail_v: float) -> None:
-        if self._model_name == "js110":
-            self._publish("s/extio/voltage", 3300 if rail_v > 2.5 else 1800)
-        else:
-            self._publish("c/gpio/vref", "3v3" if rail_v > 2.5 else "external")
-
     def _publish(self, topic: str, value: object) -> None:
         self._driver.publish(f"{self._path}/{topic}", value)
 
     def _add(self, topic: str, message: Mapping[str, Any]) -> None:
         values, step = message["data"], message["decimate_factor"]
-        is_marker = "/gpi/" in topic
-        if is_marker:
+        self._id_rate_hz = message["sample_rate"]
+        if "/gpi/" in topic:
             values = np.unpackbits(values, bitorder="little")
-        rate_hz = message["sample_rate"] / step
-        if message["sample_rate"] != _ID_RATE_HZ or not (is_marker or rate_hz == self._rate_hz):
+        elif (rate_hz := self._id_rate_hz / step) != self._model.top_rate_hz:
             raise BenchError(
                 f"The Joulescope samples at {format_quantity(rate_hz, 'Hz')}, not at the "
-                f"{format_quantity(self._rate_hz, 'Hz')} that was set. Choose another rate."
+                f"{format_quantity(self._model.top_rate_hz, 'Hz')} that was set. Connect again."
             )
         self._signals[topic].add(message["sample_id"], step, values)
 
     def _take_block(self) -> SampleBlock | None:
         signals = list(self._signals.values())
-        step = round(_ID_RATE_HZ / self._rate_hz)
+        native_step = round(self._id_rate_hz / self._model.top_rate_hz)
+        factor = round(self._model.top_rate_hz / self._rate_hz)
+        step = native_step * factor
         if self._first_id is None:
             first_ids = [signal.first_id for signal in signals if signal.first_id is not None]
             if not signals or len(first_ids) < len(signals):
                 return None
-            self._first_id = max(first_ids) + (first_ids[0] - max(first_ids)) % step
+            self._first_id = max(first_ids) + (first_ids[0] - max(first_ids)) % native_step
         next_id = self._first_id + self._next_sample * step
         count = min(
-            (min(signal.stop_id for signal in signals) - next_id) // step, _MAX_BLOCK_SAMPLES
+            (min(signal.stop_id for signal in signals) - next_id) // step,
+            _MAX_BLOCK_SAMPLES // factor,
         )
         if count <= 0:
             return None
-        current_a, voltage_v, *marker = (signal.take(next_id, step, count) for signal in signals)
-        for other in (voltage_v, *marker):
-            current_a[np.isnan(other)] = np.nan
-        block = SampleBlock(
-            self._next_sample, current_a, voltage_v, marker[0] == 1 if marker else None
+        current_a, voltage_v = (
+            _averaged(signal.take(next_id, native_step, count * factor), factor)
+            for signal in signals[:2]
         )
+        current_a[np.isnan(voltage_v)] = np.nan
+        lines = np.zeros(count, np.uint8)
+        for number, signal in enumerate(signals[2:]):
+            levels = signal.take(next_id + factor // 2 * native_step, step, count)
+            current_a[np.isnan(levels)] = np.nan
+            lines |= (levels == 1).view(np.uint8) << number
+        marker = None if self._marker_input is None else lines & 1 << self._marker_input != 0
+        block = SampleBlock(self._next_sample, current_a, voltage_v, marker, lines=lines)
         self._next_sample = block.stop
         return block

@@ -3,9 +3,13 @@
 from collections.abc import Callable
 from typing import Literal, Protocol, runtime_checkable
 
-from core.equipment import Identity, MeterFacts
+from core.equipment import Identity, LogicLine, MeterFacts
 from core.samples import SampleBlock
 from instruments.supplies.supply import Supply
+
+
+def logic_lines(count: int, marker_input: int | None) -> tuple[LogicLine, ...]:
+    return tuple(LogicLine(f"D{n}", is_marker=n == marker_input) for n in range(count))
 
 
 class Meter(Protocol):

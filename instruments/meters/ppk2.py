@@ -3,34 +3,40 @@
 It acknowledges nothing. Its metadata, which it gives only between streams, is the read-back.
 """
 
-import math
 import re
 import threading
 import time
 from collections import deque
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
 from core.equipment import Identity, MeterFacts
 from core.errors import BenchError, InputError
+from core.meter_accuracy import PPK2_RANGES, with_ranges
 from core.samples import SampleBlock
 from instruments.links.link import Links, SerialLink, closed_on_failure
+from instruments.meters.meter import logic_lines
 from instruments.meters.ppk2_stream import (
     COUNTER_PERIOD,
-    NOMINAL_SHUNTS_OHM,
-    VOLTS_PER_CODE,
     Ppk2Decoder,
     calibration_id,
     current_table_a,
     is_calibrated,
+    read_constant,
 )
 from instruments.meters.stream_clock import StreamClock
 from instruments.settings import MeterConnection
 from instruments.supplies.meter_output import MeterOutput, OutputLimits
 
 RATE_HZ = 100_000.0
-OUTPUT_LIMITS = OutputLimits(0.8, 5.0, tolerance=0.02)  # The tolerance is assumed.
+OUTPUT_LIMITS = OutputLimits(
+    0.8,
+    5.0,
+    tolerance=0.02,  # Assumed.
+    limitations=("A PPK2 with firmware before 1.2.4 sets its voltage wrongly. Update it.",),
+)
 
 _BAUD = 115_200  # A USB device, which takes any.
 _START, _STOP, _METADATA = b"\x06", b"\x07", b"\x19"
@@ -39,24 +45,32 @@ _AMMETER, _SOURCE = 1, 2
 _QUIET_S = 0.05
 _LOSS_WATCH_S = 0.3
 _METADATA_BYTES = 4096
-_ACTIVE_SHUNT_OHM = NOMINAL_SHUNTS_OHM[3]  # The range from 5 to 50 mA.
-# Below 5 mA a larger shunt drops up to 50 mV, which one burden cannot correct. It is counted with
-# the gain's 10 %, as a share of the lowest rail.
-_GAIN_TOLERANCE = math.hypot(0.10, 0.05 / 1.8)
+_LOGIC_INPUTS = 8
+# Its readings depend on the rail. One that is not stated is taken as the usual 3.3 V, and may be
+# as low as the chip's 1.71 V.
+_USUAL_MILLIVOLTS, _UNKNOWN_RAIL_V = 3300, 1.6
 
 
-def ppk2_facts(identity: Identity, *, has_marker: bool, calibrated: bool = True) -> MeterFacts:
-    step_a = VOLTS_PER_CODE / _ACTIVE_SHUNT_OHM
-    return MeterFacts(
-        identity,
-        RATE_HZ,
-        has_marker=has_marker,
-        gain_tolerance=_GAIN_TOLERANCE if calibrated else None,
-        offset_tolerance_a=step_a,  # A zero reading is taken in another range, and cannot help.
-        step_a=step_a,
-        noise_a=step_a,
-        burden_ohm=_ACTIVE_SHUNT_OHM,
-    )
+def ppk2_facts(
+    identity: Identity,
+    metadata: Mapping[str, str],
+    marker_input: int | None,
+    rail_tolerance_v: float = 0.0,
+) -> MeterFacts:
+    """A zero reading is taken in the lowest range, so it cannot help with the others' offsets."""
+    ranges = [
+        replace(
+            nominal,
+            gain_tolerance=nominal.gain_tolerance if is_calibrated(metadata) else None,
+            offset_tolerance_a=(nominal.offset_tolerance_a or 0)
+            + abs(read_constant(metadata, f"S{index}", 0)) * rail_tolerance_v,
+            burden_ohm=read_constant(metadata, f"R{index}", 0) or nominal.burden_ohm,
+        )
+        for index, nominal in enumerate(PPK2_RANGES)
+    ]
+    lines = logic_lines(_LOGIC_INPUTS, marker_input)
+    facts = MeterFacts(identity, RATE_HZ, has_marker=marker_input is not None, lines=lines)
+    return with_ranges(facts, ranges)
 
 
 def open_ppk2(connection: MeterConnection, links: Links) -> "Ppk2":
@@ -69,7 +83,7 @@ class Ppk2:
 
     def __init__(self, link: SerialLink, connection: MeterConnection) -> None:
         self._marker_input = connection.marker_input(0)
-        if self._marker_input is not None and self._marker_input > 7:
+        if self._marker_input is not None and self._marker_input >= _LOGIC_INPUTS:
             raise InputError("The PPK2's logic inputs are 0 to 7.")
         if connection.rate not in (None, RATE_HZ):
             raise InputError("The PPK2 samples at 100 kHz only. Leave the meter's rate out.")
@@ -79,6 +93,7 @@ class Ppk2:
         self._output: MeterOutput | None = None
         self._stream: _Stream | None = None
         self._metadata: dict[str, str] = {}
+        self._rail_is_known = True
         self._halt()
         serial = f"{self._metadata.get('HW', '')}/{calibration_id(self._metadata)}"
         self.identity = Identity("Nordic Semiconductor", "PPK2", serial)
@@ -86,7 +101,7 @@ class Ppk2:
     @property
     def limitations(self) -> tuple[str, ...]:
         limitations = [
-            "The PPK2 is accurate to about 10 %, and its range switches add spikes to the peak.",
+            "The PPK2 is typically accurate to 10 %. Calibrating it with a resistor improves that.",
             "The PPK2 passes no current to the board once its port closes.",
         ]
         if not is_calibrated(self._metadata):
@@ -94,11 +109,8 @@ class Ppk2:
         return tuple(limitations)
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
-        return ppk2_facts(
-            self.identity,
-            has_marker=self._marker_input is not None,
-            calibrated=is_calibrated(self._metadata),
-        )
+        rail_tolerance_v = 0.0 if self._rail_is_known else _UNKNOWN_RAIL_V
+        return ppk2_facts(self.identity, self._metadata, self._marker_input, rail_tolerance_v)
 
     def as_supply(self) -> MeterOutput:
         self._output = self._output or MeterOutput(self, OUTPUT_LIMITS, RATE_HZ)
@@ -120,7 +132,8 @@ class Ppk2:
                 if self._metadata.get("mode") != str(_AMMETER):
                     self.switch_output(False)
                 # The mode is confirmed first: as a source it would apply its last voltage.
-                self._set_mode(_AMMETER, round(rail_v * 1000) if rail_v else self._millivolts)
+                self._set_mode(_AMMETER, round(rail_v * 1000) if rail_v else _USUAL_MILLIVOLTS)
+                self._rail_is_known = bool(rail_v)
                 self.switch_output(True)
             table_a = current_table_a(self._metadata, self._millivolts / 1000)
             clock = StreamClock("PPK2", RATE_HZ, self._timeout_s)

@@ -12,18 +12,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import BenchError
+from core.meter_accuracy import PPK2_RANGES
 from core.samples import SampleBlock
 
-NOMINAL_SHUNTS_OHM = (1031.64, 101.65, 10.15, 0.94, 0.043)
+NOMINAL_SHUNTS_OHM = tuple(each.burden_ohm for each in PPK2_RANGES)
 VOLTS_PER_CODE = 4 * 1.8 / 163840
 COUNTER_PERIOD = 64
 _CODES = 2**14
 _SYNC_SAMPLES = 16  # This many counters in sequence prove the alignment.
 _HELD_SAMPLES = 16  # After a lost byte, the next few counters may fit by chance.
 _MAX_UNSYNCED_BYTES = 2**14
+_SPIKE_SAMPLES = 3  # After a change of range. Nordic's application hides as many.
+_READING_BITS = 8 * _CODES - 1  # The ADC and the range.
 
 
-def _constant(metadata: Mapping[str, str], key: str, default: float) -> float:
+def read_constant(metadata: Mapping[str, str], key: str, default: float) -> float:
     try:
         value = float(metadata.get(key, "nan"))
     except ValueError:
@@ -34,7 +37,7 @@ def _constant(metadata: Mapping[str, str], key: str, default: float) -> float:
 def is_calibrated(metadata: Mapping[str, str]) -> bool:
     """Whether every range has its own shunt value and gain."""
     keys = [f"{name}{index}" for name in ("R", "GI") for index in range(len(NOMINAL_SHUNTS_OHM))]
-    return all(_constant(metadata, key, 0) > 0 for key in keys)
+    return all(read_constant(metadata, key, 0) > 0 for key in keys)
 
 
 def calibration_id(metadata: Mapping[str, str]) -> str:
@@ -48,11 +51,11 @@ def current_table_a(metadata: Mapping[str, str], supply_v: float) -> NDArray[np.
     ranges = []
     for index, nominal_ohm in enumerate(NOMINAL_SHUNTS_OHM):
         shunt_ohm, gain, user_gain = (
-            _constant(metadata, f"{name}{index}", default) or default
+            read_constant(metadata, f"{name}{index}", default) or default
             for name, default in (("R", nominal_ohm), ("GI", 1), ("UG", 1))
         )
         offset, gain_slope, per_volt_a, bias_a = (
-            _constant(metadata, f"{name}{index}", 0) for name in ("O", "GS", "S", "I")
+            read_constant(metadata, f"{name}{index}", 0) for name in ("O", "GS", "S", "I")
         )
         raw_a = (np.arange(_CODES) - offset / 4) * VOLTS_PER_CODE / shunt_ohm
         gained_a = raw_a * (gain_slope * raw_a + gain)
@@ -72,6 +75,23 @@ def _is_in_range(words: NDArray[np.uint32]) -> NDArray[np.bool_]:
     return words >> 14 & 7 < len(NOMINAL_SHUNTS_OHM)
 
 
+def without_spikes(words: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    """Give the first samples in each new range the reading of the first settled one.
+
+    A spike would count as charge. A visit to a range that is too short to settle keeps its last
+    reading, so that a real short pulse is not erased.
+    """
+    starts = np.flatnonzero(np.diff(words >> 14 & 7)) + 1
+    if not len(starts):
+        return words
+    settled = np.minimum(starts + _SPIKE_SAMPLES, np.append(starts[1:], len(words)) - 1)
+    mended = words.copy()
+    for delay in range(_SPIKE_SAMPLES):
+        index = np.minimum(starts + delay, settled)
+        mended[index] = words[index] & ~np.uint32(_READING_BITS) | words[settled] & _READING_BITS
+    return mended
+
+
 def _find_sync(data: bytes) -> int | None:
     """The first byte from which the counters run in sequence."""
     found = []
@@ -89,16 +109,16 @@ class Ppk2Decoder:
         self.table_a = table_a
         self._marker_input = marker_input
         self._unread = b""
+        self._earlier = np.empty(0, np.uint32)  # The last samples given out: a spike may go on.
         self._counter: int | None = None  # Of the next sample.
         self._skipped_bytes: int | None = 0  # None while in sync.
         self.count = 0  # Includes lost samples, short of whole turns of the counter.
 
     def convert(self, words: NDArray[np.uint32], start: int) -> SampleBlock:
-        marker = None
-        if self._marker_input is not None:
-            marker = words & 1 << 24 + self._marker_input != 0
+        lines = (words >> 24).astype(np.uint8)
+        marker = None if self._marker_input is None else lines & 1 << self._marker_input != 0
         clipped = words & _CODES - 1 == _CODES - 1
-        return SampleBlock(start, self.table_a[words & 8 * _CODES - 1], None, marker, clipped)
+        return SampleBlock(start, self.table_a[words & _READING_BITS], None, marker, clipped, lines)
 
     def feed(self, data: bytes) -> list[SampleBlock]:
         self._unread += data
@@ -109,7 +129,11 @@ class Ppk2Decoder:
             good = (_counters(words) == expected % COUNTER_PERIOD) & _is_in_range(words)
             sound = len(words) if good.all() else int(good.argmin())
             if (taken := sound - _HELD_SAMPLES) > 0:
-                blocks.append(self.convert(words[:taken], self.count))
+                mended = without_spikes(np.concatenate([self._earlier, words[:sound]]))
+                blocks.append(self.convert(mended[len(self._earlier) :][:taken], self.count))
+                self._earlier = np.concatenate([self._earlier, words[:taken][-_SPIKE_SAMPLES:]])[
+                    -_SPIKE_SAMPLES:
+                ]
                 self.count += taken
                 self._counter = int(expected[taken]) % COUNTER_PERIOD
                 self._unread = self._unread[4 * taken :]

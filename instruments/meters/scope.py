@@ -11,13 +11,14 @@ from numpy.typing import NDArray
 
 from core.equipment import MeterFacts
 from core.errors import BenchError, InputError
+from core.meter_accuracy import EIGHT_BITS, scope_accuracy
 from core.samples import SampleBlock
 from core.units import format_quantity
 from instruments.links.link import Links, VisaLink, closed_on_failure
 from instruments.links.scpi import Scpi
-from instruments.meters.scope_families import FAMILIES, ScopeFamily, State
+from instruments.meters.scope_families import FAMILIES, ScopeFamily, TriggerState
 from instruments.meters.scope_fetch import Trace, no_capture
-from instruments.meters.shunt import Range, ShuntChain, knob_step
+from instruments.meters.shunt import ShuntChain, VerticalRange, knob_step
 from instruments.settings import MeterConnection
 
 _DEFAULT_RATE_HZ = 50_000  # At least. A deeper capture takes longer to read.
@@ -40,10 +41,14 @@ class ShuntScope:
         self.identity = self._scpi.identity
         self._family = self._recognise(connection)
         self._scpi.pause_s = self._family.pause_s
+        self._scpi.waits_for_settings = self._family.waits_for_settings
         self._connection = connection
+        self._attenuations: dict[int, float] = {}  # By channel: the probe factor that it holds.
         self._channel = connection.channel
         self._marker_channel = connection.marker_input(2)
-        self._chain = ShuntChain(self.identity, self._family.vertical, connection, rail_v=3.3)
+        self._marker_gain = connection.marker_gain
+        accuracy = scope_accuracy(self.identity.model) or EIGHT_BITS
+        self._chain = ShuntChain(self.identity, accuracy, connection, rail_v=3.3)
         self._range = self._chain.range_for(0, 0.02 * self._chain.volts_per_ampere)
         self._rate_hz = connection.rate or _DEFAULT_RATE_HZ
         self._noise_v: float | None = None
@@ -52,7 +57,6 @@ class ShuntScope:
         self.capture_s = 0.0
         self.limitations = (
             "A scope is blind between its captures, and one shunt cannot resolve sleep currents.",
-            *self._family.limitations,
         )
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
@@ -60,23 +64,28 @@ class ShuntScope:
         return self._chain.describe(self._range, self._rate_hz, self._noise_v, zeroed=zeroed)
 
     def configure(self, duration_s: float, lead_s: float, rail_v: float, top_a: float) -> None:
-        self._chain = replace(self._chain, rail_v=rail_v)
         # Averaging, inversion and much else that an earlier user left would change the readings.
         self._run(("*RST", "*OPC?", *self._family.first))
-        self._set_up_channel(self._channel)
+        for header, value in self._family.confirmed.items():
+            self._set(header, value, slack=0)
+        gain = self._set_up_channel(self._channel, self._connection.gain)
+        wiring = self._connection.model_copy(update={"gain": gain})
+        self._chain = replace(self._chain, connection=wiring, rail_v=rail_v)
         self._set_range(self._chain.range_for(0, top_a * self._chain.volts_per_ampere))
         # The memory depths on offer depend on how many channels are on, so there are always two.
         neighbour = self._channel + 1 if self._channel % 2 else self._channel - 1
         second_channel = self._marker_channel or neighbour
-        self._set_up_channel(second_channel)
+        self._marker_gain = self._set_up_channel(second_channel, self._connection.marker_gain)
         if self._marker_channel:
             high_v = 2 * self._marker_threshold_v
-            self._set_vertical(self._marker_channel, Range(knob_step(high_v / 4), high_v / 2))
-            self._run(self._family.trigger, n=self._marker_channel, value=f"{high_v / 2:g}")
+            self._set_vertical(
+                self._marker_channel, VerticalRange(knob_step(high_v / 4), high_v / 2)
+            )
+            self._set_trigger(self._marker_channel, high_v / 2)
         else:
             # Nothing should trigger before it is forced, so the level is at the screen's top.
             top_v = self._range.centre_v + self._range.half_height_v
-            self._run(self._family.trigger, n=self._channel, value=f"{top_v:g}")
+            self._set_trigger(self._channel, top_v)
         if 1 not in (self._channel, second_channel):
             self._run([self._family.channel_off], n=1)
         self._set_time_base(duration_s, lead_s)
@@ -99,7 +108,7 @@ class ShuntScope:
             trace = self._await_trace()
             if self._clipped(trace).any():
                 wider_v = knob_step(4 * self._range.scale_v)
-                self._set_range(Range(wider_v, 2 * wider_v))
+                self._set_range(VerticalRange(wider_v, 2 * wider_v))
                 continue
             best = self._chain.range_for(float(trace.volts.min()), float(trace.volts.max()))
             if best.scale_v >= self._range.scale_v and self._has_headroom(trace):
@@ -112,7 +121,8 @@ class ShuntScope:
 
     def arm(self) -> None:
         self._armed = self._ended = False
-        self._run(self._family.arm)
+        for command in self._family.arm:  # Waiting for these could last until the trigger.
+            (self._scpi.query if command.endswith("?") else self._scpi.write)(command)
         # Until it has been seen armed, "stopped" would mean the capture before this one.
         if not self._await(self._family.armed, self._connection.timeout + self.capture_s):
             raise BenchError(
@@ -138,7 +148,7 @@ class ShuntScope:
             raise self._disturbed()
         marker = None
         if self._marker_channel:
-            marker_v = self._family.fetch(self._scpi, self._marker_channel).volts
+            marker_v = self._fetch(self._marker_channel).volts
             if len(marker_v) != len(trace.codes):
                 raise no_capture(self._scpi)
             marker = marker_v > self._marker_threshold_v
@@ -154,7 +164,7 @@ class ShuntScope:
 
     @property
     def _marker_threshold_v(self) -> float:
-        return self._chain.rail_v * self._connection.marker_gain / 2
+        return self._chain.rail_v * self._marker_gain / 2
 
     def _recognise(self, connection: MeterConnection) -> ScopeFamily:
         for family in FAMILIES.values():
@@ -165,29 +175,38 @@ class ShuntScope:
             f"({', '.join(FAMILIES)}). Its saved waveforms can be imported instead."
         )
 
-    def _set_up_channel(self, channel: int) -> None:
+    def _set_up_channel(self, channel: int, stated_gain: float) -> float:
+        """Return the gain up to the scope's input. A sensed probe counts if none is stated."""
         family = self._family
         commands = (
             family.channel_on,
-            f"{family.probe} {family.unit_probe}",
+            family.unit_probe,
             f"{family.coupling} {family.direct_coupling}",
             family.limit_bandwidth,
         )
         self._run(commands, n=channel)
-        self._confirm(family.probe.format(n=channel), 1, slack=0)
+        factor = self._scpi.query_number(query := family.read_probe.format(n=channel))
+        if factor <= 0:
+            raise self._scpi.nonsense(query, f"{factor:g}")
+        self._attenuations[channel] = 1 / factor if family.probe_is_gain else factor
         coupling = self._scpi.query(family.coupling.format(n=channel) + "?")
         if coupling.upper() != family.direct_coupling:
             raise BenchError(f"Channel {channel} of the {self.identity} stays {coupling}-coupled.")
+        return 1 / self._attenuations[channel] if stated_gain == 1 else stated_gain
 
-    def _set_range(self, span: Range) -> None:
+    def _set_trigger(self, channel: int, level_v: float) -> None:
+        shown_v = level_v * self._attenuations[channel]
+        self._run(self._family.trigger, n=channel, value=f"{shown_v:g}")
+
+    def _set_range(self, span: VerticalRange) -> None:
         self._set_vertical(self._channel, span)
         self._range, self._settled = span, None
 
-    def _set_vertical(self, channel: int, span: Range) -> None:
-        family = self._family
-        self._set(family.scale.format(n=channel), span.scale_v, span.scale_v / 100)
-        offset_v = family.offset_sign * span.centre_v
-        self._set(family.offset.format(n=channel), offset_v, span.scale_v / 10)
+    def _set_vertical(self, channel: int, span: VerticalRange) -> None:
+        family, attenuation = self._family, self._attenuations[channel]
+        scale_v, offset_v = span.scale_v * attenuation, span.centre_v * attenuation
+        self._set(family.scale.format(n=channel), scale_v, scale_v / 100)
+        self._set(family.offset.format(n=channel), family.offset_sign * offset_v, scale_v / 10)
 
     def _set_time_base(self, duration_s: float, lead_s: float) -> None:
         family = self._family
@@ -201,12 +220,14 @@ class ShuntScope:
         points = min(enough, default=max(family.depths))
         rate = f"{points / self.capture_s:g}"
         self._run(family.set_depth, value=family.depths[points], rate=rate)
+        if family.read_depth:
+            self._confirm(family.read_depth.removesuffix("?"), points, slack=0)
         self._set(family.time_scale, scale_s, scale_s / 100)
         delay_s = self.capture_s * (0.5 - _EDGE_MARGIN) - lead_s
         self._run(family.set_delay, value=f"{delay_s:g}")
 
     def _set(self, header: str, value: float, slack: float) -> None:
-        self._scpi.write(f"{header} {value:g}")
+        self._scpi.set(f"{header} {value:g}")
         self._confirm(header, value, slack)
 
     def _confirm(self, header: str, value: float, slack: float) -> None:
@@ -219,15 +240,21 @@ class ShuntScope:
 
     def _run(self, commands: Iterable[str], **fields: object) -> None:
         for command in commands:
-            send = self._scpi.query if command.endswith("?") else self._scpi.write
+            send = self._scpi.query if command.endswith("?") else self._scpi.set
             send(command.format(**fields))
 
-    def _await(self, state: State, timeout_s: float) -> bool:
+    def _await(self, state: TriggerState, timeout_s: float) -> bool:
         deadline_s = time.monotonic() + timeout_s
         while True:
             last_try = time.monotonic() >= deadline_s
-            if state.holds(self._scpi.query(state.query).upper()):
+            reply = self._scpi.query(state.query).upper()
+            if state.holds(reply):
                 return True
+            if reply == "ROLL" and last_try:
+                raise BenchError(
+                    f"The {self.identity} is in roll mode, in which it never triggers. Switch "
+                    "automatic roll off at its panel, or plan shorter windows."
+                )
             if last_try:
                 return False
             time.sleep(_POLL_S)
@@ -243,10 +270,19 @@ class ShuntScope:
         self._noise_v = float(np.diff(trace.volts).std() / math.sqrt(2))
         return trace
 
+    def _fetch(self, channel: int) -> Trace:
+        """The volts at the scope's input, without the probe factor that it applies."""
+        shown, attenuation = self._family.fetch(self._scpi, channel), self._attenuations[channel]
+        return replace(
+            shown,
+            volts_per_code=shown.volts_per_code / attenuation,
+            code_zero_v=shown.code_zero_v / attenuation,
+        )
+
     def _fetch_current(self) -> Trace:
         if not self._ended:
             raise no_capture(self._scpi)
-        trace = self._family.fetch(self._scpi, self._channel)
+        trace = self._fetch(self._channel)
         if len(trace.codes) < 2 or min(trace.interval_s, trace.volts_per_code) <= 0:
             raise no_capture(self._scpi)
         settled = self._settled = self._settled or trace

@@ -17,7 +17,7 @@ _WAVEDESC_BYTES = 332
 
 @dataclass(frozen=True)
 class Trace:
-    """Volts at the scope's input are `codes * volts_per_code + code_zero_v`."""
+    """The volts that the scope shows are `codes * volts_per_code + code_zero_v`."""
 
     codes: NDArray[np.integer[Any]]
     volts_per_code: float
@@ -68,20 +68,20 @@ def fetch_ds1000z(scpi: Scpi, channel: int) -> Trace:
 
 
 def fetch_dho(scpi: Scpi, channel: int) -> Trace:
-    scpi.write(":WAV:MODE NORM")  # Without this it keeps the length of an earlier depth.
+    scpi.set(":WAV:MODE NORM")  # Without this it keeps the length of an earlier depth.
     return _fetch_rigol(scpi, channel, "WORD", "<u2")
 
 
 def _fetch_rigol(scpi: Scpi, channel: int, form: str, dtype: str) -> Trace:
     for command in (f":WAV:SOUR CHAN{channel}", ":WAV:MODE RAW", f":WAV:FORM {form}"):
-        scpi.write(command)
+        scpi.set(command)
     *_, interval_s, _, _, volts_per_code, origin_code, reference_code = _read_preamble(scpi)
     total = round(scpi.query_number(":ACQ:MDEP?"))  # The preamble may count one chunk only.
     chunks = [np.empty(0, dtype)]
     for first in range(1, total + 1, _RIGOL_CHUNK_POINTS):
         last = min(first + _RIGOL_CHUNK_POINTS - 1, total)
-        scpi.write(f":WAV:STAR {first}")
-        scpi.write(f":WAV:STOP {last}")
+        scpi.set(f":WAV:STAR {first}")
+        scpi.set(f":WAV:STOP {last}")
         chunks.append(_read_codes(scpi, ":WAV:DATA?", dtype))
         if len(chunks[-1]) != last - first + 1:
             raise no_capture(scpi)
@@ -90,7 +90,7 @@ def _fetch_rigol(scpi: Scpi, channel: int, form: str, dtype: str) -> Trace:
 
 
 def fetch_siglent_xe(scpi: Scpi, channel: int) -> Trace:
-    scpi.write("WFSU SP,0,NP,0,FP,0")
+    scpi.set("WFSU SP,0,NP,0,FP,0")
     scale_v = scpi.query_number(f"C{channel}:VDIV?")
     offset_v = scpi.query_number(f"C{channel}:OFST?")
     reply = scpi.query("SARA?")
@@ -103,14 +103,15 @@ def fetch_siglent_xe(scpi: Scpi, channel: int) -> Trace:
     )
 
 
-def fetch_siglent_hd(scpi: Scpi, channel: int) -> Trace:
-    scpi.write(f":WAV:SOUR C{channel}")
-    scpi.write(":WAV:WIDT WORD")
+def fetch_siglent_hd(scpi: Scpi, channel: int, codes_per_division: float | None = None) -> Trace:
+    scpi.set(f":WAV:SOUR C{channel}")
+    scpi.set(":WAV:WIDT WORD")
     description = scpi.query_block(":WAV:PRE?")
     if not description.startswith(b"WAVEDESC") or len(description) < _WAVEDESC_BYTES:
         raise scpi.nonsense(":WAV:PRE?", description.decode("latin-1"))
     width, byte_order = struct.unpack_from("<hh", description, 32)
-    scale_v, offset_v, codes_per_division = struct.unpack_from("<fff", description, 156)
+    scale_v, offset_v, stated_codes = struct.unpack_from("<fff", description, 156)
+    codes_per_division = codes_per_division or stated_codes
     (interval_s,) = struct.unpack_from("<f", description, 176)
     (probe,) = struct.unpack_from("<f", description, 328)
     total = round(scpi.query_number(":ACQ:POIN?"))
@@ -120,8 +121,8 @@ def fetch_siglent_hd(scpi: Scpi, channel: int) -> Trace:
     chunks: list[NDArray[Any]] = []
     while (first := sum(map(len, chunks))) < total:  # It may send less than was asked for.
         points = min(chunk_points, total - first)
-        scpi.write(f":WAV:STAR {first}")
-        scpi.write(f":WAV:POIN {points}")
+        scpi.set(f":WAV:STAR {first}")
+        scpi.set(f":WAV:POIN {points}")
         chunks.append(_read_codes(scpi, ":WAV:DATA?", ">i2" if byte_order else "<i2", points))
     volts_per_code = scale_v / codes_per_division * probe
     # The interval is a float32, whose last digits would show in the rate.
@@ -132,7 +133,7 @@ def fetch_siglent_hd(scpi: Scpi, channel: int) -> Trace:
 
 def fetch_infiniivision(scpi: Scpi, channel: int) -> Trace:
     for command in (f":WAV:SOUR CHAN{channel}", ":WAV:FORM WORD", ":WAV:UNS 1", ":WAV:BYT LSBF"):
-        scpi.write(command)
+        scpi.set(command)
     *_, interval_s, _, _, volts_per_code, origin_v, reference_code = _read_preamble(scpi)
     codes = _read_codes(scpi, ":WAV:DATA?", "<u2")
     return Trace(codes, volts_per_code, origin_v - reference_code * volts_per_code, interval_s)
@@ -141,8 +142,8 @@ def fetch_infiniivision(scpi: Scpi, channel: int) -> Trace:
 def fetch_tektronix(scpi: Scpi, channel: int) -> Trace:
     total = round(scpi.query_number("HOR:RECO?"))
     for command in (f"DAT:SOU CH{channel}", "DAT:ENC SRI", "DAT:WID 2", "DAT:STAR 1"):
-        scpi.write(command)
-    scpi.write(f"DAT:STOP {total}")
+        scpi.set(command)
+    scpi.set(f"DAT:STOP {total}")
     volts_per_code, offset_code, zero_v, interval_s = (
         scpi.query_number(f"WFMO:{field}?") for field in ("YMULT", "YOFF", "YZERO", "XINCR")
     )

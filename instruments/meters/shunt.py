@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from core.equipment import Identity, MeterFacts
-from instruments.meters.scope_families import Vertical
+from core.meter_accuracy import ScopeAccuracy
 from instruments.settings import MeterConnection
 
 _USABLE_DIVISIONS = 7.6  # Of the screen's 8.
@@ -23,7 +23,7 @@ def knob_step(value: float, digits: tuple[int, ...] = (1, 2, 5)) -> float:
 
 
 @dataclass(frozen=True)
-class Range:
+class VerticalRange:
     scale_v: float  # Of one division.
     centre_v: float
 
@@ -35,7 +35,7 @@ class Range:
 @dataclass(frozen=True)
 class ShuntChain:
     identity: Identity
-    vertical: Vertical
+    accuracy: ScopeAccuracy
     connection: MeterConnection
     rail_v: float
 
@@ -43,9 +43,11 @@ class ShuntChain:
     def volts_per_ampere(self) -> float:
         return (self.connection.shunt or 0) * self.connection.gain
 
-    def range_for(self, lowest_v: float, highest_v: float) -> Range:
+    def range_for(self, lowest_v: float, highest_v: float) -> VerticalRange:
         """The most accurate range for these readings, with room for the zero reading too."""
-        zero_within_v = self._offset_v(Range(max(highest_v, 0) / 4, 0)) + self._common_mode_v
+        zero_within_v = (
+            self._offset_v(VerticalRange(max(highest_v, 0) / 4, 0)) + self._common_mode_v
+        )
         bottom_v = min(lowest_v, -zero_within_v)
         signal_v = max(highest_v, zero_within_v)
         top_v = signal_v + _HEADROOM * (signal_v - bottom_v)
@@ -53,14 +55,14 @@ class ShuntChain:
         centre_v = round((top_v + bottom_v) / 2 / finest_v, 1) * finest_v
         # The finest scales have the worst gain.
         return min(
-            (Range(scale_v, centre_v) for scale_v in (finest_v, knob_step(1.5 * finest_v))),
+            (VerticalRange(scale_v, centre_v) for scale_v in (finest_v, knob_step(1.5 * finest_v))),
             key=lambda span: math.hypot(
                 self._scope_gain_tolerance(span), self._zeroed_offset_v(span) / signal_v
             ),
         )
 
     def describe(
-        self, span: Range, rate_hz: float, noise_v: float | None, *, zeroed: bool
+        self, span: VerticalRange, rate_hz: float, noise_v: float | None, *, zeroed: bool
     ) -> MeterFacts:
         wiring = self.connection
         probe_tolerance = wiring.gain_tolerance
@@ -75,7 +77,7 @@ class ShuntChain:
             gain_tolerance=math.hypot(self._scope_gain_tolerance(span), probe_tolerance),
             offset_tolerance_a=offset_v / self.volts_per_ampere,
             common_mode_tolerance_a=0 if zeroed else self._common_mode_v / self.volts_per_ampere,
-            step_a=span.scale_v / self.vertical.codes_per_division / self.volts_per_ampere,
+            step_a=span.scale_v / self.accuracy.codes_per_division / self.volts_per_ampere,
             noise_a=None if noise_v is None else noise_v / self.volts_per_ampere,
             burden_ohm=wiring.shunt or 0,
             shunt_ohm=wiring.shunt,
@@ -88,14 +90,14 @@ class ShuntChain:
         # A current-sense amplifier's rejection grows with its gain.
         return self.rail_v * _COMMON_MODE_FRACTION * min(self.connection.gain, 1)
 
-    def _scope_gain_tolerance(self, span: Range) -> float:
+    def _scope_gain_tolerance(self, span: VerticalRange) -> float:
         fine = span.scale_v < 0.01
-        return self.vertical.fine_gain_tolerance if fine else self.vertical.gain_tolerance
+        return self.accuracy.fine_gain_tolerance if fine else self.accuracy.gain_tolerance
 
-    def _zeroed_offset_v(self, span: Range) -> float:
-        return max(self.vertical.zeroed_offset_divisions * span.scale_v, _LEAST_ZEROED_OFFSET_V)
+    def _zeroed_offset_v(self, span: VerticalRange) -> float:
+        return max(self.accuracy.zeroed_offset_divisions * span.scale_v, _LEAST_ZEROED_OFFSET_V)
 
     @staticmethod
-    def _offset_v(span: Range) -> float:
+    def _offset_v(span: VerticalRange) -> float:
         """An entry-level scope's specification."""
         return 0.1 * span.scale_v + 0.002 + 0.01 * abs(span.centre_v)

@@ -23,6 +23,9 @@ class HandSetSupply:
     def tolerance_v(self, voltage_v: float) -> float:
         return _ASSUMED_TOLERANCE * voltage_v if self._tolerance_v is None else self._tolerance_v
 
+    def output_v(self, setpoint_v: float) -> float:
+        return setpoint_v
+
     def configure(self, rail: Rail) -> None:
         self._rail = rail
 

@@ -18,7 +18,8 @@ class PoweringMeter(Protocol):
     @property
     def identity(self) -> Identity: ...
 
-    def set_output_voltage(self, millivolts: int) -> None: ...
+    def set_output_voltage(self, millivolts: int) -> float | None:
+        """Returns the voltage that the meter then reports, if it measures one."""
 
     def switch_output(self, on: bool) -> None: ...
 
@@ -28,6 +29,8 @@ class OutputLimits:
     lowest_v: float
     highest_v: float
     tolerance: float  # A fraction of the setpoint.
+    step_mv: int = 1
+    limitations: tuple[str, ...] = ()
 
 
 class MeterOutput:
@@ -40,6 +43,7 @@ class MeterOutput:
         self._lock = threading.RLock()
         self._rail: Rail | None = None
         self._output_on: bool | None = None
+        self._reported_v: float | None = None
         self._tripped = False
         self._current_a: float | None = None
         self._total_a, self._count = 0.0, 0
@@ -47,12 +51,16 @@ class MeterOutput:
         self.limitations = (
             f"The {self.identity} has no current limit or over-voltage protection to set. "
             "Microjoule switches it off on an overload, but only while it is recording.",
-            f"The {self.identity} does not measure its output voltage.",
+            f"The {self.identity} does not measure its output voltage while it is on.",
             f"The {self.identity} does not keep its output on once its port closes.",
+            *limits.limitations,
         )
 
     def tolerance_v(self, voltage_v: float) -> float:
         return self._limits.tolerance * voltage_v
+
+    def output_v(self, setpoint_v: float) -> float:
+        return self._reported_v or setpoint_v
 
     def configure(self, rail: Rail) -> None:
         limits = self._limits
@@ -61,13 +69,19 @@ class MeterOutput:
                 f"The {self.identity} supplies {limits.lowest_v:g} to {limits.highest_v:g} V, "
                 f"not {rail.voltage_v:g} V."
             )
+        millivolts = round(rail.voltage_v * 1000)
+        if millivolts % limits.step_mv:
+            raise InputError(
+                f"The {self.identity} sets its voltage in steps of {limits.step_mv / 1000:g} V, "
+                f"so it cannot supply {rail.voltage_v:g} V."
+            )
         with self._lock:
             if self._output_on:
                 raise BenchError(
                     f"The {self.identity} is on. Switch it off before changing the rail."
                 )
             self._rail = None
-            self._meter.set_output_voltage(round(rail.voltage_v * 1000))
+            self._reported_v = self._meter.set_output_voltage(millivolts)
             self._rail, self._tripped = rail, False
 
     def switch_on(self) -> None:

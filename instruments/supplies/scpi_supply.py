@@ -78,6 +78,9 @@ class ScpiSupply:
         stated_v = self._stated_tolerance_v
         return self._family.tolerance_v(voltage_v) if stated_v is None else stated_v
 
+    def output_v(self, setpoint_v: float) -> float:
+        return setpoint_v
+
     def configure(self, rail: Rail) -> None:
         words = self._words
         self._select()

@@ -44,6 +44,9 @@ class Supply(Protocol):
     def tolerance_v(self, voltage_v: float) -> float | None:
         """How far the output may be from this setpoint."""
 
+    def output_v(self, setpoint_v: float) -> float:
+        """The best value for the rail that was configured: the one that a session records."""
+
     def configure(self, rail: Rail) -> None:
         """Program whichever of these the supply has, and read them back. The output must be off."""
 

@@ -21,6 +21,15 @@ class Errors:
     shunt: float
     timebase: float
     protection: float  # Of the level at which the supply trips.
+    # A PPK2 has a shunt for each range. `gain` is that of the range from 5 to 50 mA.
+    gain_to_50ua: float
+    gain_to_500ua: float
+    gain_to_5ma: float
+    gain_to_1a: float
+
+    @property
+    def range_gains(self) -> tuple[float, ...]:
+        return self.gain_to_50ua, self.gain_to_500ua, self.gain_to_5ma, self.gain, self.gain_to_1a
 
     @property
     def period_factor(self) -> float:

@@ -7,6 +7,7 @@ therefore played late, and never wrongly.
 import math
 import threading
 import time
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,12 +23,16 @@ from instruments.virtual.options import Fault, MeterKind, SupplyKind, VirtualOpt
 from instruments.virtual.truth import TruePulse
 
 SHUNT_TOLERANCE = 0.001
-_PPK2_BURDEN_OHM = 0.94
+# The ranges of one PPK2. Its shunts are not nominal, so a driver that ignores them reads wrongly.
+PPK2_RANGE_TOPS_A = (50e-6, 500e-6, 5e-3, 50e-3)
+PPK2_SHUNTS_OHM = (1003.35, 101.42, 10.27, 0.962, 0.0551)
 _BROWN_OUT_V = 1.65
 _STUCK_RAIL_V = 2.785
 _BACK_POWERED_V = 2.7  # A 3.3 V line, less a protection diode.
 _SHORT_OHM = 1.0
 _LEAK_A = 0.03
+_SMALL_LEAK_A = 40e-6
+_BYPASSED_SHARE = 0.01  # What still flows through a meter that a jumper bridges.
 _OFF = ChipState(Work.OFF)
 
 
@@ -70,7 +75,7 @@ class Circuit:
         self.chip_powered = False
         self.power_cycle = 0  # Counts each gain and loss of the chip's power, and each reset.
         self.on_power_cycle: Callable[[], None] = lambda: None
-        burdens_ohm = {MeterKind.PPK2: _PPK2_BURDEN_OHM, MeterKind.SCOPE: self.shunt_ohm}
+        burdens_ohm = {MeterKind.PPK2: PPK2_SHUNTS_OHM[3], MeterKind.SCOPE: self.shunt_ohm}
         self._history = History(burdens_ohm.get(options.meter, 0), options.decoupling_f)
         self._clock_s = clock_s
         self._zero_s = clock_s()
@@ -118,12 +123,16 @@ class Circuit:
             self._history.forget_before(self._seen_s - 60)
             return sends
 
-    def sample(self, edges_s: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """The mean current and the marker between each two edges, which lie in the past."""
+    def sample(self, edges_s: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
+        """The meter's mean current and its logic lines between each two edges, in the past."""
         with self._lock:
             self._seen_s = max(self._seen_s, float(edges_s[-1]))
-            current_a, marker = self._history.sample(edges_s)
-        return current_a, marker & self._marker_wired
+            current_a, lines = self._history.sample(edges_s)
+        if Fault.SWAPPED_LEADS in self.faults:
+            current_a = -current_a
+        if Fault.BYPASSED_METER in self.faults:
+            current_a = current_a * _BYPASSED_SHARE
+        return current_a, lines if self._marker_wired else np.asarray(lines & 0xFE, np.uint8)
 
     def next_rise_s(self, after_s: float) -> float | None:
         with self._lock:
@@ -133,7 +142,7 @@ class Circuit:
         """What the supply's own meter shows."""
         with self._lock:
             now_s = self._see()
-            current_a = float(self.sample(np.array([now_s - 0.002, now_s]))[0][0])
+            current_a = float(self._history.sample(np.array([now_s - 0.002, now_s]))[0][0])
             limited = self._history.at(now_s).load_a >= self._limit_a
             if not self.output.on:
                 return Terminals(
@@ -179,7 +188,7 @@ class Circuit:
         feed_v = self._supply_v
         if self.source_v is not None:
             feed_v = self._regulated_v(self.source_v, 0.02 * self.source_v)
-        self.rail_v = feed_v if self.path_closed else 0.0
+        self.rail_v = feed_v if self.path_closed or Fault.BYPASSED_METER in self.faults else 0.0
         self.highest_rail_v = max(self.highest_rail_v, self.rail_v)
         fed = self.rail_v > _BROWN_OUT_V and Fault.CONSTANT_CURRENT not in self.faults
         powered = fed or Fault.BACK_POWERING in self.faults
@@ -198,11 +207,20 @@ class Circuit:
     def _append(self, start_s: float, state: ChipState) -> None:
         load_a = 0.0
         if self.options.resistor_ohm:
-            load_a = self.rail_v / (self.options.resistor_ohm + self._history.burden_ohm)
+            burden_ohm = self._burden_ohm(self.rail_v / self.options.resistor_ohm)
+            load_a = self.rail_v / (self.options.resistor_ohm + burden_ohm)
         elif self.rail_v > _BROWN_OUT_V:
             load_a = chip_current_a(state, self.rail_v)
         if self.rail_v and Fault.HIGH_IDLE_CURRENT in self.faults:
             load_a += _LEAK_A
         if self.rail_v and Fault.CONSTANT_CURRENT in self.faults:
             load_a = self.rail_v / _SHORT_OHM
-        self._history.append(start_s, state, self.rail_v, min(load_a, self._limit_a))
+        if self.path_closed and not self.rail_v and Fault.MICROAMPERE_LEAK in self.faults:
+            load_a = _SMALL_LEAK_A
+        load_a = min(load_a, self._limit_a)
+        self._history.append(start_s, state, self.rail_v, load_a, self._burden_ohm(load_a))
+
+    def _burden_ohm(self, load_a: float) -> float:
+        if self.options.meter is MeterKind.PPK2:
+            return PPK2_SHUNTS_OHM[bisect_left(PPK2_RANGE_TOPS_A, load_a)]
+        return self._history.burden_ohm

@@ -21,6 +21,7 @@ _STATUS_WORDS = {
     Acquisition.RUNNING: "RUN",
     Acquisition.WAITING: "WAIT",
     Acquisition.TRIGGERED: "TD",
+    Acquisition.ROLLING: "RUN",
 }
 _CHUNK_POINTS = 250_000
 _SCREEN_POINTS = 1000
@@ -41,9 +42,15 @@ def number_setting(header: str, owner: Any, name: str, sign: int = 1) -> Command
 class VirtualDho800(ScpiInstrument):
     model = "DHO804"
     codes_per_division, middle_code = 7500, 32768
+    has_automatic_roll = True
 
     def __init__(self, panel: ScopePanel, seed: int) -> None:
         self._panel = panel
+        panel.rolls = panel.rolls_by_default = self.has_automatic_roll
+        roll: Commands = {
+            "TIM:ROLL ([01])": lambda word: setattr(panel, "rolls", is_on(word)),
+            r"TIM:ROLL\?": lambda: f"{panel.rolls:d}",
+        }
         self._source, self._mode, self._format = 1, "NORM", "BYTE"
         self._first, self._last = 1, _SCREEN_POINTS
 
@@ -65,7 +72,9 @@ class VirtualDho800(ScpiInstrument):
                 **number_setting("TIM:MAIN:SCAL", lambda: panel, "time_scale_s"),
                 **number_setting("TIM:MAIN:OFFS", lambda: panel, "delay_s"),
                 **number_setting("TRIG:EDGE:LEV", lambda: panel, "trigger_level_v"),
-                r"ACQ:MDEP (\d+)": self._set_depth,
+                **(roll if self.has_automatic_roll else {}),
+                "TRIG:SWE (?:AUTO|NORM)": lambda: None,
+                r"ACQ:MDEP (\d+[KM]?)": self._set_depth,
                 r"ACQ:MDEP\?": lambda: f"{panel.depth:.4E}",
                 "TRIG:MODE EDGE": lambda: None,
                 r"TRIG:EDGE:SOUR CHAN(\d)": lambda n: setattr(panel, "trigger_channel", int(n)),
@@ -96,7 +105,8 @@ class VirtualDho800(ScpiInstrument):
         words = np.asarray(steps.clip(0, 4095) * 16, "<u2")
         return words if self._format == "WORD" else (words >> 8).astype("u1")
 
-    def _set_depth(self, points: str) -> None:
+    def _set_depth(self, text: str) -> None:
+        points = text.replace("K", "000").replace("M", "000000")
         depths = self.depths(sum(channel.on for channel in self._panel.inputs.values()))
         if int(points) not in depths or self._panel.acquisition() is Acquisition.STOPPED:
             raise ValueError(points)

@@ -25,25 +25,35 @@ class Segment(NamedTuple):
     rail_v: float
     load_a: float
     excess_a: float  # The meter's current less the load's, at the start.
+    burden_ohm: float  # Of the meter's range for this load.
 
 
 class History:
-    """The last segment lasts for ever."""
+    """The last segment lasts for ever. `burden_ohm` sets the time constant of all of them."""
 
     def __init__(self, burden_ohm: float, decoupling_f: float) -> None:
         self.burden_ohm = burden_ohm
         self._tau_s = max(burden_ohm * decoupling_f, 1e-12)
-        self._segments = [Segment(0.0, ChipState(Work.OFF), 0.0, 0.0, 0.0)]
+        self._segments = [Segment(0.0, ChipState(Work.OFF), 0.0, 0.0, 0.0, burden_ohm)]
         self._starts_s = [0.0]
 
     @property
     def last_change_s(self) -> float:
         return self._starts_s[-1]
 
-    def append(self, start_s: float, state: ChipState, rail_v: float, load_a: float) -> None:
+    def append(
+        self,
+        start_s: float,
+        state: ChipState,
+        rail_v: float,
+        load_a: float,
+        burden_ohm: float | None = None,
+    ) -> None:
         last = self._segments[-1]
         meter_a = last.load_a + last.excess_a * math.exp((last.start_s - start_s) / self._tau_s)
-        self._segments.append(Segment(start_s, state, rail_v, load_a, meter_a - load_a))
+        self._segments.append(
+            Segment(start_s, state, rail_v, load_a, meter_a - load_a, burden_ohm or self.burden_ohm)
+        )
         self._starts_s.append(start_s)
 
     def at(self, time_s: float) -> Segment:
@@ -62,13 +72,13 @@ class History:
             count = min(len(self._segments) - _KEPT_SEGMENTS, self._index_at(time_s))
             del self._segments[:count], self._starts_s[:count]
 
-    def sample(self, edges_s: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """The meter's mean current between each two edges, and the marker midway."""
+    def sample(self, edges_s: NDArray[np.float64]) -> tuple[NDArray[np.float64], NDArray[np.uint8]]:
+        """The meter's mean current between each two edges, and the logic lines midway."""
         segments = self._segments[self._index_at(edges_s[0]) : self._index_at(edges_s[-1]) + 1]
         starts_s = np.array([segment.start_s for segment in segments])
         load_a = np.array([segment.load_a for segment in segments])
         excess_a = np.array([segment.excess_a for segment in segments])
-        markers = np.array([segment.state.marker for segment in segments])
+        lines = np.array([segment.state.lines for segment in segments], np.uint8)
 
         def charge_c(index: NDArray[np.intp], until_s: NDArray[np.float64]) -> NDArray[np.float64]:
             elapsed_s = np.maximum(until_s - starts_s[index], 0)
@@ -80,7 +90,7 @@ class History:
         index = np.searchsorted(starts_s[1:], edges_s, side="right")
         periods_s = np.diff(edges_s)
         middle = np.searchsorted(starts_s[1:], edges_s[:-1] + periods_s / 2, side="right")
-        return np.diff(before_c[index] + charge_c(index, edges_s)) / periods_s, markers[middle]
+        return np.diff(before_c[index] + charge_c(index, edges_s)) / periods_s, lines[middle]
 
     def next_rise_s(self, after_s: float, until_s: float) -> float | None:
         for index in range(
@@ -107,7 +117,7 @@ class History:
             duration_s = self._starts_s[index + 1] - segment.start_s
             settled = -math.expm1(-duration_s / self._tau_s)
             charge_c = segment.load_a * duration_s + segment.excess_a * self._tau_s * settled
-            volt_seconds = segment.rail_v * duration_s - self.burden_ohm * charge_c
+            volt_seconds = segment.rail_v * duration_s - segment.burden_ohm * charge_c
             layer = -1 if segment.state.layer is None else segment.state.layer
             by_layer_j[layer] += segment.load_a * volt_seconds
         start_s, stop_s = self._starts_s[indices[0]], self._starts_s[indices[-1] + 1]

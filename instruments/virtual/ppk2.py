@@ -1,4 +1,4 @@
-"""A Nordic PPK2 in series with the load, with the marker on logic input D0."""
+"""A Nordic PPK2 in series with the load, with the marker on D0 and other lines on D1 to D7."""
 
 import socket
 import threading
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from instruments.simulated import SIMULATED_SERIAL
-from instruments.virtual.circuit import Circuit
+from instruments.virtual.circuit import PPK2_RANGE_TOPS_A, PPK2_SHUNTS_OHM, Circuit
 from instruments.virtual.options import Fault
 from instruments.virtual.port import receive
 
@@ -19,10 +19,9 @@ _MAX_PACKET_SAMPLES = 50_000
 _DROPPED_SAMPLES = 5_000
 _USB_PACKET_SAMPLES = 128
 _ADC_VOLTS = 1.8 / 163840
-_RANGE_TOPS_A = np.array([50e-6, 500e-6, 5e-3, 50e-3])
 # This unit's calibration is not nominal, so a driver that ignores it reads wrongly.
 _CALIBRATION = {
-    "R": np.array([1003.35, 101.42, 10.27, 0.962, 0.0551]),
+    "R": np.array(PPK2_SHUNTS_OHM),
     "GS": np.zeros(5),
     "GI": np.array([1.0, 0.97, 0.96, 0.98, 0.95]),
     "O": np.array([112.0, 76.0, 64.0, 52.0, 88.0]),
@@ -30,7 +29,11 @@ _CALIBRATION = {
     "I": np.array([-2e-7, -1e-6, 3e-5, -4e-4, -9e-3]),
     "UG": np.ones(5),
 }
-_OFFSET_LIMITS_A = np.array([4e-8, 4e-7, 46e-6, 46e-6, 46e-6])
+_GAIN_LIMITS = np.array([0.10, 0.10, 0.10, 0.10, 0.15])
+_OFFSET_LIMITS_A = np.array([0.2e-6, 0.5e-6, 5e-6, 50e-6, 1e-3])
+# What the first samples in a higher range read, as multiples of the truth. Nordic's application
+# hides three such samples. Their size is assumed.
+_SPIKE = (8.0, 3.0, 1.5)
 _ARGUMENT_BYTES = {0x0C: 1, 0x0D: 2, 0x11: 1}
 
 
@@ -56,18 +59,22 @@ class VirtualPpk2:
     def words(self, zero_s: float, start: int, stop: int) -> NDArray[np.uint32]:
         """Samples of a stream that began at `zero_s`."""
         errors = self._circuit.errors
-        indices = np.arange(start, stop + 1)
-        true_a, marker = self._circuit.sample(zero_s + indices * _PERIOD_S * errors.period_factor)
-        ranges = np.searchsorted(_RANGE_TOPS_A, true_a)
-        read_a = true_a * (1 + 0.10 * errors.gain) + errors.offset * _OFFSET_LIMITS_A[ranges]
+        earlier = len(_SPIKE)  # A spike may have begun in the packet before.
+        indices = np.arange(start - earlier, stop + 1)
+        true_a, lines = self._circuit.sample(zero_s + indices * _PERIOD_S * errors.period_factor)
+        ranges = np.searchsorted(PPK2_RANGE_TOPS_A, true_a)
+        gains = 1 + _GAIN_LIMITS * errors.range_gains
+        read_a = true_a * gains[ranges] + errors.offset * _OFFSET_LIMITS_A[ranges]
+        switches = np.flatnonzero(np.diff(ranges) > 0) + 1
+        for delay, factor in enumerate(_SPIKE):
+            spiking = switches[switches + delay < len(ranges)]
+            read_a[spiking[ranges[spiking + delay] == ranges[spiking]] + delay] *= factor
         bias_a = _CALIBRATION["S"] * self.millivolts / 1000 + _CALIBRATION["I"]
         codes_per_a = _CALIBRATION["R"] / _CALIBRATION["GI"] / _ADC_VOLTS / 4
         codes = (read_a - bias_a[ranges]) * codes_per_a[ranges] + _CALIBRATION["O"][ranges] / 4
         codes = np.rint(codes + self._noise.standard_normal(len(codes))).clip(0, 0x3FFF)
-        words = (
-            codes.astype(int) | ranges << 14 | indices[:-1] % 64 << 18 | marker.astype(int) << 24
-        )
-        return np.asarray(words, "<u4")
+        words = codes.astype(int) | ranges << 14 | indices[:-1] % 64 << 18 | lines.astype(int) << 24
+        return np.asarray(words[earlier:], "<u4")
 
     def serve(self, connection: socket.socket) -> None:
         try:

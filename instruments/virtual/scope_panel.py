@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from instruments.virtual.circuit import Circuit
 
 _SHUNT_CHANNEL, _MARKER_CHANNEL = 1, 2
+_ROLL_SCALE_S = 0.05
 _ARMING_S = 0.002  # It still says "stopped" for this long after being told to arm.
 
 
@@ -18,6 +19,7 @@ class Acquisition(Enum):
     RUNNING = auto()  # Freely, or while filling the memory before the trigger.
     WAITING = auto()
     TRIGGERED = auto()
+    ROLLING = auto()  # It draws continuously, and ignores its trigger.
 
 
 @dataclass
@@ -36,16 +38,23 @@ class ScopePanel:
         self._divisions = divisions
         self._noise = np.random.default_rng([circuit.options.seed, 2])
         self._armed_s = 0.0
+        # By channel: a fitted probe that divides the signal, and whose factor the scope detects.
+        self.sensed_probes: dict[int, float] = {}
+        self.rolls_by_default = False
         self.reset()
         self.inputs[_SHUNT_CHANNEL] = Input(on=True, direct=False, inverted=True)  # As it was left.
 
     def reset(self) -> None:
         self.inputs = {number: Input(on=number == 1) for number in range(1, 5)}
+        self.rolls = self.rolls_by_default  # At a slow time base.
         self.time_scale_s, self.delay_s, self.depth = 1e-6, 0.0, 10_000
         self.trigger_channel, self.trigger_level_v, self.trigger_rising = 1, 0.0, True
         self.interval_s = 0.0
         self._captured: dict[int, NDArray[np.float64]] = {}
         self.run()
+
+    def probe_factor(self, channel: int) -> float:
+        return self.sensed_probes.get(channel, self.inputs[channel].probe)
 
     def run(self) -> None:
         self._free_running = True
@@ -67,6 +76,8 @@ class ScopePanel:
 
     def acquisition(self) -> Acquisition:
         now_s = self._circuit.now_s
+        if self.rolls and self.time_scale_s >= _ROLL_SCALE_S:
+            return Acquisition.ROLLING
         if self._ready_s is None or now_s < self._armed_s:
             return Acquisition.RUNNING if self._free_running else Acquisition.STOPPED
         if now_s < self._ready_s:
@@ -87,13 +98,13 @@ class ScopePanel:
         period_s = self.interval_s * self._circuit.errors.period_factor
         phase = self._noise.uniform(-1, 0)  # The sample clock knows nothing of the trigger.
         edges_s = start_s + (np.arange(self.depth + 1) + phase) * period_s
-        current_a, marker = self._circuit.sample(edges_s)
+        current_a, lines = self._circuit.sample(edges_s)
         signals_v = {
             _SHUNT_CHANNEL: self._shunt_reading_v(current_a),
-            _MARKER_CHANNEL: np.where(marker, self._circuit.rail_v, 0.0),
+            _MARKER_CHANNEL: np.where(lines & 1, self._circuit.rail_v, 0.0),
         }
         self._captured = {
-            number: self._shown_v(each, signals_v.get(number, np.zeros(self.depth)))
+            number: self._shown_v(number, signals_v.get(number, np.zeros(self.depth)))
             for number, each in self.inputs.items()
             if each.on
         }
@@ -112,7 +123,7 @@ class ScopePanel:
 
     @property
     def _triggers_on_marker(self) -> bool:
-        level_v = self.trigger_level_v / self.inputs[_MARKER_CHANNEL].probe
+        level_v = self.trigger_level_v / self._shown_per_volt(_MARKER_CHANNEL)
         on_marker = self.trigger_channel == _MARKER_CHANNEL and self.trigger_rising
         return on_marker and 0 < level_v < self._circuit.rail_v
 
@@ -127,9 +138,13 @@ class ScopePanel:
         common_mode_v = errors.common_mode * 1e-3 * circuit.rail_v
         return shunt_v * (not circuit.tips_shorted) + offset_v + common_mode_v
 
-    def _shown_v(self, channel: Input, signal_v: NDArray[np.float64]) -> NDArray[np.float64]:
+    def _shown_per_volt(self, number: int) -> float:
+        return self.probe_factor(number) / self.sensed_probes.get(number, 1)
+
+    def _shown_v(self, number: int, signal_v: NDArray[np.float64]) -> NDArray[np.float64]:
+        channel = self.inputs[number]
         if not channel.direct:
             signal_v = signal_v - signal_v.mean()
         noise_v = math.hypot(60e-6, 0.006 * channel.scale_v)
-        shown_v = signal_v * (-channel.probe if channel.inverted else channel.probe)
+        shown_v = signal_v * self._shown_per_volt(number) * (-1 if channel.inverted else 1)
         return shown_v + self._noise.normal(0, noise_v, len(shown_v))

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from core.equipment import Identity, MeterFacts, RailFacts
+from core.meter_accuracy import TWELVE_BITS
 from core.samples import SampleBlock
 from instruments.meters.ppk2 import RATE_HZ, ppk2_facts
-from instruments.meters.ppk2_stream import Ppk2Decoder, current_table_a
-from instruments.meters.scope_families import RIGOL_DHO
+from instruments.meters.ppk2_stream import Ppk2Decoder, current_table_a, without_spikes
 from instruments.meters.shunt import ShuntChain
 from instruments.settings import MeterConnection
 from instruments.simulated import SIMULATED_SERIAL
@@ -61,27 +61,30 @@ def simulate(
     if options.meter is MeterKind.SCOPE:
         samples, zero_a, meter = _record_scope(circuit, serial, duration_s, rate_hz, zeroed)
     else:
-        samples, zero_a = _record_ppk2(circuit, duration_s), 0.0
-        identity = Identity("Nordic Semiconductor", "PPK2", serial)
-        meter = ppk2_facts(identity, has_marker=options.marker_wire)
+        (samples, meter), zero_a = _record_ppk2(circuit, serial, duration_s), 0.0
     supply = Identity("RIGOL TECHNOLOGIES", "DP832", serial)
     rail = RailFacts(options.voltage_v, RIGOL_DP800.tolerance_v(options.voltage_v), "mcu", supply)
     return Simulation(samples, zero_a, meter, rail, circuit.true_pulses())
 
 
-def _record_ppk2(circuit: Circuit, duration_s: float) -> SampleBlock:
+def _record_ppk2(
+    circuit: Circuit, serial: str, duration_s: float
+) -> tuple[SampleBlock, MeterFacts]:
     ppk2 = VirtualPpk2(circuit)
     ppk2.millivolts = round(circuit.options.voltage_v * 1000)
     table_a = current_table_a(ppk2.metadata(), circuit.options.voltage_v)
     phase_s = np.random.default_rng([circuit.options.seed, 3]).uniform(0, 1 / RATE_HZ)
     words = ppk2.words(_SETTLING_S - phase_s, 0, round(duration_s * RATE_HZ))
-    return Ppk2Decoder(table_a, 0 if circuit.options.marker_wire else None).convert(words, 0)
+    marker_input = 0 if circuit.options.marker_wire else None
+    identity = Identity("Nordic Semiconductor", "PPK2", serial)
+    samples = Ppk2Decoder(table_a, marker_input).convert(without_spikes(words), 0)
+    return samples, ppk2_facts(identity, ppk2.metadata(), marker_input)
 
 
 def _record_scope(
     circuit: Circuit, serial: str, duration_s: float, rate_hz: float, zeroed: bool
 ) -> tuple[SampleBlock, float, MeterFacts]:
-    options, vertical = circuit.options, RIGOL_DHO.vertical
+    options, vertical = circuit.options, TWELVE_BITS
     wiring = {"shunt": f"{options.shunt_ohm} ohm", "shunt_tolerance": SHUNT_TOLERANCE}
     marker = {} if options.marker_wire else {"marker": "none"}
     connection = MeterConnection.model_validate({"resource": "::", **wiring, **marker})

@@ -2,7 +2,9 @@
 
 import re
 import threading
+import time
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 
@@ -10,12 +12,19 @@ from instruments.virtual.port import receive
 
 
 class StPowerMonitor:
-    """An X-NUCLEO-LPM01A or an STLINK-V3PWR, left at 1 kHz in ASCII by its last user."""
+    """An X-NUCLEO-LPM01A or an STLINK-V3PWR, with the settings that its last user left."""
 
-    def __init__(self, circuit, v3pwr):
-        self._circuit, self._v3pwr = circuit, v3pwr
+    def __init__(self, circuit, v3pwr, *, firmware="1.0.6", busy_s=0.0):
+        self._circuit, self._v3pwr, self._firmware = circuit, v3pwr, firmware
         self.settings = {"freq": "1k", "format": "ascii_dec", "acqtime": "10", "pwr": "auto"}
+        self.settings |= {"output": "energy", "pwrend": "off"}
         self.ignores_rate = False
+        self.in_error = True  # After an over-current, until its status has been asked for.
+        self.host_has_control = self.calibrated = False
+        self.output_error = 0.0  # Of the voltage, as a fraction.
+        self.event_edge = -1  # Which edge of D7 it reports is not known.
+        self.skips_samples = 0  # A V3PWR leaves this many out once, to calibrate itself.
+        self._busy_s, self._busy_until_s = busy_s, 0.0
         self._millivolts, self._refusals = 3000, 0 if v3pwr else 1
         self._stopping, self._streamer = threading.Event(), None
 
@@ -34,11 +43,14 @@ class StPowerMonitor:
         if self._streamer and line != "stop":
             return  # What a real one does with other commands then is not documented.
         streamed = self._stop()
-        reply = self._reply(line)
+        reply = self._reply(line) if time.monotonic() >= self._busy_until_s else f"error {line}"
         prompt, end = ("stlp > ", "\r\n\r\n") if self._v3pwr else ("\r\nPowerShield > ", "\r\n")
         summary = "summary beg\r\n1000-08\r\n2000-05\r\nsummary end\r\n" * streamed
-        connection.sendall(f"{summary}{prompt}{reply}{end}".encode())
-        if line == "start":
+        completed = f"{prompt}Acquisition completed{end}" * (streamed and not self._v3pwr)
+        connection.sendall(f"{summary}{prompt}{reply}{end}{completed}".encode())
+        if streamed and self.settings["pwrend"] == "off":
+            self._power(False)
+        if reply == "ack start":
             if self.settings["pwr"] == "auto":
                 self._power(True)
             self._stopping.clear()
@@ -46,32 +58,60 @@ class StPowerMonitor:
             self._streamer.start()
 
     def _reply(self, line):
+        if answer := self._answer_query(line):
+            return answer
+        if self.in_error and line.startswith(("pwr on", "pwr vout on", "start")):
+            return f"error {line}"
+        return f"{'ack' if self._carry_out(line) else 'error'} {line}"
+
+    def _answer_query(self, line):
+        if line == ("whoami" if self._v3pwr else "powershield"):
+            return "ack STLINK-V3PWR 002A0031" if self._v3pwr else "ack powershield 540619864-111"
+        if line == "version":
+            return f"ack version: {self._firmware}"
+        if line == "status":
+            was_in_error, self.in_error = self.in_error, False
+            return "ack status " + ("error: overcurrent" if was_in_error else "ok")
+        if line == "volt get" and not self._v3pwr:
+            return f"ack volt get {round(self._volts * 1000)}-03 Calibration done"
+        return None
+
+    def _carry_out(self, line):
         output = "(?: vout)?" if self._v3pwr else ""
-        shared = r"freq|format|acqtime|trigsrc|trigdelay"
-        names = shared if self._v3pwr else shared + "|acqmode|funcmode|output|pwrend"
+        names = "freq|format|acqtime|trigsrc|trigdelay|output|pwrend"
+        if not self._v3pwr:
+            names += "|acqmode|funcmode" + "|eventsrc d7" * (self._firmware >= "1.0.6")
         if line == "htc" and self._refusals:
             self._refusals -= 1
-        elif line == ("whoami" if self._v3pwr else "powershield"):
-            return "ack STLINK-V3PWR 002A0031" if self._v3pwr else "ack powershield 540619864-111"
+            return False
+        if line in ("htc", "hrc"):
+            self.host_has_control = line == "htc"
         elif match := re.fullmatch(rf"volt{output} (\d+)m", line):
-            self._millivolts = int(match[1])
-            return f"ack {line}"
-        elif line == "volt get" and not self._v3pwr:
-            return f"ack volt get {self._millivolts}-03"
-        elif match := re.fullmatch(rf"(pwr){output} (on|off)|({names}) (\S+)", line):
-            name, value = filter(None, match.groups())
-            if not (name == "freq" and self.ignores_rate):
-                self.settings[name] = value
-            if name == "pwr":
-                self._power(value == "on")
-            return f"ack {line}"
-        elif line in ("htc", "hrc", "start", "stop", "calib"):
-            return f"ack {line}"
-        return f"error {line}"
+            # A V3PWR has steps of 0.1 V. This is the worse case: it takes the nearest.
+            self._millivolts = round(int(match[1]), -2) if self._v3pwr else int(match[1])
+            self._busy_until_s = time.monotonic() + self._busy_s
+        elif match := re.fullmatch(rf"pwr{output} (on|off)", line):
+            if self._firmware < "1.0.2":
+                return False
+            self.settings["pwr"] = match[1]
+            self._power(match[1] == "on")
+        elif match := re.fullmatch(rf"({names}) (\S+)", line):
+            if not (match[1] == "freq" and self.ignores_rate):
+                self.settings[match[1]] = match[2]
+        elif line == "calib":
+            self.calibrated = self.settings["pwr"] == "on" or not self._v3pwr
+            return self.calibrated
+        else:
+            return line in ("start", "stop")
+        return True
+
+    @property
+    def _volts(self):
+        return self._millivolts / 1000 * (1 + self.output_error)
 
     def _power(self, on):
         with self._circuit.changing():
-            self._circuit.source_v, self._circuit.path_closed = self._millivolts / 1000, on
+            self._circuit.source_v, self._circuit.path_closed = self._volts, on
 
     def _stop(self):
         streamer, self._streamer = self._streamer, None
@@ -81,30 +121,65 @@ class StPowerMonitor:
         return streamer is not None
 
     def _stream(self, connection):
-        assert (self.settings["format"], self.settings["acqtime"]) == ("bin_hexa", "inf")
+        assert self.settings["acqtime"] == "inf"
+        is_text = self.settings["format"] == "ascii_dec"
         rate_hz = int(self.settings["freq"].replace("k", "000"))
         zero_s, sent, stopping = self._circuit.now_s, 0, False
+        self._events = 0
         with suppress(OSError):
             while not stopping:
                 stopping = self._stopping.wait(0.01)
                 due = int((self._circuit.now_s - zero_s) * rate_hz)
+                if self.skips_samples and sent and due > sent + self.skips_samples:
+                    sent, self.skips_samples = sent + self.skips_samples, 0
+                    connection.sendall(b"\xf0\xf3" + sent.to_bytes(4, "little") + b"\1\xff\xff")
                 while sent < due:
                     if sent % 1000 == 0 and not self._v3pwr:  # Whose records may never come.
-                        stamp = sent * 1000 // rate_hz
-                        connection.sendall(b"\xf0\xf3" + stamp.to_bytes(4, "big") + b"\5\xff\xff")
+                        connection.sendall(self._timestamp(sent * 1000 // rate_hz, is_text))
                     stop = min(due, sent // 1000 * 1000 + 1000)
-                    current_a, _ = self._circuit.sample(
-                        zero_s + np.arange(sent, stop + 1) / rate_hz
-                    )
-                    power = np.floor(np.log(4095 / current_a.clip(1e-9)) / np.log(16)).astype(int)
-                    words = power << 12 | np.rint(current_a.clip(0) * 16.0**power).astype(int)
-                    connection.sendall(words.astype(">u2").tobytes())
+                    edges_s = zero_s + np.arange(sent, stop + 1) / rate_hz
+                    values, _ = self._circuit.sample(edges_s)
+                    if self.settings["output"] == "energy":
+                        values = values * self._volts / rate_hz
+                    encode = partial(self._text, edges_s) if is_text else self._binary
+                    connection.sendall(encode(values))
                     sent = stop
-            connection.sendall(b"\xf0\xf4\xff\xff")
+            connection.sendall(b"end\r\n" if is_text else b"\xf0\xf4\xff\xff")
+
+    @staticmethod
+    def _timestamp(milliseconds, is_text):
+        if is_text:
+            return b"\0TimeStamp: %03ds %03dms, buff 00%%\r\n" % divmod(milliseconds, 1000)
+        return b"\xf0\xf3" + milliseconds.to_bytes(4, "big") + b"\5\xff\xff"
+
+    @staticmethod
+    def _binary(values):
+        power = np.floor(np.log(4095 / values.clip(1e-9)) / np.log(16)).astype(int)
+        words = power << 12 | np.rint(values.clip(0) * 16.0**power).astype(int)
+        return words.astype(">u2").tobytes()
+
+    def _text(self, edges_s, values):
+        # The pin raises an interrupt, so a pulse far shorter than a sample is seen.
+        fine_s = np.linspace(edges_s[0], edges_s[-1], 2000 * len(values) + 1)
+        step_s = fine_s[1] - fine_s[0]
+        levels = self._circuit.sample(np.append(fine_s[0] - step_s, fine_s))[1] & 1
+        events = np.flatnonzero(np.diff(levels.astype(int)) == self.event_edge) // 2000
+        lines = []
+        for index, value in enumerate(values.clip(1e-12)):
+            for _ in range(np.count_nonzero(events == index) * ("eventsrc d7" in self.settings)):
+                lines.append(f"event {self._events:02d} ris")
+                self._events += 1
+            digits, exponent = f"{value:.3e}".replace(".", "").split("e")
+            lines.append(f"{digits}{int(exponent) - 3:+03d}")
+        return "".join(f"{line}\r\n" for line in lines).encode()
 
 
 class JoulescopeDriver:
-    """pyjoulescope_driver.Driver with one device. Its logic input is never decimated."""
+    """pyjoulescope_driver.Driver with one device. Its logic inputs are never filtered.
+
+    Below its top rate, a JS220's current and voltage leave the vendor's filter ten
+    samples late.
+    """
 
     def __init__(self, circuit=None, paths=("u/js220/000415",)):
         self._circuit, self._paths = circuit, list(paths)
@@ -147,26 +222,33 @@ class JoulescopeDriver:
     def send(self, signal, sample_id, decimate_factor, data):
         on_message = self.subscribers.get(f"s/{signal}/!data")
         if on_message and self.values.get(f"s/{signal}/ctrl"):
-            message = {"sample_id": sample_id, "sample_rate": 2_000_000, "data": data}
+            message = {"sample_id": sample_id, "sample_rate": self._id_rate_hz, "data": data}
             on_message(
                 f"{self.opened}/s/{signal}/!data", message | {"decimate_factor": decimate_factor}
             )
+
+    @property
+    def _id_rate_hz(self):
+        return 16_000_000 if "js320" in self.opened else 2_000_000
 
     def _within(self, topic):
         assert topic.startswith(f"{self.opened}/")
         return topic.removeprefix(f"{self.opened}/")
 
     def _stream(self):
-        sent = 0
+        sent, ids_per_us = 0, self._id_rate_hz // 10**6
         while not self._stopping.wait(0.01):
-            due = int(self._circuit.now_s * 2e6) // 4000 * 4000
+            due = int(self._circuit.now_s * 1e6) // 2000 * 2000
             if due > sent and "h/fs" in self.values:
-                step = 2_000_000 // self.values["h/fs"]
-                current_a, _ = self._circuit.sample(np.arange(sent, due + 1, step) / 2e6)
-                _, marker = self._circuit.sample(np.arange(sent, due + 1) / 2e6)
-                self.send("gpi/0", sent, 1, np.packbits(marker, bitorder="little"))
-                self.send("i", sent, step, current_a.astype(np.float32))
-                self.send(
-                    "v", sent, step, np.full(len(current_a), self._circuit.rail_v, np.float32)
-                )
+                step_us = 10**6 / self.values["h/fs"]
+                delay_us = 10 * step_us if "js220" in self.opened and step_us > 1 else 0
+                edges_us = np.arange(sent, due + step_us / 2, step_us) - delay_us
+                current_a = self._circuit.sample(edges_us / 1e6)[0].astype(np.float32)
+                _, lines = self._circuit.sample(np.arange(sent, due + 1) / 1e6)
+                for number in range(4):
+                    bits = np.packbits(lines >> number & 1, bitorder="little")
+                    self.send(f"gpi/{number}", sent * ids_per_us, ids_per_us, bits)
+                volts = np.full_like(current_a, self._circuit.rail_v)
+                for signal, values in (("i", current_a), ("v", volts)):
+                    self.send(signal, sent * ids_per_us, round(step_us * ids_per_us), values)
                 sent = due

@@ -1,6 +1,7 @@
 """Each scope family's commands, written from its documentation and not from the driver's rows."""
 
 import struct
+from functools import partial
 from types import SimpleNamespace
 
 import numpy as np
@@ -25,6 +26,7 @@ def shared(panel, channel, switch, coupling, probe, scale, offset, offset_sign, 
         ),
         rf"{channel}:{coupling[0]}\?": lambda n: coupling[1] if of(n).direct else "AC",
         **number_setting(f"{channel}:{probe}", of, "probe"),
+        rf"{channel}:{probe}\?": lambda n: f"{panel.probe_factor(int(n)):.6E}",
         **number_setting(f"{channel}:{scale}", of, "scale_v"),
         **number_setting(f"{channel}:{offset}", of, "centre_v", offset_sign),
         **number_setting(time_scale, lambda: panel, "time_scale_s"),
@@ -40,7 +42,18 @@ def ignore():
 
 
 def status(panel, *words):
-    return lambda: dict(zip(Acquisition, words, strict=True))[panel.acquisition()]
+    return lambda: dict(zip(Acquisition, (*words, "Roll"), strict=True))[panel.acquisition()]
+
+
+def trigger_mode(panel, rolls):
+    """A Siglent is recalled to roll unasked at a slow time base, and to stay so once it does."""
+
+    def set_mode():
+        if panel.acquisition() is not Acquisition.ROLLING:
+            panel.rolls = rolls
+        panel.run()
+
+    return set_mode
 
 
 def set_depth_while_running(panel):
@@ -58,15 +71,59 @@ def codes(divisions, per_division, dtype, middle=0, step=1):
     return rounded.clip(limits.min, limits.max).astype(dtype).tobytes()
 
 
-class Ds1000z(VirtualDho800):
-    model = "DS1104Z"
+class Dho1000(VirtualDho800):
+    model = "DHO1074"
+
+
+class Mso5000(VirtualDho800):
+    model = "MSO5074"
     codes_per_division, middle_code = 25, 127
+    has_automatic_roll = False
+
+    def codes(self, divisions):
+        return np.frombuffer(codes(divisions, 25, "u1", 127), "u1")
+
+
+class Ds1000z(Mso5000):
+    """It drops a setting that comes while it is busy with another. A query waits for that one."""
+
+    model = "DS1104Z"
+    busy = False
+
+    def answer(self, line):
+        was_busy, self.busy = self.busy, "?" not in line and " " in line
+        if was_busy and self.busy:
+            self.errors.append(f"-1, Dropped {line}")
+            return b""
+        return super().answer(line)
 
     def depths(self, channels_on):
         return [12 * 10**power // {1: 1, 2: 2}.get(channels_on, 4) for power in range(3, 7)]
 
-    def codes(self, divisions):
-        return np.frombuffer(codes(divisions, 25, "u1", 127), "u1")
+
+class UsbLink:
+    """A DS1000Z on USB: every read is a request, and each request gets the reply from its start."""
+
+    address = "USB0::0x1AB1::0x04CE::DS1ZA1::INSTR"
+
+    def __init__(self, instrument):
+        self._instrument, self._reply = instrument, b""
+
+    def write(self, data):
+        self._reply = self._instrument.answer(data.decode().strip())
+
+    def read_exactly(self, count):
+        return self._reply[:count]
+
+    def read_message(self):
+        return self._reply
+
+    read_line = read_message
+
+    def reconnect(self):
+        self._reply = b""
+
+    close = reconnect
 
 
 def siglent_xe(panel, seed):
@@ -82,7 +139,8 @@ def siglent_xe(panel, seed):
         r"TRSE EDGE,SR,C(\d),HT,OFF": setter(panel, "trigger_channel"),
         r"C\d:TRSL POS": ignore,
         rf"C\d:TRLV {NUMBER}": setter(panel, "trigger_level_v", float),
-        "TRMD AUTO": panel.run,
+        "TRMD AUTO": trigger_mode(panel, rolls=True),
+        "TRMD NORM": trigger_mode(panel, rolls=False),
         "TRMD SINGLE": single,
         "STOP": panel.stop,
         r"SAST\?": lambda: "SAST " * headers.on + status(panel, "Stop", "Arm", "Ready", "Trig'd")(),
@@ -92,25 +150,28 @@ def siglent_xe(panel, seed):
             b"DAT2," + block(codes(panel.divisions(int(n)), 25, "i1")) + b"\n"
         ),
     }
-    return PacedInstrument("Siglent Technologies,SDS1204X-E,SDS1E0001,7.6.1.15", commands, 0.005)
+    return PacedInstrument("Siglent Technologies,SDS1204X-E,SDS1E0001,7.6.1.15", commands, 0.045)
 
 
-def siglent_hd(panel, seed):
+def siglent_hd(panel, seed, model="SDS814X HD", stated_codes=7680, step=16):
     """With the firmware that counts samples in its header, and sends short chunks."""
     transfer = SimpleNamespace(source=1, width="BYTE", first=0, points=0)
 
     def description():
         channel, data = panel.inputs[transfer.source], bytearray(b"WAVEDESC".ljust(346, b"\0"))
+        factor = panel.probe_factor(transfer.source)
         struct.pack_into("<h", data, 32, transfer.width == "WORD")
-        struct.pack_into("<fff", data, 156, channel.scale_v, -channel.centre_v, 7680)
+        struct.pack_into(
+            "<fff", data, 156, channel.scale_v / factor, -channel.centre_v / factor, stated_codes
+        )
         struct.pack_into("<fd", data, 176, panel.interval_s, panel.delay_s)
-        struct.pack_into("<f", data, 328, channel.probe)
+        struct.pack_into("<f", data, 328, factor)
         return block(bytes(data))
 
     def data():
         chunk = panel.divisions(transfer.source)[transfer.first :][: min(transfer.points, 6000)]
         count = len(chunk) if len(chunk) == transfer.points else 2 * len(chunk)
-        return b"#9%09d%s\n" % (count, codes(chunk, 7680, "<i2", step=16))
+        return b"#9%09d%s\n" % (count, codes(chunk, 7680, "<i2", step=step))
 
     channel = r"CHAN(\d)"
     commands = {
@@ -135,7 +196,8 @@ def siglent_hd(panel, seed):
         r"TRIG:EDGE:SOUR C(\d)": setter(panel, "trigger_channel"),
         "TRIG:EDGE:SLOP RISING": ignore,
         f"TRIG:EDGE:LEV {NUMBER}": setter(panel, "trigger_level_v", float),
-        "TRIG:MODE AUTO": panel.run,
+        "TRIG:MODE AUTO": trigger_mode(panel, rolls=True),
+        "TRIG:MODE NORMAL": trigger_mode(panel, rolls=False),
         "TRIG:MODE SINGLE": panel.arm,
         "TRIG:MODE FTRIG": panel.force,
         r"TRIG:STAT\?": status(panel, "Stop", "Arm", "Ready", "Trig'd"),
@@ -148,7 +210,7 @@ def siglent_hd(panel, seed):
         r"WAV:MAXP\?": lambda: "5000000",
         r"WAV:DATA\?": data,
     }
-    identity = "Siglent Technologies,SDS814X HD,SDS080001,3.8.12.1.1.3.8"
+    identity = f"Siglent Technologies,{model},SDS080001,3.8.12.1.1.3.8"
     return PacedInstrument(identity, commands, 0.005)
 
 
@@ -222,6 +284,7 @@ def tektronix(panel, model, probe, depth):
         ),
         **number_setting("HOR:DELAY:TIME", lambda: panel, "delay_s"),
         **depth,
+        r"CH(\d):PRO:GAIN\?": lambda n: f"{1 / panel.probe_factor(int(n)):.4E}",
         f"HOR:SCA {NUMBER}": set_time_scale,
         "HEADER 0": lambda: setattr(held, "headers", False),
         r"CH\d:BAN 20E6|HOR:DEL:MOD ON|ACQ:STOPA SEQ|DAT:WID 2": ignore,
@@ -261,9 +324,15 @@ def tektronix_mso(panel, seed):
 # Each family's stand-in, and the divisions across its screen.
 STAND_INS = {
     "Rigol DS1000Z": (Ds1000z, 12),
+    "Rigol MSO5000": (Mso5000, 10),
     "Rigol DHO800/900": (VirtualDho800, 10),
+    "Rigol DHO1000/4000": (Dho1000, 10),
     "Siglent X-E": (siglent_xe, 14),
     "Siglent HD": (siglent_hd, 10),
+    "Siglent SDS2000X Plus": (
+        partial(siglent_hd, model="SDS2104X Plus", stated_codes=30, step=256),
+        10,
+    ),
     "Keysight InfiniiVision": (infiniivision, 10),
     "Tektronix MDO3000/4000": (tektronix_mdo, 10),
     "Tektronix MSO 2/4/5/6": (tektronix_mso, 10),

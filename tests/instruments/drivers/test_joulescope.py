@@ -19,16 +19,20 @@ def started(driver, resource="joulescope", rail_v=3.3, **settings):
 @pytest.mark.parametrize(
     ("path", "own_topics"),
     [
-        (JS110, {"s/i/range/select": "auto", "s/extio/voltage": 1800}),
-        (JS220, {"s/i/range/mode": "auto", "c/gpio/vref": "external"}),
+        (JS110, {"s/i/range/select": "auto", "s/extio/voltage": 1800, "h/fs": 2_000_000}),
+        (JS220, {"s/i/range/mode": "auto", "c/gpio/vref": "external", "h/fs": 1_000_000}),
     ],
 )
 def test_calls_to_the_vendors_driver(path, own_topics):
     driver = JoulescopeDriver(paths=[JS110, JS220])
     meter = started(driver, f"joulescope:{path[-3:]}", 1.8, marker=1, rate="1 MHz")
-    controls = ("s/i/ctrl", "s/v/ctrl", "s/gpi/1/ctrl")
+    controls = [
+        "s/i/ctrl",
+        "s/v/ctrl",
+        *(f"s/gpi/{n}/ctrl" for n in range(2 if path == JS110 else 4)),
+    ]
     assert driver.opened == path
-    assert driver.values == own_topics | {"h/fs": 1_000_000} | dict.fromkeys(controls, 1)
+    assert driver.values == own_topics | dict.fromkeys(controls, 1)
     meter.close()
     assert not any(driver.values[topic] for topic in controls)
     assert (driver.subscribers, driver.opened, driver.finalized) == ({}, None, True)
@@ -41,6 +45,8 @@ def test_signals_are_aligned_by_id_and_gaps_stay_gaps():
     driver.send("i", 1000, 2, ids[:30:2])
     driver.send("i", 1040, 2, ids[40:60:2])  # Ids 1030 to 1039 were lost.
     driver.send("v", 1004, 2, -ids[4:80:2])
+    for other in ("gpi/1", "gpi/2", "gpi/3"):
+        driver.send(other, 1000, 1, np.zeros(20, np.uint8))
     assert meter.read(0) is None
     # From id 1009, the earliest bit first: high at ids 1014 to 1020.
     driver.send("gpi/0", 1009, 1, np.array([0b11100000, 0b00001111, 0, 0, 0, 0, 0], np.uint8))
@@ -55,8 +61,8 @@ def test_signals_are_aligned_by_id_and_gaps_stay_gaps():
 def test_rate_that_was_not_taken_is_an_error():
     driver = JoulescopeDriver()
     meter = started(driver)
-    driver.send("i", 0, 2, np.zeros(8, np.float32))
-    with pytest.raises(BenchError, match="samples at 1 MHz, not at the 100 kHz"):
+    driver.send("i", 0, 20, np.zeros(8, np.float32))
+    with pytest.raises(BenchError, match="samples at 100 kHz, not at the 1 MHz"):
         meter.read(0)
 
 

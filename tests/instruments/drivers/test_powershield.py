@@ -6,9 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from core.errors import BenchError, InputError
-from instruments.connect import open_meter
-from instruments.meters.powershield import STLINK_V3PWR, PowerShield
+from instruments.meters.powershield import LPM01A, STLINK_V3PWR, PowerShield
 from instruments.meters.powershield_stream import PowerShieldDecoder, parse_number
+from instruments.meters.powershield_text import PowerShieldTextDecoder
 from instruments.settings import MeterConnection
 from instruments.supplies.supply import Rail
 from tests.instruments.drivers.rig import scripted
@@ -16,15 +16,17 @@ from tests.instruments.drivers.rig import scripted
 PORT = "COM7"
 END = bytes.fromhex("F0 F4 FF FF")
 SAMPLE = bytes.fromhex("52 A0")
-COMMON = ("format bin_hexa", "freq 100k", "acqtime inf", "trigsrc sw", "trigdelay 0")
+START = ("pwrend on", "acqtime inf", "trigsrc sw", "trigdelay 0")
+FORMAT = ("output current", "format bin_hexa", "freq 100k")
+LPM01A_SET_UP = (*START, "acqmode dyn", "funcmode high", *FORMAT)
 
 
 def timestamp(milliseconds):
     return b"\xf0\xf3" + milliseconds.to_bytes(4, "big") + b"\x05\xff\xff"
 
 
-def decode(data, timestamp_rate_hz=100e3):
-    return PowerShieldDecoder("meter", timestamp_rate_hz).feed(data)
+def decode(data, is_documented=True):
+    return PowerShieldDecoder("meter", 100e3, is_documented=is_documented).feed(data).current_a
 
 
 @pytest.mark.parametrize(
@@ -48,20 +50,23 @@ def test_decimal_vector():
 def test_records_are_skipped_wherever_the_reads_fall(chunk_bytes):
     others = bytes.fromhex("F0 F8 FF FF FF FF  F0 F9 01 FF FF") + b"\xf0\xf2note\r\n\xff\xff"
     data = timestamp(0xFFF5) + SAMPLE * 400 + others + SAMPLE * 600 + timestamp(0xFFFF) + END
-    decoder = PowerShieldDecoder("meter", 100e3)
+    decoder = PowerShieldDecoder("meter", 100e3, is_documented=True)
     chunks = (data[start : start + chunk_bytes] for start in range(0, len(data), chunk_bytes))
-    assert np.concatenate([*map(decoder.feed, chunks)]).tolist() == [672 / 16**5] * 1000
+    assert (
+        np.concatenate([decoder.feed(chunk).current_a for chunk in chunks]).tolist()
+        == [672 / 16**5] * 1000
+    )
     assert decoder.ended
 
 
 def test_samples_come_out_of_a_stream_that_has_no_records():
-    assert len(decode(SAMPLE * 5000, None)) == 5000 - 1024
+    assert len(decode(SAMPLE * 5000, False)) == 5000 - 1024
 
 
-@pytest.mark.parametrize("timestamp_rate_hz", [100e3, None])
-def test_lost_byte_fails_before_any_sample_after_it_is_given_out(timestamp_rate_hz):
-    decoder = PowerShieldDecoder("meter", timestamp_rate_hz)
-    assert not decoder.feed(timestamp(0) + SAMPLE * 10 + (SAMPLE * 990)[1:]).size
+@pytest.mark.parametrize("is_documented", [True, False])
+def test_lost_byte_fails_before_any_sample_after_it_is_given_out(is_documented):
+    decoder = PowerShieldDecoder("meter", 100e3, is_documented=is_documented)
+    assert not decoder.feed(timestamp(0) + SAMPLE * 10 + (SAMPLE * 990)[1:]).current_a.size
     with pytest.raises(BenchError, match="garbled"):
         decoder.feed(timestamp(10) + SAMPLE * 1000)
 
@@ -88,8 +93,15 @@ LPM01A_OPENING = [
     ("stop", b"\0banner\r\n"),
     ("htc", b"PowerShield > error htc\r\n"),
     *lpm01a("htc"),
+    ("status", "PowerShield > ack status ok"),
     ("powershield", b"PowerShield > ack powershield 540619864\r\n"),
+    ("version", "PowerShield > ack version: 1.0.6"),
 ]
+
+
+def open_lpm01a(links):
+    model = replace(LPM01A, settle_s=0)
+    return PowerShield(links.open_serial(PORT, 0), MeterConnection(resource=PORT), model)
 
 
 def measure_once(meter):
@@ -107,14 +119,13 @@ def test_lpm01a_wire_traffic():
         *LPM01A_OPENING,
         *lpm01a("pwr off", "volt 3300m"),
         ("volt get", b"PowerShield > ack volt get 3300-03\r\n"),
-        *lpm01a("calib", "pwr on", "acqmode dyn", "funcmode high", "output current", "pwrend on"),
-        *lpm01a(*COMMON),
+        *lpm01a("calib", "status", "pwr on", *LPM01A_SET_UP),
         ("start", b"PowerShield > ack start\r\n" + timestamp(0) + SAMPLE * 1000 + timestamp(10)),
-        ("stop", END + b"summary beg\r\n6409-07\r\nsummary end\r\n"),
+        ("stop", END + b"summary beg\r\n6409-07\r\nsummary end\r\nAcquisition completed\r\n"),
         *lpm01a("pwr off", "hrc"),
     ]
     with scripted(steps, PORT) as links:
-        meter = open_meter(MeterConnection(resource=PORT, model="lpm01a"), links)
+        meter = open_lpm01a(links)
         assert len(measure_once(meter).current_a) == 1000
     assert meter.identity.serial == "540619864"
 
@@ -125,9 +136,11 @@ def test_v3pwr_wire_traffic():
 
     steps = [
         b"stop\r\n",
-        *acknowledged("htc"),
+        *acknowledged("htc", "status"),
         (b"whoami\r\n", b"ack STLINK-V3PWR 002A\r\n\r\n"),
-        *acknowledged("pwr off", "volt vout 3300m", "pwr vout on", *COMMON),
+        *acknowledged(
+            "pwr off", "volt vout 3300m", "pwr vout on", "calib", "status", *START, *FORMAT
+        ),
         (b"start\r\n", b"ack start\r\n"),
     ]
     # The empty line that follows a reply comes late, and must not be read as a sample.
@@ -147,7 +160,7 @@ def test_voltage_that_did_not_take_is_refused():
         ("volt get", "ack volt get 3300-03"),
     ]
     with scripted(steps, PORT) as links:
-        supply = open_meter(MeterConnection(resource=PORT, model="lpm01a"), links).as_supply()
+        supply = open_lpm01a(links).as_supply()
         with pytest.raises(BenchError, match="set to 1800 mV"):
             supply.configure(Rail(1.8, 0.1))
         with pytest.raises(BenchError, match="has not been set"):
@@ -158,13 +171,13 @@ def test_voltage_that_did_not_take_is_refused():
 def test_garbage_or_text_after_stop_does_not_hold_up_switching_off(last_bytes):
     steps = [
         *LPM01A_OPENING,
-        *lpm01a("pwr on", "acqmode dyn", "funcmode high", "output current", "pwrend on", *COMMON),
+        *lpm01a("pwr on", *LPM01A_SET_UP),
         *lpm01a("start"),
         ("stop", last_bytes),
         *lpm01a("pwr off"),
     ]
     with scripted(steps, PORT) as links:
-        meter = open_meter(MeterConnection(resource=PORT, model="lpm01a"), links)
+        meter = open_lpm01a(links)
         supply = meter.as_supply()
         meter.switch_output(True)
         meter.start(3.3)
@@ -175,6 +188,29 @@ def test_garbage_or_text_after_stop_does_not_hold_up_switching_off(last_bytes):
 
 def test_it_must_be_the_supply():
     with scripted(LPM01A_OPENING, PORT) as links:
-        meter = open_meter(MeterConnection(resource=PORT, model="lpm01a"), links)
+        meter = open_lpm01a(links)
         with pytest.raises(InputError, match="only what it supplies"):
             meter.start(3.3)
+
+
+def test_text_stream_gives_amperes_and_events_wherever_the_reads_fall():
+    text = b"\0TimeStamp: 000s 000ms, buff 00%\r\n"
+    text += b"1800-08\r\nevent 07 ris\r\n3600-08\r\nend\r\n1000-08\r\n"
+    decoder = PowerShieldTextDecoder("meter", 1e3, 1.8)
+    blocks = [decoder.feed(bytes([byte])) for byte in text]
+    assert np.concatenate([block.current_a for block in blocks]) == pytest.approx([0.01, 0.02])
+    assert np.concatenate([block.marker for block in blocks]).tolist() == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("event 01 ris\nevent 03 ris\n", "before number 3 was lost"),
+        ("180-08\n", "garbled"),
+        ("Timestamp: 000s\n1800-08\nTimestamp: 001s\n", "1 samples arrived where 1,000"),
+        ("error: overcurrent\n", "overcurrent"),
+    ],
+)
+def test_trouble_in_the_text_stream_is_named(text, message):
+    with pytest.raises(BenchError, match=message):
+        PowerShieldTextDecoder("meter", 1e3, 1.8).feed(text.encode())

@@ -138,3 +138,16 @@ def test_another_device_is_named_as_such():
 def test_what_it_cannot_do_is_refused(settings):
     with scripted([], PORT) as links, pytest.raises(InputError, match="PPK2"):
         open_meter(MeterConnection(resource=PORT, **settings), links)
+
+
+@given(st.integers(4, 400))
+def test_spikes_after_a_range_switch_are_mended_wherever_the_reads_fall(chunk_bytes):
+    ranges = np.repeat([2, 3, 2, 3, 2], [40, 30, 30, 2, 40])
+    codes = np.where(ranges == 3, 150, 500)
+    codes[40:43], codes[100] = (1200, 450, 225), 1200
+    data = (codes | ranges << 14 | np.arange(142) % 64 << 18).astype("<u4").tobytes()
+    reader = decoder()
+    chunks = (data[start : start + chunk_bytes] for start in range(0, len(data), chunk_bytes))
+    read_a = joined([block for chunk in chunks for block in reader.feed(chunk)]).current_a
+    # 150 codes across 0.94 Ω, and 500 across 10.15 Ω. The short pulse is kept.
+    assert read_a == pytest.approx(np.where(ranges == 3, 7.0125e-3, 2.1648e-3)[:126], rel=1e-4)

@@ -1,52 +1,19 @@
 """Every scope does the same things, over a loopback socket."""
 
-from contextlib import closing, contextmanager
 from functools import partial
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from core.errors import BenchError
-from instruments.connect import open_meter
-from instruments.links.ports import Ports
-from instruments.meters.meter import Scope, StreamingMeter
+from instruments.meters.scope import ShuntScope
 from instruments.meters.scope_families import FAMILIES
 from instruments.settings import MeterConnection
-from instruments.virtual.circuit import Circuit
-from instruments.virtual.options import Calibration, Fault, MeterKind, VirtualOptions
-from instruments.virtual.port import Port
+from instruments.virtual.options import Calibration, Fault, MeterKind
 from instruments.virtual.scope_panel import ScopePanel
-from tests.instruments.drivers.rig import power, pulse
-from tests.instruments.drivers.standin_scopes import STAND_INS
-
-DHO = "Rigol DHO800/900"
-PULSE_S, LEAD_S = 0.006, 0.001
-ACTIVE_A = 0.023 / 3.3
-
-
-@contextmanager
-def connected(family, calibration=Calibration.EXACT, shunt_ohm=2.0, **settings):
-    build, divisions = STAND_INS[family]
-    options = VirtualOptions(MeterKind.SCOPE, calibration=calibration, shunt_ohm=shunt_ohm)
-    circuit = Circuit(options)
-    power(circuit)
-    panel = ScopePanel(circuit, divisions)
-    instrument = build(panel, 0)
-    with closing(Port(instrument.serve, serial=False)) as port:
-        table = {"resource": port.address, "shunt": f"{shunt_ohm} ohm", "timeout": "30 s"}
-        with closing(open_meter(MeterConnection(**table | settings), Ports())) as scope:
-            scope.configure(PULSE_S + LEAD_S, LEAD_S, 3.3, 0.1)
-            infer = partial(pulse, circuit, PULSE_S)
-            yield SimpleNamespace(scope=scope, circuit=circuit, panel=panel, infer=infer)
-    assert not instrument.errors
-
-
-def capture(scope, trigger):
-    scope.arm()
-    trigger()
-    assert scope.wait(30)
-    return scope.fetch()
+from tests.instruments.drivers.rig import exact_circuit, power, pulse
+from tests.instruments.drivers.scope_rig import ACTIVE_A, DHO, LEAD_S, PULSE_S, capture, connected
+from tests.instruments.drivers.standin_scopes import STAND_INS, Ds1000z, UsbLink
 
 
 def test_every_family_has_a_stand_in():
@@ -57,8 +24,7 @@ def test_every_family_has_a_stand_in():
 def test_scope_ranges_itself_captures_a_pulse_and_sees_clipping(family):
     with connected(family) as rig:
         scope = rig.scope
-        assert isinstance(scope, Scope)
-        assert not isinstance(scope, StreamingMeter)
+        assert not scope.streams
         wide_step_a = scope.describe(zeroed=True).step_a
         scope.fit_range(rig.infer)
         facts = scope.describe(zeroed=True)
@@ -154,3 +120,48 @@ def test_without_a_marker_arming_triggers(family):
         block = capture(rig.scope, lambda: None)
         assert not rig.scope.describe(zeroed=False).has_marker
     assert block.marker is None
+
+
+@pytest.mark.parametrize(
+    "family",
+    [
+        DHO,
+        "Rigol DHO1000/4000",
+        *(pytest.param(name, marks=pytest.mark.slow) for name in ("Siglent X-E", "Siglent HD")),
+    ],
+)
+def test_a_slow_time_base_does_not_roll(family):
+    with connected(family, timeout="3 s") as rig:
+        rig.scope.configure(0.2, LEAD_S, 3.3, 0.1)
+        assert rig.panel.time_scale_s == 0.05
+        assert capture(rig.scope, rig.infer).marker.any()
+
+
+@pytest.mark.parametrize("stated", [{}, {"gain": 0.1, "marker_gain": 0.1}], ids=["left", "stated"])
+@pytest.mark.parametrize(
+    "family", ["Keysight InfiniiVision", "Tektronix MDO3000/4000", "Tektronix MSO 2/4/5/6"]
+)
+def test_a_probe_that_the_scope_senses_counts_once(family, stated):
+    with connected(family, shunt_ohm=20, probes={1: 10, 2: 10}, timeout="3 s", **stated) as rig:
+        rig.scope.fit_range(rig.infer)
+        block = capture(rig.scope, rig.infer)
+    assert block.current_a[block.marker][-500:].mean() == pytest.approx(ACTIVE_A, rel=0.02)
+    assert rig.scope.describe(zeroed=True).amplifier_gain == 0.1
+
+
+def test_a_ds1000z_on_usb_is_read_in_whole_messages():
+    circuit = exact_circuit(meter=MeterKind.SCOPE)
+    power(circuit)
+    link = UsbLink(Ds1000z(ScopePanel(circuit, 12), 0))
+    scope = ShuntScope(link, MeterConnection(resource=link.address, shunt="2 ohm"))
+    scope.configure(PULSE_S + LEAD_S, LEAD_S, 3.3, 0.02)
+    block = capture(scope, partial(pulse, circuit, PULSE_S))
+    assert block.current_a[block.marker][-500:].mean() == pytest.approx(ACTIVE_A, rel=0.03)
+
+
+def test_a_depth_that_was_not_taken_is_an_error():
+    with connected("Rigol DS1000Z") as rig:
+        rig.instrument.depths = lambda channels_on: ()
+        with pytest.raises(BenchError, match="holds 10000 for :ACQ:MDEP, where 6000 was set"):
+            rig.scope.configure(PULSE_S, LEAD_S, 3.3, 0.1)
+        rig.instrument.errors.clear()

@@ -92,6 +92,9 @@ FETCHES = {
     "Tektronix MDO3000/4000": (TEKTRONIX, 0.060, 1e-6),
     "Tektronix MSO 2/4/5/6": (TEKTRONIX, 0.060, 1e-6),
 }
+FETCHES["Rigol MSO5000"] = FETCHES["Rigol DS1000Z"]
+FETCHES["Rigol DHO1000/4000"] = FETCHES["Rigol DHO800/900"]
+FETCHES["Siglent SDS2000X Plus"] = FETCHES["Siglent HD"]
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -178,7 +181,7 @@ def test_amplifier_is_in_the_facts_and_a_bare_10_milliohms_is_hopeless():
             connection = MeterConnection(resource=SCRIPTED, shunt="10 mohm", **settings)
             return open_meter(connection, links).describe(zeroed=False)
 
-    bare, amplified = facts(), facts(gain=100, gain_tolerance="4 %")
+    bare, amplified = facts(), facts(gain=100, gain_tolerance="3 %")
     assert bare.offset_tolerance_a > 0.2
     assert amplified.offset_tolerance_a < 0.004
     assert amplified.gain_tolerance == pytest.approx(0.05)

@@ -44,10 +44,10 @@ def test_decoupling_delays_charge_and_loses_none():
     history.append(0.001, replace(INFERENCE, layer=0), 3.3, 0.01)
     history.append(0.002, replace(INFERENCE, layer=1), 3.3, 0.01)
     history.append(0.004, SLEEP, 3.3, 0.0)
-    current_a, marker = history.sample(np.arange(6001) * 1e-6)
+    current_a, lines = history.sample(np.arange(6001) * 1e-6)
     assert current_a[1039:1041].mean() == pytest.approx(0.01 * (1 - 1 / math.e), rel=1e-4)
     assert current_a.sum() * 1e-6 == pytest.approx(0.01 * 0.003)
-    assert current_a[marker].sum() * 1e-6 == pytest.approx(0.01 * (0.003 - 40e-6))
+    assert current_a[lines == 1].sum() * 1e-6 == pytest.approx(0.01 * (0.003 - 40e-6))
     (pulse,) = history.pulses(1)
     # The board has 20 mV less than the rail, except while its capacitors make up for that.
     assert pulse.layer_energies_j == pytest.approx((0.01 * (3.28e-3 + 0.02 * 40e-6), 65.6e-6))
