@@ -17,6 +17,7 @@ from cli.export import export
 from cli.firmware import firmware
 from cli.harness import harness
 from cli.import_ import import_
+from cli.install import install
 from cli.measure import measure
 from cli.memory import memory
 from cli.report import report
@@ -39,6 +40,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "harness": harness,
     "memory": memory,
     "virtual": virtual,
+    "install": install,
 }
 
 app = typer.Typer(pretty_exceptions_enable=False, add_completion=False, rich_markup_mode=None)

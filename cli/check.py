@@ -14,7 +14,7 @@ from core.units import parse_quantity
 def check(
     bench: BenchOption,
     model: Annotated[
-        Path | None, typer.Option(metavar="MODEL.tflite", help="The model that the board holds.")
+        Path | None, typer.Option(metavar="MODEL", help="The model that the board holds.")
     ] = None,
     flash: Annotated[
         bool, typer.Option("--flash", help="First flash --model with the built-in runtime.")
@@ -24,6 +24,9 @@ def check(
         typer.Option(metavar="330ohm", help="A known resistor stands in place of the board."),
     ] = None,
     resistor_tolerance: Annotated[str, typer.Option(metavar="1%", help="The resistor's.")] = "1%",
+    calibrate: Annotated[
+        bool, typer.Option("--calibrate", help="Keep the meter's gain, as --resistor shows it.")
+    ] = False,
     save_traffic: TrafficOption = None,
 ) -> None:
     """Find out whether a bench is wired, safe and good enough.
@@ -38,7 +41,8 @@ def check(
     if resistor and (model or flash):
         raise InputError("A resistor stands in place of the board, so it takes no model.")
     resistor_ohm = None if resistor is None else parse_quantity(resistor, "Ω")
-    request = CheckRequest(model, resistor_ohm, parse_quantity(resistor_tolerance, ""), flash)
+    tolerance = parse_quantity(resistor_tolerance, "")
+    request = CheckRequest(model, resistor_ohm, tolerance, flash, calibrate)
     settings = read_bench(bench)
     if isinstance(settings, BenchSettings):
         allowed_rail(settings)

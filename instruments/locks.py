@@ -26,13 +26,20 @@ _LOOPBACK = re.compile(r"localhost|127(\.\d+){3}")
 def lock_instruments(addresses: Mapping[str, str]) -> Iterator[None]:
     """Hold each instrument, given as {"supply": address, ...}. Take this before opening any."""
     with ExitStack() as locks:
-        held: set[str] = set()
+        held: set[Path] = set()
         for role, address in addresses.items():
-            name = _instrument_name(address)
-            if name not in (HAND_SET, FROM_METER, *held):
-                locks.enter_context(_lock(name, f"The {role} at {address}"))
-                held.add(name)
+            if (path := lock_path(address)) and path not in held:
+                locks.enter_context(_lock(path, f"The {role} at {address}"))
+                held.add(path)
         yield
+
+
+def lock_path(address: str) -> Path | None:
+    """Returns None for a supply that has no address of its own."""
+    name = _instrument_name(address)
+    if name in (HAND_SET, FROM_METER):
+        return None
+    return _folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
 
 
 def _instrument_name(address: str) -> str:
@@ -52,8 +59,7 @@ def _instrument_name(address: str) -> str:
 
 
 @contextmanager
-def _lock(name: str, instrument: str) -> Iterator[None]:
-    path = _folder() / f"{hashlib.sha256(name.encode()).hexdigest()[:16]}.lock"
+def _lock(path: Path, instrument: str) -> Iterator[None]:
     holder_path = path.with_suffix(".txt")
     lock = FileLock(path, mode=0o666, blocking=False, thread_local=False)
     try:

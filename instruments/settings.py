@@ -1,6 +1,7 @@
 """The parts of a bench file that say which instruments to open, and how they are wired."""
 
 import re
+from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, StringConstraints, model_validator
@@ -11,6 +12,7 @@ HAND_SET = "manual"
 FROM_METER = "meter"
 JOULESCOPE = "joulescope"
 SCOPE = "scope"
+CALIBRATION_FILE = "calibration.toml"
 
 _VALUE = re.compile(r"\{value(:0?\d?\.\df)?\}")  # With a format if it needs one: {value:05.2f}.
 _Resource = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
@@ -123,7 +125,8 @@ class MeterConnection(Settings):
     )
     model: str | None = _about("Model", "Needed only for an ST meter on a port that has no USB id.")
     marker: _Marker | None = _about(
-        "Marker input", 'Logic input 0 or scope channel 2 by default; "none" with no wire.'
+        "Marker input",
+        'Logic input 0 or scope channel 2 by default; 7 on an LPM01A; "none" with no wire.',
     )
     rate: Annotated[Hertz, Field(gt=0)] | None = _about(
         "Sample rate", "A scope takes its nearest rate at or above this."
@@ -137,13 +140,16 @@ class MeterConnection(Settings):
     )
     shunt_tolerance: _Tolerance = _about("Shunt tolerance", "As marked on the resistor.", 0.01)
     gain: Annotated[float, Field(gt=0)] = _about(
-        "Gain", "Volts at the scope per volt across the shunt: 0.1 for a 10× probe.", 1.0
+        "Gain", "Volts at the scope's input per volt across the shunt: 0.1 for a 10× probe.", 1.0
     )
     gain_tolerance: _Tolerance | None = _about(
         "Gain tolerance", "Of the probe or amplifier: 2 % by default, unless the gain is 1."
     )
     marker_gain: Annotated[float, Field(gt=0)] = _about(
         "Marker gain", "Of the scope's marker probe: 0.1 for a 10× probe.", 1.0
+    )
+    calibration_file: Path | None = _about(
+        "Calibration file", f"Where gains are kept: {CALIBRATION_FILE} beside the bench file."
     )
 
     @property

@@ -1,11 +1,13 @@
 """Whether a measuring chain is good enough for a load, and what would be better."""
 
 import math
+from datetime import datetime, timedelta
 
 from bench.procedures.schedule import GOOD_WINDOW_SAMPLES
 from bench.state import Finding, Outcome
 from bench.station.safety import amperes, volts
 from core.equipment import MeterFacts, RailFacts
+from core.errors import Message, Setting
 from core.units import format_quantity
 from metrics.uncertainty import energy_budget
 
@@ -13,6 +15,10 @@ USELESS_UNCERTAINTY = 0.25
 _ALLOWED_DROP = 0.025  # Of the rail, at the peak.
 _ASSUMED_PEAK_A = 0.04
 _OFFSET_SHARE = 0.05  # Of the current. Beyond this, the shunt is what limits the result.
+_CALIBRATION_LIFE = timedelta(days=180)  # Assumed: no maker states how fast the gain drifts.
+_WORTH_CALIBRATING = 0.03  # A smaller gain tolerance is near that of the supply and resistor.
+_E12 = (1.0, 1.2, 1.5, 1.8, 2.2, 2.7, 3.3, 3.9, 4.7, 5.6, 6.8, 8.2, 10.0)
+_RANGE_CLEARANCE = 0.15  # A meter changes range by its own reading, which may be this far off.
 
 
 def percent(fraction: float) -> str:
@@ -98,3 +104,48 @@ def judge_uncertainty(
         message = f"Energy could be out by {margin}, too much to be of use. {largest}"
         return Finding(step, Outcome.FAILED, message)
     return Finding(step, Outcome.PASSED, f"Energy will be good to {margin}. {largest}")
+
+
+def is_near_a_range_switch(meter: MeterFacts, current_a: float) -> bool:
+    low, high = (meter.range_at(current_a * (1 + side * _RANGE_CLEARANCE)) for side in (-1, 1))
+    return low != high
+
+
+def calibration_resistor_ohm(meter: MeterFacts, voltage_v: float, current_a: float) -> float:
+    """The usual value that draws nearest to this current, well inside the same range."""
+    decade = 10.0 ** math.floor(math.log10(voltage_v / current_a))
+    return min(
+        (float(f"{step * decade * scale:.2g}") for step in _E12 for scale in (0.1, 1, 10)),
+        key=lambda ohm: (
+            meter.range_at(voltage_v / ohm) != meter.range_at(current_a),
+            is_near_a_range_switch(meter, voltage_v / ohm),
+            abs(math.log(voltage_v / ohm / current_a)),
+        ),
+    )
+
+
+def judge_calibration(
+    meter: MeterFacts, voltage_v: float, current_a: float, now: datetime
+) -> Finding | None:
+    """Returns None for a meter that is accurate enough as it is."""
+    step, calibration = "Calibration", meter.calibration_at(current_a)
+    ohm = calibration_resistor_ohm(meter, voltage_v, current_a)
+    advice = (
+        f"put a 0.1 % resistor of {_ohms(ohm)} in the board's place, and check with ",
+        Setting("resistor", f"{ohm:g}ohm"),
+        ", ",
+        Setting("resistor_tolerance", "0.1%"),
+        " and ",
+        Setting("calibrate"),
+        ".",
+    )
+    if calibration is None:
+        tolerance = meter.range_at(current_a).gain_tolerance
+        if tolerance is not None and tolerance < _WORTH_CALIBRATING:
+            return None
+        return Finding(step, Outcome.SKIPPED, Message("To calibrate the meter's gain, ", *advice))
+    made = f"The meter's gain was calibrated on {calibration.date:%Y-%m-%d}"
+    if now - calibration.date > _CALIBRATION_LIFE:
+        age = f"{made}, {(now - calibration.date).days} days ago. To renew that, "
+        return Finding(step, Outcome.WARNING, Message(age, *advice))
+    return Finding(step, Outcome.PASSED, f"{made}, at {amperes(calibration.current_a)}.")

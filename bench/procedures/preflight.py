@@ -3,9 +3,16 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from bench.plan import LONGEST_SETTLING_S, Plan
-from bench.procedures.advice import judge_rate, judge_shunt, judge_uncertainty, percent
+from bench.procedures.advice import (
+    judge_calibration,
+    judge_rate,
+    judge_shunt,
+    judge_uncertainty,
+    percent,
+)
 from bench.procedures.baseline import record_idle, zero_with_supply_off, zero_with_supply_on
 from bench.procedures.runner import Runner
 from bench.procedures.startup import check_model, flash_board, power_down, shake_hands
@@ -278,6 +285,9 @@ class Preflight:
             window_s = trial.inference_s * trial.schedule.longest_count
         if meter.shunt_ohm and rail:
             self.findings.add(judge_shunt(meter, rail.voltage_v, current_a))
+        if rail:
+            now = datetime.now().astimezone()
+            self.findings.add(judge_calibration(meter, rail.voltage_v, current_a, now))
         self.findings.add(judge_uncertainty(meter, rail, current_a, window_s))
 
     def _judge_idle(self, idle_a: float, floor_a: float) -> None:
@@ -307,8 +317,9 @@ def _require_current(running_a: float, scope_idle_a: float | None) -> None:
         raise BenchError(f"The meter reads {amperes(running_a)}. Swap its two leads.")
     if running_a < _LEAST_RUNNING_A:
         raise BenchError(
-            "The board runs, but the meter sees no current. It bypasses the meter: remove the "
-            "IDD jumper."
+            "The board runs, but the meter sees no current. Either the current bypasses the "
+            "meter, so remove the IDD jumper, or the leads are swapped on a meter that reads "
+            "only one direction, such as a PPK2."
         )
     if scope_idle_a is not None and scope_idle_a < _LEAST_RUNNING_A:
         raise BenchError(

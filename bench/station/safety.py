@@ -7,8 +7,6 @@ from core.errors import BenchError, InputError, MicrojouleError
 from core.units import format_quantity
 from instruments.supplies.supply import Rail, SupplyStatus
 
-# Clear of a supply's overshoot, and at the 3.6 V ceiling still under the chip's 4.0 V maximum.
-PROTECTION_MARGIN_V = 0.2
 _SETPOINT_RESOLUTION_V = 0.006
 _SETPOINT_RESOLUTION_A = 0.0011
 
@@ -57,7 +55,7 @@ def allowed_rail(bench: BenchSettings, voltage_v: float | None = None) -> Rail |
             "lines, which would feed the chip around the meter. Put a level shifter on them and "
             'write io_voltage = "shifted" under [board], or give their true voltage there.'
         )
-    return Rail(voltage_v, supply.current_limit, round(voltage_v + PROTECTION_MARGIN_V, 3))
+    return Rail(voltage_v, supply.current_limit)
 
 
 def voltage_margin_v(voltage_v: float) -> float:

@@ -212,10 +212,6 @@ class Joulescope:
         with _explaining():
             self._streaming.close()
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
     def close(self) -> None:
         with suppress(BenchError), _explaining(), self._resources:
             self.stop()

@@ -17,9 +17,6 @@ class Meter(Protocol):
     def identity(self) -> Identity: ...
 
     @property
-    def lacks(self) -> tuple[str, ...]: ...
-
-    @property
     def limitations(self) -> tuple[str, ...]:
         """What this meter cannot do, in sentences for the user."""
 

@@ -214,10 +214,6 @@ class PowerShield:
             self._end_acquisition()
             self._raise_stream_failure()
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
     def close(self) -> None:
         with suppress(BenchError):
             self.switch_output(False)

@@ -159,10 +159,6 @@ class Ppk2:
                 elapsed_s = stream.clock.elapsed_s
                 stream.check_total(self._halt(), elapsed_s)
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
     def close(self) -> None:
         with self._lock, suppress(BenchError):
             self._stream = None

@@ -155,10 +155,6 @@ class ShuntScope:
         current_a = (trace.volts / self._chain.volts_per_ampere).astype(np.float32)
         return SampleBlock(0, current_a, marker=marker, clipped=self._clipped(trace))
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
     def close(self) -> None:
         self._scpi.close()
 

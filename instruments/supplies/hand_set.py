@@ -45,10 +45,6 @@ class HandSetSupply:
     def read_status(self) -> SupplyStatus:
         return SupplyStatus(output_on=self._output_on)
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
     def close(self) -> None:
         """There is no link to release."""
 

@@ -103,10 +103,6 @@ class MeterOutput:
                 tripped=self._tripped,
             )
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
     def close(self) -> None:
         """The link is the meter's."""
 

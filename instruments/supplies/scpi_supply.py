@@ -145,10 +145,6 @@ class ScpiSupply:
             tripped=self._is_tripped(),
         )
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
     def close(self) -> None:
         with suppress(BenchError):
             if self._words.go_to_local:

@@ -35,9 +35,6 @@ class Supply(Protocol):
         """None for a hand-set supply."""
 
     @property
-    def lacks(self) -> tuple[str, ...]: ...
-
-    @property
     def limitations(self) -> tuple[str, ...]:
         """What this supply cannot do, in sentences for the user."""
 
@@ -48,7 +45,7 @@ class Supply(Protocol):
         """The best value for the rail that was configured: the one that a session records."""
 
     def configure(self, rail: Rail) -> None:
-        """Program whichever of these the supply has, and read them back. The output must be off."""
+        """Program the rail and any protection, and read them back. The output must be off."""
 
     def switch_on(self) -> None:
         """Raises unless the supply confirms it. The caller checks the rail."""

@@ -33,6 +33,7 @@ _SHORT_OHM = 1.0
 _LEAK_A = 0.03
 _SMALL_LEAK_A = 40e-6
 _BYPASSED_SHARE = 0.01  # What still flows through a meter that a jumper bridges.
+_LONGEST_LAG_S = 0.2
 _OFF = ChipState(Work.OFF)
 
 
@@ -80,12 +81,19 @@ class Circuit:
         self._clock_s = clock_s
         self._zero_s = clock_s()
         self._seen_s = 0.0
+        self.emulating_since_s: float | None = None
         self._lock = threading.RLock()
         self._settle()
 
     @property
     def now_s(self) -> float:
         return self._clock_s() - self._zero_s
+
+    @property
+    def sampled_until_s(self) -> float:
+        """A stream lags a little while the emulator works, so that no work is played late."""
+        since_s = self.emulating_since_s
+        return self.now_s if since_s is None else max(since_s, self.now_s - _LONGEST_LAG_S)
 
     @property
     def played_until_s(self) -> float:

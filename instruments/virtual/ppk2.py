@@ -129,7 +129,8 @@ class VirtualPpk2:
                 stopping = self._stopping.wait(_PACKET_INTERVAL_S)
                 if self._circuit.take(Fault.DROPPED_SAMPLES):
                     sent += _DROPPED_SAMPLES
-                due = int((self._circuit.now_s - zero_s) / period_s)
+                until_s = self._circuit.now_s if stopping else self._circuit.sampled_until_s
+                due = int((until_s - zero_s) / period_s)
                 while sent < due:
                     stop = min(due, sent + _MAX_PACKET_SAMPLES)
                     connection.sendall(self._packet(zero_s, sent, stop))

@@ -1,12 +1,14 @@
 import pytest
 
-from bench.procedures.baseline import judge_zero
+from bench.procedures.baseline import judge_leak
 from bench.requests import CheckRequest
 from bench.state import Outcome
 from core.equipment import Identity, MeterFacts
 from core.errors import BenchError, InputError
+from core.meter_accuracy import PPK2_RANGES, with_ranges
 from instruments.manual_steps import ManualStep
 from instruments.virtual.options import Fault, MeterKind
+from recordings.session import open_session
 from tests.bench.rig import IMPATIENT
 
 
@@ -28,8 +30,10 @@ def test_sound_bench_passes_every_step_and_ends_off(rig, files):
         "Idle current",
         "Noise",
         "Samples per inference",
+        "Calibration",
         "Uncertainty",
     ]
+    assert "--resistor 470ohm" in findings.pop("Calibration").message  # For 7 mA at 3.3 V.
     assert {finding.outcome for finding in findings.values()} == {Outcome.PASSED}
     assert "±12 %" in findings["Uncertainty"].message  # The PPK2's ±10 %, × 2 / √3.
     assert not rig.is_on
@@ -58,12 +62,45 @@ def test_new_board_is_told_to_flash_and_then_passes(other_rig, files):
     assert not rig.is_on
 
 
-def test_leak_with_the_supply_off_is_not_taken_for_the_meters_offset():
-    meter = MeterFacts(Identity("Jetperch", "JS220"), 1e6, offset_tolerance_a=30e-6)
-    assert judge_zero(meter, -20e-6, 100_000)[0] is Outcome.PASSED
-    assert judge_zero(meter, -200e-6, 100_000)[0] is Outcome.WARNING  # 3 % of a running chip.
+def test_only_the_lowest_ranges_offset_passes_for_zero():
+    meter = with_ranges(MeterFacts(Identity("Nordic", "PPK2"), 1e5), PPK2_RANGES)
+    assert judge_leak(meter, -0.15e-6, 10_000).outcome is Outcome.PASSED
+    assert judge_leak(meter, 1e-6, 10_000).outcome is Outcome.WARNING
     with pytest.raises(BenchError, match="IDD jumper"):
-        judge_zero(meter, 2e-3, 100_000)
+        judge_leak(meter, 2e-3, 10_000)
+
+
+def test_leak_of_40_microamperes_is_named(rig):
+    rig.virtual.inject(Fault.MICROAMPERE_LEAK)
+    zero = check(rig)["Zero"]
+    assert zero.outcome is Outcome.WARNING
+    assert zero.message.startswith("40 µA flows with the supply off")
+
+
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [(Fault.SWAPPED_LEADS, "leads are swapped"), (Fault.BYPASSED_METER, "bypasses the meter")],
+)
+def test_wrong_wiring_ends_a_measurement_before_its_first_row(rig, files, tmp_path, fault, words):
+    rig.virtual.inject(fault)
+    with pytest.raises(BenchError, match=words):
+        rig.measure(files.request(tmp_path / "out.h5"))
+    assert not rig.is_on
+    with open_session(tmp_path / "out.h5") as session:
+        assert len(session.inferences) == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("fault", "words"),
+    [(Fault.SWAPPED_LEADS, "Swap its two leads"), (Fault.BYPASSED_METER, "bypasses the meter")],
+)
+def test_wrong_wiring_is_named_on_a_scope(other_rig, files, fault, words):
+    rig = other_rig(files.model, meter=MeterKind.SCOPE)
+    rig.virtual.inject(fault)
+    *_, last = check(rig).values()
+    assert last.outcome is Outcome.FAILED
+    assert words in last.message
 
 
 def test_10_milliohms_at_2_kilohertz_is_told_why_it_fails_and_what_works(other_rig, files):
