@@ -1,27 +1,31 @@
 """Sessions and requirements in, one frozen evaluation out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from pathlib import Path
 from types import MappingProxyType
 
-from analysis.catalogue import FIGURES
+from analysis.catalogue import FIGURES, Group
+from analysis.compare.changes import changes_from, find_baseline
 from analysis.compare.recommendation import compare
-from analysis.compare.setup_differences import fairness_warnings
+from analysis.compare.setup_differences import fairness_warnings, find_differences
 from analysis.compare.sweeps import decision_period_s, evaluate_sweeps
 from analysis.cost.figures import cost_warnings, evaluate_errors, whole_costs
-from analysis.cost.pricing import check_class_names, price_classes
+from analysis.cost.tuning import tune_threshold
 from analysis.drift.trend import evaluate_drift, lead_with_drift
-from analysis.limits import check_limit, worst
+from analysis.formatting import join_words
+from analysis.limits import judge
 from analysis.quality.classification import evaluate_quality, quality_warnings
-from analysis.quality.decisions import choose_positive, decide
-from analysis.requirements import Requirements
+from analysis.quality.decisions import ThresholdSource
+from analysis.requirements import OWN_RULE, Requirements
+from analysis.resolved import TaskRequirements, resolve
 from analysis.resources.efficiency import field_figures
-from analysis.results import Evaluation, SessionEvaluation, Verdict
+from analysis.results import Comparison, Evaluation, SessionEvaluation, Verdict
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
+from core.figure import Figure
 from core.progress import OnProgress, Progress, ignore_progress
-from recordings.contents import Status
 from recordings.session import Session
 
 
@@ -30,39 +34,66 @@ def evaluate(
     requirements: Requirements | None = None,
     baseline: str | None = None,
     on_progress: OnProgress = ignore_progress,
+    *,
+    earlier: Sequence[Session | SessionAnalysis] | Session | SessionAnalysis = (),
 ) -> Evaluation:
     """Judge and compare sessions. Changes are given from `baseline`, or else from the first.
+
+    In its place, `earlier` gives baselines from outside the report: one for all sessions, or a list
+    that is paired with them by file name.
 
     To try other requirements quickly, pass the results of `analyse_session` in place of sessions.
     """
     if not sessions:
         raise InputError("Name at least one session.")
     requirements = requirements or Requirements()
-    analyses = []
-    for done, session in enumerate(sessions):
-        on_progress(Progress("Evaluating", done, len(sessions)))
-        analyses.append(
-            session if isinstance(session, SessionAnalysis) else analyse_session(session)
-        )
-    analyses = _with_distinct_names(analyses)
-    check_class_names(
-        requirements, (one.predictions.classes for one in analyses if one.predictions)
-    )
+    outside = earlier if isinstance(earlier, Sequence) else [earlier]
+    every = []
+    for done, session in enumerate([*sessions, *outside]):
+        on_progress(Progress("Evaluating", done, len(sessions) + len(outside)))
+        every.append(session if isinstance(session, SessionAnalysis) else analyse_session(session))
+    analyses = _with_distinct_names(every[: len(sessions)])
+    before = _named_apart(every[len(sessions) :], analyses)
+    tasks = resolve([*analyses, *before], requirements)
     period_s = decision_period_s(analyses, requirements)
-    evaluated = tuple(_evaluate_session(one, requirements, period_s) for one in analyses)
-    sweeps = evaluate_sweeps(evaluated, period_s)
-    comparison = compare(evaluated, baseline, is_sweep=bool(sweeps))
-    drift, alarms = evaluate_drift(analyses, requirements)
+    unjudged = [_work_out(one, tasks[one.name], period_s) for one in analyses]
+    outsiders = [_work_out(one, tasks[one.name], period_s) for one in before]
+
+    if not isinstance(earlier, Sequence):
+        baselines = {one.name: outsiders[0] for one in unjudged}
+    elif earlier:
+        by_file = {one.analysis.path.stem: one for one in outsiders}
+        stems = {one.name: one.analysis.path.stem for one in unjudged}
+        baselines = {name: by_file[stem] for name, stem in stems.items() if stem in by_file}
+    else:
+        chosen = find_baseline(unjudged, baseline)
+        baselines = {one.name: chosen for one in unjudged if len(unjudged) > 1}
+    evaluated = tuple(
+        _judge_as_shipped(one, tasks[one.name], period_s, baselines.get(one.name))
+        for one in unjudged
+    )
+    comparison = _with_changes(
+        compare(evaluated, requirements), evaluated, baselines, bool(baseline or outside)
+    )
+    if outside and len(evaluated) > 1 and requirements.limits:
+        comparison = _lead_with_verdicts(comparison, evaluated)
+    drift, alarms = evaluate_drift(analyses, tasks, requirements)
     if requirements.drift:
         comparison = lead_with_drift(comparison, evaluated, drift, alarms, requirements.drift)
+    warnings = [
+        *(_pair_warnings(evaluated, baselines, outsiders) if outside else ()),
+        *(() if outside else fairness_warnings(comparison.differences)),
+        *_requirement_warnings(evaluated, tasks, requirements),
+    ]
     return Evaluation(
         requirements,
         evaluated,
         comparison,
-        sweeps,
+        evaluate_sweeps(evaluated, period_s),
         drift,
         alarms,
-        tuple(fairness_warnings(comparison.differences)),
+        tuple(warnings),
+        {name: one for name, one in baselines.items() if one.name != name},
     )
 
 
@@ -83,36 +114,154 @@ def _with_distinct_names(analyses: list[SessionAnalysis]) -> list[SessionAnalysi
     return [replace(analysis, name=name) for analysis, name in zip(analyses, names, strict=True)]
 
 
-def _evaluate_session(
-    analysis: SessionAnalysis, requirements: Requirements, period_s: float | None
+def _named_apart(
+    earlier: Sequence[SessionAnalysis], analyses: list[SessionAnalysis]
+) -> list[SessionAnalysis]:
+    """The sessions of the report keep their names, so the baselines take their folder's too."""
+    if not earlier:
+        return []
+    taken = {analysis.name for analysis in analyses}
+    renamed = _with_distinct_names([*analyses, *earlier])[len(analyses) :]
+    return [
+        replace(one, name=Path(one.path.resolve().parent.name, one.name).as_posix())
+        if one.name in taken
+        else one
+        for one in renamed
+    ]
+
+
+def _work_out(
+    analysis: SessionAnalysis, task: TaskRequirements, period_s: float | None
 ) -> SessionEvaluation:
-    names = (*FIGURES, *requirements.limits)
-    figures = {name: FIGURES[name].absent(requirements.currency) for name in names}
+    """Every figure of a session as it would be shipped, before any limit is applied."""
+    requirements, currency = task.stated, task.stated.currency
+    figures = {name: FIGURES[name].absent(currency) for name in (*FIGURES, *requirements.limits)}
     figures |= analysis.figures
     figures |= field_figures(analysis.setup, figures, requirements, period_s)
-    quality, cost, warnings = None, None, list(analysis.warnings)
-    decisions = None
-    if rows := analysis.row_predictions:
-        decisions = decide(rows, choose_positive(rows, requirements), requirements)
-    if analysis.predictions and (tested := analysis.predictions.labelled):
-        decisions = decide(tested, choose_positive(tested, requirements), requirements)
-        pricing = price_classes(tested.classes, requirements)
-        quality, quality_figures = evaluate_quality(decisions, pricing, requirements)
-        cost, cost_figures = evaluate_errors(decisions, quality.confusion, pricing)
-        figures |= quality_figures | cost_figures
-        warnings += [*quality_warnings(decisions, figures, requirements), *cost_warnings(figures)]
+    quality, cost, decisions, warnings = None, None, None, list(analysis.warnings)
+    if reason := analysis.why_order_is_wrong:
+        for name in (*FIGURES.of_group(Group.QUALITY), "cost.total", "cost.per_decision"):
+            figures[name] = Figure.unknown(figures[name].unit, reason)
+    elif analysis.predictions and (tested := analysis.predictions.labelled):
+        decisions, pricing = task.decide(tested, analysis), task.pricing(tested.classes)
+        population = task.population(tested, for_cost=True)
+        tuning, tuned_figures = tune_threshold(decisions, pricing, population)
+        if tuning and tuning.real_gain and task.may_tune(analysis):
+            cheapest = tuned_figures["threshold.cheapest"].value or 0
+            decisions = replace(
+                decisions.at(cheapest, ThresholdSource.TUNED), answers=tuning.held_out
+            )
+        quality, quality_figures = evaluate_quality(decisions, task)
+        cost, cost_figures = evaluate_errors(
+            decisions, quality.confusion, pricing, population, tuning
+        )
+        figures |= quality_figures | cost_figures | tuned_figures
+        is_stated = isinstance(task.threshold_for(analysis), float)
+        warnings += [*quality_warnings(quality, figures, is_stated), *cost_warnings(cost, figures)]
+    if decisions is None and analysis.row_predictions:
+        decisions = task.decide(analysis.row_predictions, analysis)
     figures |= whole_costs(figures, requirements)
-    checks = tuple(check_limit(one, figures[one.figure]) for one in requirements.parsed_limits())
-    verdicts = [check.verdict for check in checks]
-    if checks and analysis.status is not Status.COMPLETE:
-        verdicts.append(Verdict.UNKNOWN)  # What was not run might have failed.
     return SessionEvaluation(
-        analysis,
-        MappingProxyType(figures),
-        quality,
-        cost,
-        checks,
-        worst(verdicts),
-        tuple(warnings),
-        decisions,
+        analysis, MappingProxyType(figures), quality, cost, decisions, tuple(warnings)
     )
+
+
+def _judge_as_shipped(
+    session: SessionEvaluation,
+    task: TaskRequirements,
+    period_s: float | None,
+    baseline: SessionEvaluation | None,
+) -> SessionEvaluation:
+    limits = task.stated.parsed_limits()
+    judged = judge(session, limits, baseline)
+    is_tuned = session.quality and session.quality.threshold_source is ThresholdSource.TUNED
+    if judged.verdict is Verdict.PASS or not is_tuned:
+        return judged
+    untuned = replace(task, stated=task.stated.model_copy(update={"threshold": OWN_RULE}))
+    plain = _work_out(session.analysis, replace(untuned, scales_differ=False), period_s)
+    if judge(plain, limits, baseline).verdict is not Verdict.PASS:
+        return judged
+    hint = f'With threshold = "{OWN_RULE}" it costs more, but meets every limit.'
+    return replace(judged, warnings=(*judged.warnings, hint))
+
+
+def _with_changes(
+    comparison: Comparison,
+    sessions: Sequence[SessionEvaluation],
+    baselines: Mapping[str, SessionEvaluation],
+    is_named: bool,
+) -> Comparison:
+    changes = tuple(
+        changes_from(one, baselines[one.name])
+        for one in sessions
+        if one.name in baselines and baselines[one.name].name != one.name
+    )
+    names = list(dict.fromkeys(one.baseline for one in changes))
+    if len(names) > 1:
+        names = [next(iter(baselines.values())).analysis.path.resolve().parent.name]
+    return replace(
+        comparison,
+        baseline=names[0] if names else None,
+        changes_were_asked_for=is_named or any(one.tags for one in changes),
+        sensitivity=changes,
+    )
+
+
+def _lead_with_verdicts(
+    comparison: Comparison, sessions: Sequence[SessionEvaluation]
+) -> Comparison:
+    """A check against earlier runs asks what got worse, and not which model to choose."""
+    missed = [one for one in sessions if one.verdict is not Verdict.PASS]
+    headline, explanation = f"All {len(sessions)} sessions meet every limit", ""
+    if missed:
+        headline = f"{len(missed)} of {len(sessions)} sessions did not pass"
+        explanation = f"Look at {join_words(one.name for one in missed)}."
+    return replace(
+        comparison,
+        recommended=None,
+        runner_up=None,
+        too_close_to_call=False,
+        rivals=(),
+        headline=headline,
+        explanation=f"The baseline is {comparison.baseline}. {explanation}".strip(),
+        reasons_against={one.name: comparison.reasons_against[one.name] for one in missed},
+        crossovers=(),
+    )
+
+
+def _pair_warnings(
+    sessions: Sequence[SessionEvaluation],
+    baselines: Mapping[str, SessionEvaluation],
+    outsiders: Sequence[SessionEvaluation],
+) -> Iterator[str]:
+    pairs = [(baselines[one.name], one) for one in sessions if one.name in baselines]
+    warnings = (text for pair in pairs for text in fairness_warnings(find_differences(pair)))
+    yield from dict.fromkeys(warnings)
+    if lone := [one.name for one in sessions if one.name not in baselines]:
+        yield f"The baseline has no session for {join_words(lone)}."
+    paired = {before.name for before, _ in pairs}
+    if gone := [one.name for one in outsiders if one.name not in paired]:
+        yield f"Of the baseline's sessions, these have no new run: {join_words(gone)}."
+
+
+def _requirement_warnings(
+    sessions: Sequence[SessionEvaluation],
+    tasks: Mapping[str, TaskRequirements],
+    requirements: Requirements,
+) -> Iterator[str]:
+    """How the requirements were read, where the reader might expect otherwise."""
+    if isinstance(requirements.threshold, dict):
+        names = {name for one in sessions for name in (one.name, one.analysis.path.stem)}
+        if unused := [name for name in requirements.threshold if name not in names]:
+            yield f"A threshold is stated for {join_words(unused)}, but no session has that name."
+    priced = [tasks[one.name] for one in sessions if one.errors_have_a_price]
+    if any(task.scales_differ for task in priced):
+        yield (
+            "These models' scores have scales of their own, which one threshold cannot serve. Each "
+            "takes its cheapest where that is better. To fix them, state a threshold for each."
+        )
+    for name in dict.fromkeys(filter(None, (task.balance_of for task in priced))):
+        yield (
+            f"The datasets differ in their balance of classes, so all costs are at that of {name}. "
+            "State the field's prevalence."
+        )

@@ -37,6 +37,8 @@ def format_figure(figure: Figure, name: str | None = None) -> str:
     unit, (shown,) = format_column([figure], name)
     if not shown.margin or shown.margin.startswith("±"):
         return " ".join(filter(None, [shown.number, shown.margin, unit]))
+    if not shown.margin[-1].isdigit():
+        return f"{shown.number} {unit}".strip() + f" {shown.margin}"
     return f"{shown.number} {unit}".strip() + f" ({shown.ends})"
 
 
@@ -65,11 +67,36 @@ def format_percent(share: float) -> str:
     return f"{_number(percent, decimals)} %"
 
 
-def format_change(relative: float) -> str:
-    """As in "−35 %", or "× 33" where a percentage would be hard to read."""
+def format_change(relative: float, margin: float | None = None) -> str:
+    """As in "−35 %" or "−5.9 ± 1.3 %", or "× 33" where a percentage would be hard to read."""
     if relative >= 2:
         return f"× {_number(1 + relative, max(2 - _whole_digits(1 + relative), 0))}"
-    return f"{'+' if relative > 0 else ''}{format_percent(relative)}"
+    if not margin:
+        return signed(format_percent(relative), relative)
+    decimals = min(max(2 - _whole_digits(100 * margin), 0), 2)
+    number, reach = _number(100 * relative, decimals), max(100 * margin, 10.0**-decimals)
+    return f"{signed(number, relative)} ± {_number(reach, decimals)} %"
+
+
+def format_difference(apart: Figure, name: str, before: float | None = None) -> str:
+    """As in "−3.93 ± 0.85 µJ". Given the value `before`, also as a share: "(−5.9 ± 1.3 %)"."""
+    if apart.value is None:
+        return UNKNOWN
+    unit, (shown,) = format_column([apart], name)
+    is_fraction = FIGURES[name].measure == FRACTION
+    unit, number = "points" if is_fraction else unit, signed(shown.number, apart.value)
+    if shown.margin and not shown.margin.startswith("±"):
+        return f"{number} {unit}".strip() + f" ({shown.ends})"
+    text = " ".join(filter(None, [number, shown.margin, unit]))
+    if not before or is_fraction or not apart.value:
+        return text
+    margin = apart.uncertainty and apart.uncertainty / abs(before)
+    return f"{text} ({format_change(apart.value / abs(before), margin)})"
+
+
+def signed(number: str, value: float) -> str:
+    """A printed number, with a plus if it is above zero."""
+    return f"+{number}" if value > 0 and number.strip("0.") else number
 
 
 def format_column(figures: Sequence[Figure], name: str | None = None) -> Column:
@@ -111,7 +138,8 @@ def _show(figure: Figure, scale: float, kind: FigureKind) -> Shown:
     below, above = value - low, high - value
     if not math.isfinite(above + below):
         decimals = _plain_decimals(value, scale, kind)
-        return Shown(_number(value, decimals), "or more", f"at least {_number(low, decimals)}")
+        words = "either way" if below == above else "or more" if above > below else "or less"
+        return Shown(_number(value, decimals), words, words)
     if above + below <= 0:
         return Shown(_number(value, _plain_decimals(value, scale, kind)))
     decimals = 2 - _whole_digits(float(f"{(above + below) / 2:.2g}"))
@@ -153,6 +181,13 @@ def _number(value: float, decimals: int) -> str:
 def error_in_words(truth: str, said: str) -> str:
     """People swap "false positive" and "false negative", and that changes the winner."""
     return f"{truth} recognised" if truth == said else f"{truth} taken for {said}"
+
+
+def outcome_name(truth: int, said: int, positive: int | None) -> str:
+    """TP, FP, TN or FN, to stand beside the words. Empty without a positive class."""
+    if positive is None or (truth != said and positive not in (truth, said)):
+        return ""
+    return ("T" if truth == said else "F") + ("P" if said == positive else "N")
 
 
 def title_in_sentence(name: str) -> str:

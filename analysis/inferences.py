@@ -3,21 +3,19 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.quality.decisions import Decisions, choose_positive, decide
-from analysis.quality.predictions import read_predictions
-from analysis.requirements import Requirements
+from analysis.quality.decisions import Decisions
 from analysis.resources.latency import (
-    hidden_ends,
     latency_figures,
     row_latencies_s,
     steady_latencies_s,
 )
 from core.figure import Figure
-from recordings.contents import Phase, Setup
+from recordings.contents import Setup
 from recordings.session import Session
 
 
@@ -49,12 +47,13 @@ class InferenceTable:
         """Those behind the percentiles, in rising order."""
         return steady_latencies_s(self.rows, self.latency_s)
 
-    def answered(self, decisions: Decisions) -> "InferenceTable":
-        """With the answers and the scores of these decisions."""
+    def answered(self, decisions: Decisions, judged: Decisions) -> "InferenceTable":
+        """With the answers of `decisions`, except on the rows for which `judged` has its own."""
         predictions = decisions.predictions
         prediction, score = np.full(len(self), -1, np.intp), np.full(len(self), np.nan)
-        if decisions.answers is not None:
-            prediction[predictions.rows] = decisions.answers
+        for each in (decisions, judged):
+            if each.answers is not None:
+                prediction[each.predictions.rows] = each.answers
         if (scores := predictions.scores(decisions.positive)) is not None:
             score[predictions.rows] = scores
         return replace(self, classes=predictions.classes, prediction=prediction, score=score)
@@ -82,12 +81,7 @@ def table_of_rows(
     )
 
 
-def inference_table(session: Session, requirements: Requirements | None = None) -> InferenceTable:
-    requirements, rows = requirements or Requirements(), session.inferences
-    table = table_of_rows(rows, session.setup, hidden_ends(session))
-    if predictions := read_predictions(session, np.arange(len(rows))):
-        tested = predictions.take(rows["phase"][predictions.rows] == Phase.ACCURACY)
-        return table.answered(
-            decide(predictions, choose_positive(tested, requirements), requirements)
-        )
-    return table
+def inference_table(session: Session, requirements: Any = None) -> InferenceTable:
+    from analysis.evaluate import evaluate
+
+    return evaluate([session], requirements).sessions[0].inferences

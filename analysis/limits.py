@@ -1,35 +1,122 @@
-"""Whether a figure meets its limit."""
+"""Whether a session meets its limits."""
 
 import math
 from collections.abc import Iterable
+from dataclasses import replace
 
-from analysis.formatting import format_figure, format_value, title_in_sentence
-from analysis.requirements import Limit
-from analysis.results import LimitCheck, Verdict
+from analysis.catalogue import FIGURES, FRACTION
+from analysis.compare.differences import difference
+from analysis.compare.more_inputs import inputs_to_meet
+from analysis.formatting import format_difference, format_figure, format_value, title_in_sentence
+from analysis.quality.classification import OF_THE_POSITIVE
+from analysis.requirements import Limit, Reference
+from analysis.resources.latency import PERCENTILES
+from analysis.results import LimitCheck, SessionEvaluation, Verdict
 from core.figure import Figure
+from metrics.latency import is_judged_by_slowest, too_few_runs
 from metrics.propagation import bounds
+from recordings.contents import Status
+
+_VERBS = {Verdict.FAIL: "fails", Verdict.MARGINAL: "straddles", Verdict.PASS: "meets"}
 
 
 def format_limit(limit: Limit, unit: str) -> str:
     relation = limit.relation.replace("<=", "≤").replace(">=", "≥")
-    return f"{relation} {format_value(limit.bound, limit.figure, unit)}"
+    if not limit.is_relative:
+        return f"{relation} {format_value(limit.bound, limit.figure, unit)}"
+    size = format_value(abs(limit.bound), limit.figure, unit)
+    if limit.reference is Reference.SHARE_OF_BASELINE:
+        size = f"{format_value(100 * abs(limit.bound))} %"
+    elif FIGURES[limit.figure].measure == FRACTION:
+        size = size.replace("%", "points")
+    return f"{relation} baseline" + f" {'+' if limit.bound > 0 else '−'} {size}" * bool(limit.bound)
+
+
+def judge(
+    session: SessionEvaluation, limits: Iterable[Limit], baseline: SessionEvaluation | None
+) -> SessionEvaluation:
+    """The session with its checks and its verdict."""
+    checks = tuple(_check(limit, session, baseline) for limit in limits)
+    verdicts = [check.verdict for check in checks]
+    if session.analysis.status is not Status.COMPLETE:
+        verdicts.append(Verdict.UNKNOWN)  # What was not run might have failed.
+    verdict = max(verdicts, key=list(Verdict).index, default=Verdict.PASS)
+    return replace(session, checks=checks, verdict=verdict)
+
+
+def _check(
+    limit: Limit, session: SessionEvaluation, baseline: SessionEvaluation | None
+) -> LimitCheck:
+    figure, quality = session.figures[limit.figure], session.quality
+    if quality and quality.positive_is_guess and limit.figure in OF_THE_POSITIVE:
+        choices = " or ".join(f'"{name}"' for name in quality.classes)
+        return _unjudged(limit, figure, f"no positive class is stated: set positive to {choices}")
+    if limit.is_relative:
+        return _check_change(limit, session, baseline)
+    check = check_limit(limit, figure)
+    if check.verdict is Verdict.MARGINAL and (more := inputs_to_meet(limit, session)):
+        return replace(check, text=f"{check.text}, and {more} would settle it")
+    return check
 
 
 def check_limit(limit: Limit, figure: Figure) -> LimitCheck:
-    title, bound = title_in_sentence(limit.figure), format_limit(limit, figure.unit)
+    """Against a limit that does not count from a baseline."""
     if figure.value is None:
-        text = f"{title} cannot be judged against {bound}, since {figure.reason}"
-        return LimitCheck(limit, figure, Verdict.UNKNOWN, text, limit.bound)
-    ends = bounds(figure) or (figure.value, figure.value)
-    ends_allowed = sum(limit.allows(end) for end in ends)
-    verdict = (Verdict.FAIL, Verdict.MARGINAL, Verdict.PASS)[ends_allowed]
-    verb = ("fails", "straddles", "meets")[ends_allowed]
-    value = format_figure(figure, limit.figure)
-    text = f"{title} of {value} {verb} the limit of {bound}"
-    if verdict is Verdict.MARGINAL and math.isinf(ends[1]):
-        text = f"{title} of {value} is not shown to be {bound}, since too few runs bound it"
+        return _unjudged(limit, figure, figure.reason)
+    title, bound = title_in_sentence(limit.figure), format_limit(limit, figure.unit)
+    verdict, value = _verdict(limit, figure), format_figure(figure, limit.figure)
+    text = f"{title} of {value} {_VERBS[verdict]} the limit of {bound}"
+    if verdict is Verdict.MARGINAL and not math.isfinite(sum(bounds(figure) or ())):
+        if limit.figure in PERCENTILES:  # More runs would bound it.
+            reason = too_few_runs(figure.n or 0, PERCENTILES[limit.figure])
+        else:
+            verdict, reason = Verdict.UNKNOWN, figure.note or "only one end of it is known"
+        text = f"{title} of {value} is not shown to be {bound}: {reason}"
+    elif limit.figure in PERCENTILES and is_judged_by_slowest(
+        figure.n or 0, PERCENTILES[limit.figure]
+    ):
+        text += f" (judged by the slowest of {figure.n} runs)"
     return LimitCheck(limit, figure, verdict, text, limit.bound)
 
 
-def worst(verdicts: Iterable[Verdict]) -> Verdict:
-    return max(verdicts, key=list(Verdict).index, default=Verdict.PASS)
+def _check_change(
+    limit: Limit, session: SessionEvaluation, baseline: SessionEvaluation | None
+) -> LimitCheck:
+    """By the uncertainty of the difference, in which the errors that both sessions share cancel."""
+    name, figure = limit.figure, session.figures[limit.figure]
+    if baseline is None:
+        return _unjudged(limit, figure, "the session has no baseline")
+    if baseline.analysis.status is not Status.COMPLETE:
+        return _unjudged(limit, figure, f"the run of {baseline.name} is incomplete")
+    before = baseline.figures[name]
+    if figure.value is None or before.value is None:
+        return _unjudged(limit, figure, figure.reason or f"in {baseline.name} {before.reason}")
+    allowed, title = limit.bound, title_in_sentence(name)
+    if limit.reference is Reference.SHARE_OF_BASELINE:
+        allowed *= abs(before.value)
+    if baseline is session:
+        return LimitCheck(
+            limit, figure, Verdict.PASS, f"its {title} is the baseline", before.value + allowed
+        )
+    apart = difference(session, baseline, name)
+    if apart.value is None:
+        return _unjudged(limit, figure, apart.reason)
+    verdict = _verdict(replace(limit, bound=allowed), apart)
+    text = (
+        f"{title} changed by {format_difference(apart, name, before.value)} from {baseline.name}, "
+        f"which {_VERBS[verdict]} the limit of {format_limit(limit, figure.unit)}"
+    )
+    return LimitCheck(limit, figure, verdict, text, before.value + allowed)
+
+
+def _verdict(limit: Limit, figure: Figure) -> Verdict:
+    ends = bounds(figure) or (figure.value or 0,) * 2
+    return (Verdict.FAIL, Verdict.MARGINAL, Verdict.PASS)[sum(map(limit.allows, ends))]
+
+
+def _unjudged(limit: Limit, figure: Figure, reason: str | None) -> LimitCheck:
+    title, bound = title_in_sentence(limit.figure), format_limit(limit, figure.unit)
+    text = f"{title} cannot be judged against {bound}, since {reason}"
+    return LimitCheck(
+        limit, figure, Verdict.UNKNOWN, text, None if limit.is_relative else limit.bound
+    )

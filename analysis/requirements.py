@@ -269,12 +269,12 @@ class Requirements(Settings):
     limits: dict[str, str] = Field({})  # A figure's name, and text such as "<= 50 ms".
 
     @classmethod
-    def load(cls, path: Path) -> Self:
+    def load(cls, path: str | Path) -> Self:
         """The application's path counts from the file's folder."""
         loaded = super().load(path)
         if loaded.application is None:
             return loaded
-        return loaded.model_copy(update={"application": path.parent / loaded.application})
+        return loaded.model_copy(update={"application": Path(path).parent / loaded.application})
 
     def save(self, path: Path, overwrite: bool = False) -> None:
         application = self.application and self.application.absolute()
@@ -336,6 +336,11 @@ class Requirements(Settings):
     def threshold_for(self, session: str) -> Threshold | None:
         """None leaves the choice to the report."""
         return self.threshold.get(session) if isinstance(self.threshold, dict) else self.threshold
+
+    @property
+    def priced_classes(self) -> tuple[str, ...]:
+        answers = (said for row in self.cost.values() for said in row)
+        return tuple(dict.fromkeys([*self.cost, *answers]))
 
     @property
     def prices_errors(self) -> bool:

@@ -1,7 +1,7 @@
 """The evaluation that the terminal, JSON, the PDF and the window all show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -9,12 +9,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.cost.pricing import Pricing
 from analysis.inferences import InferenceTable
-from analysis.quality.decisions import Decisions
+from analysis.quality.decisions import Decisions, ThresholdSource
 from analysis.quality.predictions import Scoring
 from analysis.requirements import Limit, Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
+from metrics.outcomes import Population
 from metrics.ranking import Curves
 from recordings.contents import Origin
 
@@ -53,15 +55,29 @@ class Quality:
 
     classes: tuple[str, ...]
     positive: str | None
+    positive_is_guess: bool  # Then no limit that depends on it is judged.
     confusion: NDArray[np.int64] | None  # [what it was, what was said]. None with no threshold.
-    answers: NDArray[np.intp] | None  # For the inputs that have a label.
-    per_class: tuple[ClassQuality, ...]
+    per_class: tuple[ClassQuality, ...]  # At the dataset's balance of classes.
     overall: ClassQuality  # The mean over the classes that are present.
     curves: Curves | None  # Of the positive class, else the mean over classes.
-    scoring: Scoring | None  # What a threshold applies to.
-    threshold: float | None  # The one in force.
+    decisions: Decisions  # On the inputs that have a label.
+    population: Population
     advice: str  # Which metric should lead, and why.
     is_balanced: bool  # In the field, the classes are about equally common.
+
+    @property
+    def scoring(self) -> Scoring | None:
+        """What a threshold applies to."""
+        return self.decisions.scoring
+
+    @property
+    def threshold(self) -> float | None:
+        """The one at which the model is judged."""
+        return self.decisions.threshold
+
+    @property
+    def threshold_source(self) -> ThresholdSource:
+        return self.decisions.source
 
 
 @dataclass(frozen=True)
@@ -71,6 +87,7 @@ class PricedError:
     price: float
     total: float
     per_decision: float  # At field prevalence.
+    outcome: str  # "TP", "FP", "TN" or "FN", or nothing without a positive class.
 
 
 @dataclass(frozen=True)
@@ -79,6 +96,7 @@ class Tuning:
 
     thresholds: NDArray[np.float64]  # Rising.
     cost_per_decision: NDArray[np.float64]
+    held_out: NDArray[np.intp]  # Each input's answer, at a threshold that other inputs chose.
     default_cost: Figure  # Per decision, as the model decides by itself.
     real_gain: bool
     text: str
@@ -86,10 +104,10 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Cost:
-    prices: NDArray[np.float64]  # Laid out as the confusion matrix.
-    prevalence: NDArray[np.float64]  # In the field, by class.
-    input_costs: NDArray[np.float64] | None  # Their mean is the errors' cost per decision.
-    errors: tuple[PricedError, ...]  # Every priced cell, dearest in the field first.
+    pricing: Pricing
+    population: Population
+    errors: tuple[PricedError, ...]  # Every priced cell, the most expensive in the field first.
+    unpriced: tuple[str, ...]  # The errors that occurred and have no price, in words.
     tuning: Tuning | None
 
 
@@ -99,10 +117,10 @@ class SessionEvaluation:
     figures: Mapping[str, Figure]  # Every name in the catalogue.
     quality: Quality | None
     cost: Cost | None
-    checks: tuple[LimitCheck, ...]
-    verdict: Verdict
+    decisions: Decisions | None  # On the labelled inputs, or on all if none has a label.
     warnings: tuple[str, ...]  # What a reader must know before trusting the figures.
-    decisions: Decisions | None = None  # On the labelled inputs, if there are any.
+    checks: tuple[LimitCheck, ...] = ()
+    verdict: Verdict = Verdict.UNKNOWN
 
     @cached_property
     def inferences(self) -> InferenceTable:
@@ -110,15 +128,16 @@ class SessionEvaluation:
         table, predictions = self.analysis.inferences, self.analysis.row_predictions
         if predictions is None or self.decisions is None:
             return table
-        return table.answered(self.decisions.applied_to(predictions))
+        return table.answered(self.decisions.applied_to(predictions), self.decisions)
 
     @property
     def name(self) -> str:
         return self.analysis.name
 
-    @property
+    @cached_property
     def errors_have_a_price(self) -> bool:
-        return self.cost is not None and bool(self.cost.prices.any())
+        prices = self.cost.pricing.prices if self.cost else None
+        return prices is not None and bool(prices.any())
 
 
 @dataclass(frozen=True)
@@ -135,11 +154,14 @@ class Change:
     difference: Figure
     relative: float | None
     within_uncertainty: bool
+    relative_uncertainty: float | None
+    is_better: bool | None  # None if it may be chance, or if neither way is better.
 
 
 @dataclass(frozen=True)
 class Sensitivity:
     session: str
+    baseline: str
     tags: Mapping[str, tuple[str | None, str | None]]  # Those that differ: baseline's, then own.
     changes: tuple[Change, ...]
 
@@ -151,14 +173,15 @@ class Comparison:
     recommended: str | None
     runner_up: str | None
     too_close_to_call: bool
+    rivals: tuple[str, ...]  # The sessions that the recommended one is not shown to beat.
     headline: str  # "Recommended: small"
     explanation: str
     reasons_against: Mapping[str, str]
     crossovers: tuple[str, ...]  # The cost ratios at which the winner changes.
     differences: tuple[Difference, ...]
-    baseline: str | None
-    changes_were_asked_for: bool  # By a chosen baseline, or by tags that differ.
-    sensitivity: tuple[Sensitivity, ...]
+    baseline: str | None = None  # A session, or a folder of them.
+    changes_were_asked_for: bool = False  # By a chosen baseline, or by tags that differ.
+    sensitivity: tuple[Sensitivity, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -166,14 +189,15 @@ class OperatingPoint:
     session: str
     settings: str  # "1.8 V, 160 MHz"
     latency: Figure
-    energy: Figure  # Over one period, sleep included.
-    verdict: Verdict  # Against the limits on latency.
+    energy: Figure  # Over one period with sleep, where the sleep is known.
+    verdict: Verdict
 
 
 @dataclass(frozen=True)
-class Sweep:
+class SweepResult:
     name: str
     latency_figure: str
+    energy_figure: str
     period_s: float
     points: tuple[OperatingPoint, ...]
     best: str | None
@@ -203,10 +227,11 @@ class Evaluation:
     requirements: Requirements
     sessions: tuple[SessionEvaluation, ...]
     comparison: Comparison
-    sweeps: tuple[Sweep, ...]
+    sweeps: tuple[SweepResult, ...]
     drift: tuple[Drift, ...]
     alarms: tuple[str, ...]  # Limits on drift that were broken or could not be judged.
     warnings: tuple[str, ...]  # About the comparison; each session has its own.
+    baselines: Mapping[str, SessionEvaluation] = field(default_factory=dict)  # By session.
 
     @property
     def passed(self) -> bool:

@@ -11,16 +11,19 @@ from analysis.energy.results import EnergyAnalysis
 from analysis.energy.rows import row_energies_j, row_uncertainties_j
 from analysis.formatting import format_brief, format_percent
 from analysis.inferences import InferenceTable, table_of_rows
-from analysis.quality.host_vs_board import Levels, analyse_levels
+from analysis.quality.class_order import why_order_is_wrong
+from analysis.quality.host_vs_board import HostComparison, compare_with_host
 from analysis.quality.predictions import Predictions, read_predictions, task_of
+from analysis.quality.regression import Regression, analyse_regression
 from analysis.quality.segmentation import analyse_masks
 from analysis.resources.efficiency import MOST_MACS_PER_CYCLE, efficiency_figures
 from analysis.resources.latency import hidden_ends
 from analysis.resources.memory import memory_figures
-from core.errors import InputError
+from core.errors import InputError, Message, Setting
 from core.figure import Figure
 from core.samples import Channel, Envelope
 from core.workload import Task
+from metrics.latency import too_few_runs
 from metrics.segmentation import Overlap
 from recordings.contents import Origin, Phase, Setup, Status
 from recordings.rows import new_rows
@@ -48,14 +51,28 @@ class SessionAnalysis:
     overview: Envelope | None = None  # Of the whole recording's current.
     predictions: Predictions | None = None  # Of the accuracy phase.
     row_predictions: Predictions | None = None  # Of every phase.
-    levels: Levels | None = None
+    levels: HostComparison | None = None
     overlap: Overlap | None = None
+    regression: Regression | None = None
+    why_order_is_wrong: Message | None = None  # Of the classes. The accuracy is then unknown.
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        found = self.predictions or self.row_predictions
+        return found.classes if found else ()
+
+    @property
+    def model_id(self) -> str | None:
+        """The same for all sessions of one model, where that is known."""
+        return self.tags.get("model") or (self.setup.model.sha256 if self.setup.model else None)
 
 
 def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None) -> SessionAnalysis:
     """`boxes` are a detector's figures, from `BoxTruth`."""
     setup, waveform = session.setup, session.waveform
     rows = np.flatnonzero(session.inferences["phase"] == Phase.ACCURACY)
+    # In the dataset's order, so that sessions pair up in whatever order they ran.
+    rows = rows[np.argsort(session.inferences["input_index"][rows], kind="stable")]
     if setup.dataset and len(setup.dataset.classes) > MAX_CLASSES:
         raise InputError(
             f"{session.path} has {len(setup.dataset.classes):,} classes, and the limit is "
@@ -69,13 +86,17 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         energy_uncertainty_j=row_uncertainties_j(session, energies_j),
     )
     predictions = read_predictions(session, rows)
-    levels = analyse_levels(session, rows)
+    levels = compare_with_host(session, rows)
+    regression = analyse_regression(session, rows) if task_of(setup) is Task.REGRESSION else None
+    tested = predictions and predictions.labelled
+    wrong_order = why_order_is_wrong(tested, setup) if tested else None
     overlap = analyse_masks(session, rows) if task_of(setup) is Task.SEGMENTATION else None
     figures = {
         **energy.figures,
         **inferences.latency_figures,
-        **memory_figures(setup.memory, setup.board),
+        **memory_figures(setup.memory, setup.board, session.status is Status.COMPLETE),
         **(levels.figures if levels else {}),
+        **(regression.figures if regression else {}),
         **(boxes or {}),
     }
     figures |= efficiency_figures(setup, figures)
@@ -92,6 +113,11 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         dict(session.tags),
         (*session.notes, *_marker_notes(session)),
         (
+            *(
+                [Message("The accuracy is not given, since ", wrong_order, ".")]
+                if wrong_order
+                else []
+            ),
             *_warnings_of_the_record(session),
             *_warnings_of_the_figures(setup, figures),
             *(levels.faults if levels else ()),
@@ -106,6 +132,8 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         else read_predictions(session, np.arange(len(inferences))),
         levels,
         overlap,
+        regression,
+        wrong_order,
     )
 
 
@@ -129,6 +157,8 @@ def _warnings_of_the_record(session: Session) -> Iterator[str]:
     dataset, outputs = session.setup.dataset, session.outputs
     if dataset and dataset.synthetic:
         yield "The dataset is synthetic, so its accuracy says nothing of real inputs."
+    if session.setup.model and session.setup.model.other_outputs and outputs is not None:
+        yield f"Only the first of {len(session.setup.model.outputs)} outputs is scored."
     if dataset and (dataset.clipped_fraction or 0) > _MOST_CLIPPED:
         yield (
             f"{format_percent(dataset.clipped_fraction or 0)} of the input values lie beyond the "
@@ -150,16 +180,24 @@ def _warnings_of_the_figures(setup: Setup, figures: Mapping[str, Figure]) -> Ite
         )
     if setup.origin is Origin.SIMULATED and figures["latency.p50"].value is not None:
         yield (
-            "Simulated latency, and the energy that follows from it, are estimates from a count of "
-            "instructions. A real board will differ by more than the margins."
+            "Simulated latency is an estimate from a count of instructions. Its margin was found "
+            "on ST's int8 kernels, and the margin of the energy leaves it out."
         )
     tail = figures["latency.p99"]
     if tail.value is not None and tail.uncertainty is None:
-        yield f"{(tail.note or '').split(';')[0]}."
+        yield f"{too_few_runs(tail.n or 0, 0.99)}."
     for name, kind in (("memory.flash_share", "flash"), ("memory.ram_share", "RAM")):
         if (share := figures[name].value or 0) > 1:
             yield f"The model does not fit: it needs {format_percent(share)} of the chip's {kind}."
     if voided := figures["energy.voided_windows"].value:
         yield f"Windows left out of the energy for a gap or a clipped sample: {voided:,.0f}."
     if task_of(setup) is Task.DETECTION and "accuracy.map" not in figures:
-        yield "Scoring its boxes needs --annotations, with --decoder or --detections."
+        yield Message(
+            "Scoring its boxes needs ",
+            Setting("annotations"),
+            ", with ",
+            Setting("decoder"),
+            " or ",
+            Setting("detections"),
+            ".",
+        )

@@ -12,11 +12,14 @@ from core.errors import InputError
 
 if TYPE_CHECKING:
     from analysis.requirements import Requirements
+    from analysis.results import Evaluation
     from analysis.session import SessionAnalysis
 
 
 def report(
-    sessions: Annotated[list[Path] | None, typer.Argument(metavar="SESSION...")] = None,
+    sessions: Annotated[
+        list[Path] | None, typer.Argument(metavar="SESSION...", help="Files or folders.")
+    ] = None,
     requirements: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Limits, prices and field conditions.")
     ] = None,
@@ -32,7 +35,14 @@ def report(
         str | None, typer.Option(metavar="CLASS", help="The class of recall, precision and scores.")
     ] = None,
     baseline: Annotated[
-        str | None, typer.Option(metavar="SESSION", help="Give changes from it, not the first.")
+        str | None,
+        typer.Option(
+            metavar="SESSION|FOLDER",
+            help="Give changes from it, not the first. A folder's sessions are paired by name.",
+        ),
+    ] = None,
+    junit: Annotated[
+        Path | None, typer.Option(metavar="OUT.xml", help="Write each limit's verdict, for CI.")
     ] = None,
     annotations: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Detection: the true boxes, as COCO JSON.")
@@ -54,6 +64,7 @@ def report(
     gc.set_threshold(50_000)
     from analysis.evaluate import evaluate
     from analysis.requirements import Requirements
+    from core.files import PDF, TEXT, OutputFile
 
     wanted = Requirements.load(requirements) if requirements else Requirements()
     if requirements and wanted == Requirements():  # A truncated file must not pass a gate.
@@ -62,13 +73,28 @@ def report(
         wanted = wanted.model_copy(update={"positive": positive})
     if bool(annotations) != bool(detections or decoder) or (detections and decoder):
         raise InputError("Detection needs --annotations, and either --detections or --decoder.")
-    analyses = list(_analyse(sessions or [], annotations, detections or [], decoder))
-    evaluation = evaluate(analyses, wanted, baseline)
-    if pdf:
-        from reports.pdf import write_pdf
+    paths = [file for path in sessions or [] for file in _session_files(path)]
+    earlier = _baseline_files(baseline, paths, any(path.is_dir() for path in sessions or []))
+    inputs = (requirements, wanted.application, annotations, *(detections or []), *paths, *earlier)
+    pdf_file = OutputFile(pdf, PDF, overwrite, (*inputs, junit)) if pdf else None
+    junit_file = OutputFile(junit, TEXT, overwrite, (*inputs, pdf)) if junit else None
+    for out in filter(None, (pdf_file, junit_file)):
+        out.check()
+    analyses = list(_analyse(paths, annotations, detections or [], decoder))
+    before = list(_analyse(earlier, annotations if decoder and earlier else None, [], decoder))
+    is_one_for_all = bool(before) and not Path(baseline or "").is_dir()
+    evaluation = evaluate(
+        analyses,
+        wanted,
+        None if before else baseline,
+        earlier=before[0] if is_one_for_all else before,
+    )
+    if junit_file:
+        from reports.junit import to_junit
 
-        with progress_on_stderr() as on_progress:
-            write_pdf(evaluation, pdf, on_progress, overwrite=overwrite, keep=[requirements])
+        junit_file.write(to_junit(evaluation))
+    if pdf:
+        _write_pdf(evaluation, pdf, overwrite)
     if as_json:
         from reports.json_report import to_json
 
@@ -81,13 +107,50 @@ def report(
         raise typer.Exit(1)
 
 
-def print_summary(paths: Sequence[Path], requirements: "Requirements | None" = None) -> None:
+def print_summary(
+    paths: Sequence[Path],
+    requirements: "Requirements | None" = None,
+    *,
+    pdf: Path | None = None,
+    overwrite: bool = False,
+) -> None:
     """Page one of the report on these sessions, for the commands that make them."""
     from analysis.evaluate import evaluate
     from reports.text import print_sections, terminal_sections
 
     evaluation = evaluate(list(_analyse(paths, None, [], None)), requirements)
+    if pdf:
+        _write_pdf(evaluation, pdf, overwrite)
     print_sections(terminal_sections(evaluation, brief=True))
+
+
+def _write_pdf(evaluation: "Evaluation", path: Path, overwrite: bool) -> None:
+    from reports.pdf import write_pdf
+
+    with progress_on_stderr() as on_progress:
+        write_pdf(evaluation, path, on_progress, overwrite=overwrite)
+
+
+def _session_files(path: Path) -> list[Path]:
+    if not path.is_dir():
+        return [path]
+    files = (each for each in path.iterdir() if each.suffix.lower() in (".h5", ".hdf5"))
+    if found := sorted(each for each in files if not each.name.startswith(".")):
+        return found
+    raise InputError(f"{path} holds no session. A session's name ends in .h5.")
+
+
+def _baseline_files(baseline: str | None, paths: Sequence[Path], is_whole: bool) -> list[Path]:
+    """Those that are not in the report. Of a whole folder, also those that have no new run."""
+    if baseline is None or any(baseline == path.stem for path in paths):
+        return []
+    place, own = Path(baseline), {path.resolve() for path in paths}
+    if not place.exists() or place.resolve() in own:
+        return []
+    files, stems = _session_files(place), {path.stem for path in paths}
+    if place.is_dir() and not any(file.stem in stems for file in files):
+        raise InputError(f"No session in {place} has the name of a session in the report.")
+    return [file for file in files if file.stem in stems or is_whole or file == place]
 
 
 def _analyse(

@@ -50,8 +50,8 @@ class Settings(BaseModel):
             raise InputError(f"{source}{', ' + key if key else ''}: {message}{end}") from error
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        text = read_text(path, MAX_SETTINGS_BYTES)
+    def load(cls, path: str | Path) -> Self:
+        text = read_text(Path(path), MAX_SETTINGS_BYTES)
         # Text pasted from a web page or typed in Chinese has spaces that TOML does not know.
         text = text.replace("\u00a0", " ").replace("\u3000", " ")
         try:

@@ -7,42 +7,61 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.figure import Figure
-from metrics.intervals import with_interval
+from metrics.intervals import student_95, with_interval
 
 
 def runs_needed(fraction: float) -> int:
-    """With fewer, even the slowest run lies under this percentile too often to bound it."""
+    """The fewest runs that give this percentile an upper end."""
+    if fraction > 0.5:  # From here on, one run in so many is expected to lie above a tail.
+        return round(1 / (1 - fraction))
     return math.ceil(math.log(0.025) / math.log(fraction))
 
 
 def percentile(sorted_s: NDArray[np.float64], fraction: float) -> Figure:
-    """Its interval is a pair of order statistics. With too few runs it has no upper end."""
-    from scipy.special import bdtrik
+    """Its interval is a pair of order statistics.
 
+    With too few runs for the upper one, the slowest run takes its place. With fewer still, there
+    is no upper end.
+    """
     count = len(sorted_s)
     value = float(np.quantile(sorted_s, fraction))
-    # The binomial distribution's quantiles, without the second that scipy.stats takes to load.
-    low_rank, high_rank = np.ceil(np.nan_to_num(bdtrik([0.025, 0.975], count, fraction))).astype(
-        int
-    )
+    low_rank, high_rank = _binomial_quantiles(count, fraction)
     low = float(sorted_s[low_rank - 1]) if low_rank > 0 else 0.0
     if high_rank < count:
         return with_interval(value, low, sorted_s[high_rank], "s", count)
+    if is_judged_by_slowest(count, fraction):
+        figure = with_interval(value, low, sorted_s[-1], "s", count)
+        return replace(figure, note=f"judged by the slowest of {count} runs")
+    figure = with_interval(value, low, math.inf, "s", count)
+    return replace(figure, note=too_few_runs(count, fraction))
+
+
+def is_judged_by_slowest(count: int, fraction: float) -> bool:
+    return runs_needed(fraction) <= count <= _binomial_quantiles(count, fraction)[1]
+
+
+def too_few_runs(count: int, fraction: float) -> str:
     runs = "1 run is" if count == 1 else f"{count} runs are"
-    note = f"{runs} too few for P{fraction * 100:.0f}, which needs {runs_needed(fraction)}"
-    return Figure(value, "s", n=count, interval=(min(low, value), math.inf), note=note)
+    return f"{runs} too few for P{fraction * 100:.0f}, which needs {runs_needed(fraction)}"
+
+
+def _binomial_quantiles(count: int, chance: float) -> NDArray[np.intp]:
+    """At 2.5 and 97.5 %. scipy would take longer to load than a whole report takes to make."""
+    hits = np.arange(count)
+    steps = np.log((count - hits) / (hits + 1) * chance / (1 - chance))
+    logarithms = np.append(0, steps.cumsum())
+    below = np.exp(logarithms - logarithms.max()).cumsum()
+    return np.asarray(np.searchsorted(below / below[-1], [0.025, 0.975]), np.intp)
 
 
 def median_of_means(means_s: NDArray[np.float64]) -> Figure:
     """Batch means are close to normal, so even a few of them give an interval."""
-    from scipy.special import stdtrit
-
     count = len(means_s)
     value = float(np.median(means_s))
     if count == 1:
         return Figure(value, "s", n=1)
     # The median of normal values scatters sqrt(pi / 2) times as much as their mean.
-    reach = stdtrit(count - 1, 0.975) * means_s.std(ddof=1) * math.sqrt(math.pi / 2 / count)
+    reach = student_95(count - 1) * means_s.std(ddof=1) * math.sqrt(math.pi / 2 / count)
     return with_interval(value, value - reach, value + reach, "s", count)
 
 
@@ -56,4 +75,15 @@ def with_clock_error(figure: Figure, error_s: float) -> Figure:
         figure,
         uncertainty=(below + above) / 2 if math.isfinite(above) else None,
         interval=(max(figure.value - below, 0.0), figure.value + above),
+    )
+
+
+def without_error(figure: Figure, error_s: float) -> Figure:
+    """Takes out again what `with_clock_error` added."""
+    if figure.value is None or figure.interval is None:
+        return figure
+    arms = (figure.value - figure.interval[0], figure.interval[1] - figure.value)
+    below, above = (math.sqrt(max(arm**2 - error_s**2, 0)) for arm in arms)
+    return with_interval(
+        figure.value, figure.value - below, figure.value + above, "s", figure.n or 0
     )

@@ -29,16 +29,20 @@ class Ranking:
 
 
 def rank_classes(
-    labels: NDArray[Any], scores: Sequence[NDArray[Any]]
+    labels: NDArray[Any], scores: Sequence[NDArray[Any]], groups: NDArray[Any] | None = None
 ) -> tuple[dict[int, Ranking], Ranking | None]:
-    """Each class against the rest by its own scores, and the mean over those that have a rest."""
+    """Each class against the rest by its own scores, and the mean over those that have a rest.
+
+    Inputs of one group are not independent.
+    """
     counts = np.bincount(labels, minlength=len(scores))
     rankings = {}
+    independence = 1.0 if groups is None else len(np.unique(groups)) / len(groups)
     influences = np.zeros((2, len(labels)))
     for index in np.flatnonzero((counts > 0) & (counts < len(labels))).tolist():
         areas, influence, curves = _rank(scores[index], labels == index)
-        fewer = int(min(counts[index], len(labels) - counts[index]))
-        rankings[index] = _ranking(areas, influence, fewer, curves)
+        fewer = min(counts[index], len(labels) - counts[index]) * independence
+        rankings[index] = _ranking(areas, influence, fewer, curves, groups)
         influences += influence
     if not rankings:
         return {}, None
@@ -49,15 +53,18 @@ def rank_classes(
         np.mean([one.curves.precision for one in each], axis=0),
     )
     areas = np.mean([(one.auc.value or 0, one.pr_auc.value or 0) for one in each], axis=0)
-    return rankings, _ranking(
-        areas, influences / len(each), int(len(labels) - counts.max()), mean_curves
-    )
+    fewer = (len(labels) - counts.max()) * independence
+    return rankings, _ranking(areas, influences / len(each), fewer, mean_curves, groups)
 
 
 def _ranking(
-    areas: NDArray[np.float64], influence: NDArray[np.float64], fewer: int, curves: Curves
+    areas: NDArray[np.float64],
+    influence: NDArray[np.float64],
+    fewer: float,
+    curves: Curves,
+    groups: NDArray[Any] | None,
 ) -> Ranking:
-    auc, pr_auc = (bounded_mean(float(areas[i]), influence[i], fewer) for i in range(2))
+    auc, pr_auc = (bounded_mean(float(areas[i]), influence[i], fewer, groups) for i in range(2))
     return Ranking(auc, pr_auc, curves)
 
 

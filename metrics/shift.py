@@ -14,10 +14,11 @@ _KOLMOGOROV_95 = 1.358
 
 def score_shift(reference: NDArray[np.float64], scores: NDArray[np.float64]) -> Figure:
     """The Kolmogorov-Smirnov distance. Its uncertainty is what chance alone can give."""
-    from scipy.stats import ks_2samp
-
-    with np.errstate(all="ignore"):  # The p-value, which is not used, fails on a single score.
-        distance = float(ks_2samp(reference, scores, method="asymp").statistic)
+    points = np.append(reference, scores)
+    before, after = (
+        np.searchsorted(np.sort(s), points, "right") / len(s) for s in (reference, scores)
+    )
+    distance = float(np.abs(before - after).max())
     chance = _KOLMOGOROV_95 * math.sqrt(1 / len(reference) + 1 / len(scores))
     low, high = max(distance - chance, 0), min(distance + chance, 1)
     return replace(with_interval(distance, low, high, "", len(scores)), uncertainty=chance)

@@ -17,8 +17,11 @@ class ThresholdSearch:
     held_out_above: NDArray[np.bool_]  # Each input's side of the threshold that other folds chose.
 
 
-def assign_folds(labels: NDArray[Any]) -> NDArray[np.intp]:
-    """Seeded folds with the classes spread evenly. Unlike sklearn's, they allow a tiny class."""
+def assign_folds(labels: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[np.intp]:
+    """Seeded folds with the classes spread evenly. The inputs of one group share a fold."""
+    if groups is not None:
+        _, firsts, group_of = np.unique(groups, return_index=True, return_inverse=True)
+        return assign_folds(labels[firsts])[group_of]
     shuffled = np.random.default_rng(0).permutation(len(labels))
     folds = np.empty(len(labels), np.intp)
     folds[shuffled[np.argsort(labels[shuffled], kind="stable")]] = np.arange(len(labels)) % FOLDS

@@ -5,16 +5,19 @@ import math
 from collections.abc import Mapping
 from dataclasses import fields, is_dataclass
 from datetime import datetime
+from itertools import chain
 from typing import Any
+from uuid import uuid4
 
 import numpy as np
+from numpy.typing import NDArray
 
 from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
 
 
 def to_json(evaluation: Evaluation) -> str:
-    report = {
+    report: dict[str, Any] = {
         "sessions": [_session(session) for session in evaluation.sessions],
         "comparison": evaluation.comparison,
         "passed": evaluation.passed,
@@ -25,7 +28,24 @@ def to_json(evaluation: Evaluation) -> str:
         "drift": evaluation.drift,
         "requirements": evaluation.requirements.to_table(),
     }
-    return json.dumps(_plain(report), indent=2, allow_nan=False)
+    # A matrix gets a line for each row. A line for each cell would make 25 million at the limit.
+    mark, matrices = uuid4().hex, []
+    for session in report["sessions"]:
+        if session["quality"] and (matrix := session["quality"]["confusion"]) is not None:
+            session["quality"]["confusion"] = mark
+            matrices.append(_matrix_text(matrix))
+    parts = json.dumps(_plain(report), indent=2, allow_nan=False).split(f'"{mark}"')
+    return "".join(chain.from_iterable(zip(parts, [*matrices, ""], strict=True)))
+
+
+def _matrix_text(matrix: NDArray[np.int64]) -> str:
+    lines = []
+    for row in matrix:
+        cells = ["0"] * len(row)
+        for column in np.flatnonzero(row).tolist():
+            cells[column] = str(row[column])
+        lines.append(f"{' ' * 10}[{','.join(cells)}]")
+    return "[\n" + ",\n".join(lines) + f"\n{' ' * 8}]"
 
 
 def figure_to_json(figure: Figure) -> dict[str, Any]:
@@ -43,7 +63,10 @@ def _session(session: SessionEvaluation) -> dict[str, Any]:
         "status": analysis.status,
         "verdict": session.verdict,
         "figures": session.figures,
-        "limits": [{**vars(c.limit), "verdict": c.verdict, "text": c.text} for c in session.checks],
+        "limits": [
+            {**vars(c.limit), "bound": c.bound, "verdict": c.verdict, "text": c.text}
+            for c in session.checks
+        ],
         "warnings": session.warnings,
         "notes": analysis.notes,
         "tags": analysis.tags,
@@ -51,7 +74,9 @@ def _session(session: SessionEvaluation) -> dict[str, Any]:
             quality,
             "classes",
             "positive",
+            "positive_is_guess",
             "threshold",
+            "threshold_source",
             "confusion",
             "per_class",
             "overall",

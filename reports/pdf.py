@@ -25,7 +25,7 @@ _LONGEST_SUBJECT = 60
 
 def write_pdf(
     evaluation: Evaluation,
-    path: Path,
+    path: str | Path,
     on_progress: OnProgress = ignore_progress,
     *,
     overwrite: bool = False,
@@ -35,7 +35,7 @@ def write_pdf(
     import typst
 
     sessions = (session.analysis.path for session in evaluation.sessions)
-    out = OutputFile(path, PDF, overwrite, (*sessions, *keep))
+    out = OutputFile(Path(path), PDF, overwrite, (*sessions, *keep))
     out.check()
     sections = report_sections(evaluation)
     laid_out = []

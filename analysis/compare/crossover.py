@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from analysis.formatting import error_in_words, format_value
 from analysis.results import SessionEvaluation
 from metrics.cost import crossovers
@@ -38,7 +36,10 @@ def describe_crossovers(sessions: Sequence[SessionEvaluation]) -> tuple[str, ...
             f"The winner changes when {words} {where}: {priced[crossover.cheapest_below].name} "
             f"is cheaper below that, and {priced[crossover.cheapest_above].name} above."
         )
-    return tuple(sentences) or (f"The winner stays the same, whatever the price of {words}.",)
+    # With the same count of that error, only chance keeps the order at a high price.
+    is_sure = len(set(rates)) == len(rates)
+    stays = f"At these thresholds the winner stays the same, whatever the price of {words}."
+    return tuple(sentences or [stays] * is_sure)
 
 
 def _rounded(value: float) -> str:
@@ -46,14 +47,15 @@ def _rounded(value: float) -> str:
 
 
 def _leading_errors(session: SessionEvaluation) -> list[tuple[_Error, float]] | None:
-    """The two dearest, with their prices. Of two classes, missing the positive comes first."""
-    if session.cost is None or session.quality is None or len(session.quality.classes) < 2:
+    """The two most expensive, and their prices. Of two classes, a missed positive comes first."""
+    if session.cost is None or session.quality is None or session.cost.unpriced:
         return None
-    classes, prices = session.quality.classes, session.cost.prices
-    cells = np.argwhere(~np.eye(len(classes), dtype=bool))
-    dearest = cells[np.argsort(-prices[tuple(cells.T)], kind="stable")[:2]]
+    classes, pricing = session.quality.classes, session.cost.pricing
+    if pricing.prices is None or not pricing.extremes:
+        return None
     errors = [
-        ((classes[truth], classes[said]), float(prices[truth, said])) for truth, said in dearest
+        ((classes[truth], classes[said]), float(pricing.prices[truth, said]))
+        for truth, said in pricing.extremes[:2]
     ]
     if len(classes) == 2 and errors[0][0][0] != session.quality.positive:
         errors.reverse()
@@ -66,4 +68,4 @@ def _field_rate(session: SessionEvaluation, error: _Error) -> float:
         return 0.0
     truth, said = (quality.classes.index(name) for name in error)
     row = quality.confusion[truth]
-    return float(cost.prevalence[truth] * row[said] / max(row.sum(), 1))
+    return float(cost.population.shares[truth] * row[said] / max(row.sum(), 1))

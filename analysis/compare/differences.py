@@ -6,46 +6,117 @@ from dataclasses import replace
 
 import numpy as np
 
+from analysis.catalogue import FIGURES, Group
 from analysis.energy.comparison import energy_difference
+from analysis.resources.latency import latency_difference
+from analysis.resources.memory import why_memory_differs
 from analysis.results import SessionEvaluation
 from core.figure import Figure
-from metrics.intervals import paired_difference
-from metrics.propagation import bounds, derive
+from metrics.outcomes import Population, Tally, mean_outcome
+from metrics.propagation import bounds, derive, exact
+from metrics.regression import paired_fit_margin
 
 # Figures that move in step with the meter's and the supply's errors.
 _METERED = (
     *("energy.above_idle", "energy.per_decision", "efficiency.tops_per_watt"),
     *("power.mean", "power.peak", "power.idle", "battery.life", "cost.running"),
+    "energy.mean_per_inference",
+)
+_PAIRED = (
+    *("accuracy.top1", "accuracy.dataset_top1", "accuracy.balanced", "accuracy.recall"),
+    *("accuracy.false_alarm_rate", "cost.per_decision"),
 )
 
 
 def ran_same_inputs(first: SessionEvaluation, second: SessionEvaluation) -> bool:
-    own, other = first.analysis.predictions, second.analysis.predictions
-    if own is None or other is None or len(own) != len(other):
-        return False
     datasets = (first.analysis.setup.dataset, second.analysis.setup.dataset)
     if len({dataset.sha256 for dataset in datasets if dataset and dataset.sha256}) > 1:
         return False
-    # Classes are matched by name, since two imports may number them differently.
-    numbers = [other.classes.index(name) if name in other.classes else -2 for name in own.classes]
-    same_labels = np.array_equal(np.array([*numbers, -1])[own.labels], other.labels)
+    if (fit := first.analysis.regression) and (other_fit := second.analysis.regression):
+        return np.array_equal(fit.targets, other_fit.targets)
+    own, other = first.analysis.predictions, second.analysis.predictions
+    if own is None or other is None or len(own) != len(other):
+        return False
+    same_labels = np.array_equal(own.renumbered(own.labels, other.classes), other.labels)
     return same_labels and np.array_equal(own.inputs, other.inputs)
+
+
+def answer_alike(first: SessionEvaluation, second: SessionEvaluation) -> bool:
+    """Whether they are one model at one threshold, so that no further input could part them."""
+    if not first.quality or not second.quality:
+        return False
+    own, other = first.quality.decisions, second.quality.decisions
+    outputs = own.predictions.outputs, other.predictions.outputs
+    models = [one.analysis.setup.model for one in (first, second)]
+    hashes = {model and model.sha256 for model in models}
+    is_one_model = (len(hashes) == 1 and None not in hashes) or (
+        outputs[0] is not None and outputs[1] is not None and np.array_equal(outputs[0], outputs[1])
+    )
+    return (
+        is_one_model
+        and own.threshold == other.threshold
+        and first.quality.classes == second.quality.classes
+        and np.array_equal(np.asarray(own.answers), np.asarray(other.answers))
+        and ran_same_inputs(first, second)
+    )
 
 
 def difference(first: SessionEvaluation, second: SessionEvaluation, name: str) -> Figure:
     """The first's figure less the second's, with the errors that they share cancelled."""
-    own, other = first.figures[name], second.figures[name]
-    apart = derive(operator.sub, own.unit, own, other)
+    own, other = (one.figures.get(name) or FIGURES[name].absent() for one in (first, second))
+    apart, group = derive(operator.sub, own.unit, own, other), FIGURES[name].group
     if apart.value is None:
         return apart
     if name == "energy.per_inference":
         return energy_difference(first.analysis.energy, second.analysis.energy)
-    if name == "cost.per_year" and (each := difference(first, second, "cost.per_decision")).value:
-        return derive(lambda cost: cost * (apart.value or 0) / (each.value or 1), own.unit, each)
-    if name == "cost.per_decision" and first.cost is None and second.cost is None:
-        return difference(first, second, "cost.running")
-    margin = (_metered_margin if name in _METERED else _paired_margin)(first, second, name)
-    return apart if margin is None else replace(apart, uncertainty=margin, interval=None)
+    if name in _METERED:
+        margin = _metered_margin(first, second, name)
+        return apart if margin is None else replace(apart, uncertainty=margin, interval=None)
+    if name.startswith("latency."):
+        return latency_difference((own, first.analysis.setup), (other, second.analysis.setup))
+    if group is Group.MEMORY and (
+        why := why_memory_differs(first.analysis.setup, second.analysis.setup)
+    ):
+        return Figure.unknown(own.unit, why)
+    if name in ("cost.per_decision", "cost.per_year"):
+        return _cost_difference(first, second, name, apart)
+    return _quality_difference(first, second, name, apart) if group is Group.QUALITY else apart
+
+
+def _quality_difference(
+    first: SessionEvaluation, second: SessionEvaluation, name: str, apart: Figure
+) -> Figure:
+    fits = first.analysis.regression, second.analysis.regression
+    if fits[0] and fits[1] and name in fits[0].scores and ran_same_inputs(first, second):
+        margin = paired_fit_margin(fits[0].scores[name], fits[1].scores[name], fits[0].recordings)
+        return replace(apart, uncertainty=margin, interval=None) if margin < math.inf else apart
+    if apart.value == 0 and answer_alike(first, second):
+        return exact(0.0, apart.unit)
+    paired = paired_outcomes(first, second, name)
+    return replace(mean_outcome(*paired), value=apart.value) if paired else apart
+
+
+def _cost_difference(
+    first: SessionEvaluation, second: SessionEvaluation, name: str, apart: Figure
+) -> Figure:
+    if (first.cost is None and second.cost is None) or answer_alike(first, second):
+        errors = exact(0.0, apart.unit)
+    elif paired := paired_outcomes(first, second, "cost.per_decision"):
+        errors = mean_outcome(*paired, apart.unit)
+    else:
+        return apart
+    running = difference(first, second, "cost.running")
+    if running.value is not None:
+        errors = derive(operator.add, apart.unit, errors, running)
+    decisions = (first.figures[name].value or 0) / (
+        first.figures["cost.per_decision"].value or math.inf
+    )
+    decisions = decisions or (second.figures[name].value or 0) / (
+        second.figures["cost.per_decision"].value or math.inf
+    )
+    return replace(
+        derive(lambda each: each * (decisions or 1), apart.unit, errors), value=apart.value
+    )
 
 
 def _metered_margin(first: SessionEvaluation, second: SessionEvaluation, name: str) -> float | None:
@@ -65,26 +136,39 @@ def _metered_margin(first: SessionEvaluation, second: SessionEvaluation, name: s
     return math.sqrt(max(variance - max(cancelled, 0) * proportion, 0))
 
 
-def is_paired(first: SessionEvaluation, second: SessionEvaluation, name: str) -> bool:
-    return _paired_margin(first, second, name) is not None
-
-
-def _paired_margin(first: SessionEvaluation, second: SessionEvaluation, name: str) -> float | None:
-    if name not in ("accuracy.top1", "cost.per_decision") or not ran_same_inputs(first, second):
+def paired_outcomes(
+    first: SessionEvaluation, second: SessionEvaluation, name: str
+) -> tuple[Tally, Population] | None:
+    """Each input's outcome in the first less that in the second, if both ran the same inputs."""
+    own, other = first.quality, second.quality
+    if name not in _PAIRED or not own or not other or not ran_same_inputs(first, second):
         return None
-    outcomes = []
-    for session in (first, second):
-        quality, predictions = session.quality, session.analysis.predictions
-        if name == "cost.per_decision":
-            outcomes.append(session.cost.input_costs if session.cost else None)
-        elif quality and predictions:
-            outcomes.append(np.asarray(quality.answers == predictions.labelled.labels, np.float64))
-    if len(outcomes) < 2 or outcomes[0] is None or outcomes[1] is None:
+    answers, positive = own.decisions.answers, own.decisions.positive
+    if answers is None or other.decisions.answers is None:
         return None
-    margin = paired_difference(outcomes[0], outcomes[1], "").uncertainty or 0.0
+    rival = other.decisions.predictions.renumbered(other.decisions.answers, own.classes)
+    labels, population = own.decisions.predictions.labels, own.population
+    reach, every = np.ones(len(own.classes)), np.arange(len(own.classes))
+    values = (answers == labels) * 1.0 - (rival == labels)
     if name == "cost.per_decision":
-        return math.hypot(margin, difference(first, second, "cost.running").uncertainty or 0)
-    return margin
+        prices = first.cost.pricing.prices if first.cost else None
+        if prices is None or not first.cost or not second.cost or rival.min() < 0:
+            return None
+        if first.cost.unpriced or second.cost.unpriced:
+            return None
+        values, population = prices[labels, answers] - prices[labels, rival], first.cost.population
+        reach = np.ptp(prices, axis=1)
+    elif name == "accuracy.dataset_top1":
+        population = own.decisions.predictions.population({})
+    elif name == "accuracy.false_alarm_rate":
+        values = (answers == positive) * 1.0 - (rival == positive)
+        population = population.among(every != positive)
+    elif name == "accuracy.recall" and positive is not None:
+        population = own.decisions.predictions.population({}).among(every == positive)
+    elif name != "accuracy.top1":  # A mean of recalls, in which all classes weigh the same.
+        present = np.flatnonzero(population.counts).tolist()
+        population = own.decisions.predictions.population(dict.fromkeys(present, 1 / len(present)))
+    return Tally.of_inputs(labels, values, -reach, reach), population
 
 
 def within_uncertainty(apart: Figure) -> bool:

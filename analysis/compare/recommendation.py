@@ -1,252 +1,177 @@
 """Which model to ship, why not the others, and how sure that is."""
 
-import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import compress
 
-from analysis.compare.changes import find_baseline, sensitivity
+from analysis.catalogue import FIGURES, Better, Group
 from analysis.compare.crossover import describe_crossovers
-from analysis.compare.differences import difference, is_paired, within_uncertainty
+from analysis.compare.differences import difference, paired_outcomes, within_uncertainty
+from analysis.compare.more_inputs import inputs_to_separate
+from analysis.compare.ranking import (
+    CLOSE_SHARE,
+    COST,
+    Choice,
+    Objectives,
+    Rival,
+    badness,
+    choose,
+    choose_objectives,
+    rank_key,
+)
 from analysis.compare.setup_differences import find_differences, mixed_origins
 from analysis.formatting import (
     format_brief,
     format_column,
-    format_figure,
+    format_difference,
     format_percent,
+    format_value,
     join_words,
     sentence,
     title_in_sentence,
 )
-from analysis.results import Comparison, Evaluation, SessionEvaluation, Verdict
+from analysis.quality.decisions import ThresholdSource
+from analysis.requirements import Requirements
+from analysis.resolved import group_by_task
+from analysis.results import Comparison, SessionEvaluation, Verdict
 from metrics.pareto import pareto_front
 from recordings.contents import Status
 
-# Each objective is the first figure of its row that is known. Later rows break ties.
-_COST = "cost.per_decision"
-_QUALITY = ("accuracy.miou", "accuracy.map", "accuracy.top1", "accuracy.auc")
-_OBJECTIVES = (
-    (_COST,),
-    _QUALITY,
-    ("energy.per_decision", "energy.per_inference"),
-    ("latency.p50",),
-    ("memory.flash",),
-    ("memory.ram",),
-)
-_CLOSE_WITHOUT_UNCERTAINTY = 0.05
+Sessions = Sequence[SessionEvaluation]
+
+_MOST_NAMED = 3
+_OF_ONE = {
+    Verdict.PASS: "meets every limit",
+    Verdict.MARGINAL: "is marginal, and does not pass",
+    Verdict.UNKNOWN: "cannot be judged",
+    Verdict.FAIL: "fails",
+}
 
 
-def compare(
-    sessions: Sequence[SessionEvaluation], baseline_name: str | None, is_sweep: bool
-) -> Comparison:
-    objectives = _objectives(sessions, is_sweep)
-    scores = [[_badness(each, name) for name in objectives] for each in sessions]
-    candidates = [each for each in sessions if not _obstacles(each, sessions)]
-    ranked = sorted(candidates, key=lambda each: _rank(each, objectives))
-    best, runner_up = (*ranked, None, None)[:2]
-    if best and runner_up and all(_badness(best, name) is None for name in objectives):
-        best = runner_up = None
-    doubt = _doubt(best, runner_up, objectives) if best and runner_up else None
-    offer = _advantage(runner_up, best, objectives) if doubt and best and runner_up else None
-    explanation = [
-        _explain(best, runner_up, sessions, objectives),
-        doubt,
-        offer,
-        "No limits were set." if runner_up and not runner_up.checks else None,
-        _caution(best, objectives) if best and runner_up else None,
-        mixed_origins(sessions),
-    ]
-    baseline = find_baseline(sessions, baseline_name)
-    changes = tuple(sensitivity(each, baseline) for each in sessions if each is not baseline)
+def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
+    """Without the changes from a baseline."""
+    tasks = group_by_task([one.analysis for one in sessions])
+    obstacles = {one.name: _obstacles(one, sessions, requirements) for one in sessions}
+    candidates = [one for one in sessions if not obstacles[one.name]]
+    objectives = choose_objectives(sessions, candidates, requirements)
+    choice = choose(candidates, objectives) if len(tasks) == 1 else None
+    hopeful = _best_if_settled(sessions, candidates, objectives) if len(tasks) == 1 else None
+    rivals = [*choice.rivals, *_cheaper_by_known_prices(choice)] if choice else []
+    doubts = list(dict.fromkeys(rival.session.name for rival in rivals))
+    if len(sessions) == 1:
+        headline, decision = _of_one(sessions[0], obstacles[sessions[0].name])
+        remarks: list[str | None] = []
+    elif len(tasks) > 1:
+        headline = "No winner: these sessions are of different tasks"
+        kinds = "; ".join(join_words((one.name for one in task), _MOST_NAMED) for task in tasks[:6])
+        decision, remarks = f"Only models of one task can be ranked. The tasks are: {kinds}.", []
+    elif choice is None:
+        headline = "No winner" if candidates else "No model can be recommended"
+        decision, remarks = _why_none(sessions, candidates), [_if_settled(hopeful)]
+    else:
+        headline = f"Recommended: {choice.best.name}"
+        if hopeful:
+            headline += f" (but {hopeful.name} may be better)"
+        elif doubts:
+            headline += f" (too close to call against {join_words(doubts, _MOST_NAMED)})"
+        decision = _decision(choice, sessions)
+        remarks = [
+            _if_settled(hopeful),
+            *(_doubt(choice.best, rivals[0], objectives) if rivals else ()),
+            _caution(choice, sessions, objectives),
+        ]
+    scores = [[badness(one, name) for name in objectives.figures] for one in sessions]
+    ranked = choice.ranked if choice else ()
     return Comparison(
-        objectives,
-        tuple(sessions[index].name for index in pareto_front(scores)),
-        best.name if best else None,
-        runner_up.name if runner_up else None,
-        doubt is not None,
-        _headline(best, runner_up if doubt else None, sessions),
-        " ".join(filter(None, explanation)),
-        {
-            each.name: _against(each, best, sessions, objectives)
-            for each in sessions
-            if each is not best
+        objectives=objectives.figures,
+        pareto=tuple(sessions[index].name for index in pareto_front(scores) if len(tasks) == 1),
+        recommended=ranked[0].name if ranked else None,
+        runner_up=ranked[1].name if ranked[1:] else None,
+        too_close_to_call=bool(choice and (doubts or hopeful)),
+        rivals=(*([hopeful.name] if hopeful and choice else []), *doubts),
+        headline=headline,
+        explanation=" ".join(filter(None, [decision, *remarks, mixed_origins(sessions)])),
+        reasons_against={
+            one.name: reason
+            for one in sessions
+            if (reason := _against(one, obstacles[one.name], choice, objectives))
         },
-        describe_crossovers(ranked),
-        find_differences(sessions),
-        baseline.name if changes else None,
-        baseline_name is not None or any(each.tags for each in changes),
-        changes,
+        crossovers=describe_crossovers(ranked),
+        differences=find_differences(sessions),
     )
 
 
-def pareto_axes(evaluation: Evaluation) -> tuple[str, str] | None:
-    """The two objectives that show the most, as the x and the y of a plot."""
-
-    def dullness(name: str) -> tuple[bool, int]:
-        values = [each.figures[name].value for each in evaluation.sessions]
-        return len(set(values) - {None}) < 2, values.count(None)
-
-    objectives = sorted(evaluation.comparison.objectives, key=dullness)
-    return (objectives[1], objectives[0]) if len(objectives) > 1 else None
-
-
-def _objectives(sessions: Sequence[SessionEvaluation], is_sweep: bool) -> tuple[str, ...]:
-    usable = {
-        name for one in sessions for name, got in one.figures.items() if got.value is not None
-    }
-    if not is_sweep:  # Only between operating points does the power in sleep differ.
-        usable.discard("energy.per_decision")
-    if _COST in usable and any(one.errors_have_a_price for one in sessions):
-        usable -= set(_QUALITY)  # The cost has weighed the errors already.
-    known = ([name for name in row if name in usable] for row in _OBJECTIVES)
-    return tuple(names[0] for names in known if names)
-
-
-def _badness(session: SessionEvaluation, name: str) -> float | None:
-    value = session.figures[name].value
-    if value is None:
-        return None
-    # Rounded, so that the same errors summed in another order still tie.
-    return float(f"{-value if name.startswith('accuracy.') else value:.12g}")
-
-
-def _rank(session: SessionEvaluation, objectives: Sequence[str]) -> list[float]:
-    values = (_badness(session, name) for name in objectives)
-    return [math.inf if value is None else value for value in values]
-
-
-def _deciding(
-    first: SessionEvaluation, second: SessionEvaluation, objectives: Sequence[str]
-) -> str | None:
-    return next((n for n in objectives if _badness(first, n) != _badness(second, n)), None)
-
-
-def _obstacles(session: SessionEvaluation, sessions: Sequence[SessionEvaluation]) -> list[str]:
+def _obstacles(
+    session: SessionEvaluation, sessions: Sessions, requirements: Requirements
+) -> list[str]:
     found = [check.text for check in session.checks if check.verdict is not Verdict.PASS]
-    if session.analysis.status is not Status.COMPLETE and (session.checks or len(sessions) > 1):
+    if session.analysis.status is not Status.COMPLETE:
         found.insert(0, f"its run is incomplete ({session.analysis.status})")
     # Where faults are rare, never raising an alarm would win on accuracy.
     answers = _answers_given(session)
     is_alone = len(answers) == 1 and any(len(_answers_given(one)) > 1 for one in sessions)
     if is_alone and not session.errors_have_a_price:
         found.append(f"it answers {answers[0]} whatever the input")
+    if session.analysis.why_order_is_wrong and len(sessions) > 1:
+        found.append("its classes seem to be in the wrong order")
+    latency_s, period_s = session.figures["latency.p50"].value, requirements.decision_period_s
+    if latency_s and period_s and latency_s > period_s and len(sessions) > 1:
+        found.append("it is too slow for the stated decisions_per_day")
     return found
 
 
 def _answers_given(session: SessionEvaluation) -> list[str]:
     """Empty unless it was tried on more than one class."""
     quality = session.quality
-    if quality is None or quality.confusion is None or quality.confusion.any(axis=1).sum() < 2:
+    if quality is None or quality.confusion is None or (quality.population.counts > 0).sum() < 2:
         return []
     return list(compress(quality.classes, quality.confusion.sum(axis=0).tolist()))
 
 
-def _caution(best: SessionEvaluation, objectives: Sequence[str]) -> str | None:
-    """What the leading objective is blind to."""
-    if best.errors_have_a_price:
+def _best_if_settled(
+    sessions: Sessions, candidates: Sessions, objectives: Objectives
+) -> SessionEvaluation | None:
+    """The marginal session that would win if it met its limits, as it may."""
+    marginal = [one for one in sessions if one.verdict is Verdict.MARGINAL]
+    choice = choose([*candidates, *marginal], objectives) if marginal else None
+    return choice.best if choice and choice.best.verdict is Verdict.MARGINAL else None
+
+
+def _if_settled(hopeful: SessionEvaluation | None) -> str | None:
+    if hopeful is None:
         return None
-    if objectives[0] == _COST:
-        return "Errors have no price, so they count for nothing in this cost."
-    if objectives[0] == "accuracy.top1" and best.quality and not best.quality.is_balanced:
-        return "With classes this unequal, accuracy can mislead: put a price on each error."
-    return None
+    texts = (check.text for check in hopeful.checks if check.verdict is Verdict.MARGINAL)
+    return f"{hopeful.name} would rank first, but is only marginal: its {'; its '.join(texts)}."
 
 
-def _doubt(
-    best: SessionEvaluation, runner_up: SessionEvaluation, objectives: Sequence[str]
-) -> str | None:
-    name = _deciding(best, runner_up, objectives)
-    if name is None:
-        return f"But nothing that was recorded sets it apart from {runner_up.name}."
-    apart, title = difference(runner_up, best, name), title_in_sentence(name)
-    if apart.value is None:
+def _cheaper_by_known_prices(choice: Choice) -> Iterator[Rival]:
+    """When accuracy ranks because some errors have no price, those that have one still count."""
+    if any(one.cost and one.cost.unpriced for one in choice.ranked):
+        for one in choice.ranked[1:]:
+            if rank_key(one, [COST]) < rank_key(choice.best, [COST]):
+                yield Rival(one, COST, difference(one, choice.best, COST))
+
+
+def _of_one(session: SessionEvaluation, obstacles: Sequence[str]) -> tuple[str, str]:
+    if not session.checks and not obstacles:
+        headline = f"{session.name}: no limits were set"
+        text = "A verdict needs limits, which a requirements file gives."
+    else:
+        headline = f"{session.name} {_OF_ONE[session.verdict]}"
+        text = sentence("; ".join(obstacles or [one.text for one in session.checks]))
+    if tuned := _tuned_threshold(session):
+        text += f" It is judged at its cheapest threshold: ship {session.name} at {tuned}."
+    return headline, text
+
+
+def _tuned_threshold(session: SessionEvaluation) -> str | None:
+    if session.quality is None or session.quality.threshold_source is not ThresholdSource.TUNED:
         return None
-    if within_uncertainty(apart):
-        test = "a paired test" if is_paired(best, runner_up, name) else "the uncertainty"
-        return (
-            f"But {test} cannot separate it from {runner_up.name}, whose {title} differs by "
-            f"{format_figure(apart, name)}."
-        )
-    is_small = abs(apart.value) < _CLOSE_WITHOUT_UNCERTAINTY * abs(best.figures[name].value or 0)
-    if is_small and apart.uncertainty is None and not name.startswith("memory."):
-        return (
-            f"But {runner_up.name} is within {_CLOSE_WITHOUT_UNCERTAINTY * 100:.0f} "
-            f"% of it, and the uncertainty of the {title} is not known."
-        )
-    return None
+    return format_brief(session.figures["threshold.cheapest"], "threshold.cheapest")
 
 
-def _advantage(
-    runner_up: SessionEvaluation, best: SessionEvaluation, objectives: Sequence[str]
-) -> str | None:
-    """What speaks for the runner-up, when the ranking cannot."""
-    savings = []
-    for name in objectives:
-        apart, spent = difference(best, runner_up, name), best.figures[name].value
-        if name in (_COST, *_QUALITY) or not spent or within_uncertainty(apart):
-            continue
-        if (share := (apart.value or 0) / spent) >= _CLOSE_WITHOUT_UNCERTAINTY:
-            savings.append(f"{format_percent(share)} less {title_in_sentence(name)}")
-    return f"Choosing {runner_up.name} would mean {join_words(savings)}." if savings else None
-
-
-def _headline(
-    best: SessionEvaluation | None,
-    too_close: SessionEvaluation | None,
-    sessions: Sequence[SessionEvaluation],
-) -> str:
-    if len(sessions) == 1:
-        only = sessions[0]
-        if not only.checks:
-            return f"{only.name}: no limits were set"
-        return (
-            f"{only.name} "
-            + {
-                Verdict.PASS: "meets every limit",
-                Verdict.MARGINAL: "is marginal, and does not pass",
-                Verdict.UNKNOWN: "cannot be judged",
-                Verdict.FAIL: "fails",
-            }[only.verdict]
-        )
-    if best is None:
-        return "No model can be recommended"
-    return f"Recommended: {best.name}" + (
-        f" (too close to call against {too_close.name})" if too_close else ""
-    )
-
-
-def _explain(
-    best: SessionEvaluation | None,
-    runner_up: SessionEvaluation | None,
-    sessions: Sequence[SessionEvaluation],
-    objectives: Sequence[str],
-) -> str:
-    has_limits = bool(sessions[0].checks)
-    if len(sessions) == 1:
-        if not has_limits:
-            return "A verdict needs limits, which a requirements file gives."
-        texts = _obstacles(sessions[0], sessions) or [one.text for one in sessions[0].checks]
-        return sentence("; ".join(texts))
-    if best is None:
-        return _why_none(sessions)
-    if runner_up is None:
-        is_alone = sum(one.verdict is Verdict.PASS for one in sessions) == 1
-        return "It alone meets every limit." if is_alone else "The others are ruled out."
-    known = [name for name in objectives if best.figures[name].value is not None]
-    name = _deciding(best, runner_up, known) or known[0]
-    text = f"it has the {_merit(best, name)}"
-    if name == known[0] and runner_up.figures[name].value is None:
-        value = format_brief(best.figures[name], name)
-        text = f"it alone has a known {title_in_sentence(name)}, {value}"
-    elif name != known[0]:
-        text = f"it shares the {_merit(best, known[0])}, with {runner_up.name}, and {text[3:]}"
-    if has_limits:
-        return f"Of the models that meet every limit, {text}."
-    return sentence(text)
-
-
-def _why_none(sessions: Sequence[SessionEvaluation]) -> str:
-    if any(one.verdict is Verdict.PASS for one in sessions):
-        return "None has a complete run with figures to rank."
+def _why_none(sessions: Sessions, candidates: Sessions) -> str:
+    if candidates:
+        return "The sessions share no figure by which to rank them."
     parts = ["None is shown to meet every limit in a complete run."]
     for verdict, words in (
         (Verdict.FAIL, "Failed"),
@@ -259,34 +184,116 @@ def _why_none(sessions: Sequence[SessionEvaluation]) -> str:
     return " ".join(parts)
 
 
+def _decision(choice: Choice, sessions: Sessions) -> str:
+    """What to do and why, in two sentences."""
+    best, tuned = choice.best, _tuned_threshold(choice.best)
+    action = f"Ship {best.name}" + (f" at {tuned}, its cheapest threshold." if tuned else ".")
+    if len(choice.ranked) == 1:
+        is_alone = best.checks and sum(one.verdict is Verdict.PASS for one in sessions) == 1
+        return (
+            f"{action} {'It alone meets every limit.' if is_alone else 'The others are ruled out.'}"
+        )
+    text = f"it has the {_merit(best, choice.deciding)}"
+    if all(badness(one, choice.deciding) is None for one in choice.ranked[1:]):
+        value = format_brief(best.figures[choice.deciding], choice.deciding)
+        text = f"it alone has a known {title_in_sentence(choice.deciding)}, {value}"
+    elif choice.tied_in:
+        ties = join_words(map(title_in_sentence, choice.tied_in))
+        text = f"it ties with {choice.ranked[1].name} in {ties}, and {text.removeprefix('it ')}"
+    return (
+        f"{action} {sentence('of the models that meet every limit, ' * bool(best.checks) + text)}"
+    )
+
+
 def _merit(session: SessionEvaluation, name: str) -> str:
-    extreme = "highest" if name.startswith("accuracy.") else "lowest"
+    extreme = "highest" if FIGURES[name].better is Better.HIGHER else "lowest"
     text = f"{extreme} {title_in_sentence(name)}, {format_brief(session.figures[name], name)}"
     yearly = session.figures["cost.per_year"]
-    if name == "cost.per_decision" and yearly.value is not None:
+    if name == COST and yearly.value is not None:
         text += f" ({format_brief(yearly, 'cost.per_year')} a device-year)"
     return text
 
 
+def _doubt(best: SessionEvaluation, rival: Rival, objectives: Objectives) -> Iterator[str]:
+    other, name, apart = rival.session, rival.figure, rival.apart
+    if name is None:
+        yield f"But nothing that was recorded sets it apart from {other.name}."
+    elif apart is None:
+        yield f"But the {title_in_sentence(name)} of {other.name} is unknown."
+    elif name not in objectives.figures:
+        yield f"But the errors that have a price cost less with {other.name}."
+    elif within_uncertainty(apart):
+        test = "a paired test" if paired_outcomes(best, other, name) else "the uncertainty"
+        yield (
+            f"But {test} cannot separate it from {other.name}, whose {title_in_sentence(name)} "
+            f"differs by {format_difference(apart, name)}."
+        )
+        if more := inputs_to_separate(other, best, name, apart):
+            yield sentence(f"{more} would settle it")
+    else:
+        yield (
+            f"But {other.name} is within {format_value(100 * CLOSE_SHARE)} % of it, "
+            f"and the uncertainty of the {title_in_sentence(name)} is not known."
+        )
+    if savings := list(_savings(other, best, objectives)):
+        yield f"Choosing {other.name} would mean {join_words(savings)}."
+
+
+def _savings(
+    rival: SessionEvaluation, best: SessionEvaluation, objectives: Objectives
+) -> Iterator[str]:
+    """What speaks for the rival, as far as it matters to the product.
+
+    Energy is that of a whole decision where it is known. Time or memory to spare within a limit
+    is worth nothing.
+    """
+    spare = {FIGURES[check.limit.figure].group for check in best.checks} - {Group.ENERGY}
+    for name in objectives.figures:
+        kind, apart, spent = FIGURES[name], difference(best, rival, name), badness(best, name)
+        if kind.group in (Group.COST, Group.QUALITY, *spare) or kind.better is Better.HIGHER:
+            continue
+        if spent and not within_uncertainty(apart) and (apart.value or 0) / spent >= CLOSE_SHARE:
+            yield f"{format_percent((apart.value or 0) / spent)} less {title_in_sentence(name)}"
+
+
+def _caution(choice: Choice, sessions: Sessions, objectives: Objectives) -> str | None:
+    """What the leading objective is blind to."""
+    best, leading = choice.best, objectives.figures[:1]
+    if any(one.cost and one.cost.unpriced for one in sessions):
+        return (
+            "Some errors have no price, so cost cannot rank the models. "
+            "Price them, or set default_error_cost, which is 0 if they are free."
+        )
+    if best.errors_have_a_price or len(choice.ranked) == 1:
+        return None
+    if leading == (COST,):
+        return "Errors have no price, so they count for nothing in this cost."
+    if leading == ("accuracy.top1",) and best.quality and not best.quality.is_balanced:
+        return "With classes this unequal, accuracy can mislead: put a price on each error."
+    return None
+
+
 def _against(
     session: SessionEvaluation,
-    best: SessionEvaluation | None,
-    sessions: Sequence[SessionEvaluation],
-    objectives: Sequence[str],
-) -> str:
-    if obstacles := _obstacles(session, sessions):
+    obstacles: Sequence[str],
+    choice: Choice | None,
+    objectives: Objectives,
+) -> str | None:
+    if obstacles:
         return sentence("; ".join(obstacles))
-    if best is None:
-        return "It has no figure to rank it by."
-    reasons = []
-    for name in objectives:
-        own, winning, title = session.figures[name], best.figures[name], title_in_sentence(name)
-        if own.value is None and winning.value is not None:
+    if choice is None or session is choice.best:
+        return None
+    best, reasons = choice.best, []
+    for name in objectives.figures:
+        own, winning, title = badness(session, name), badness(best, name), title_in_sentence(name)
+        if own is None and winning is not None:
             reasons.append(f"its {title} is unknown")
-        elif own.value is not None and _rank(session, [name]) > _rank(best, [name]):
-            unit, cells = format_column([own, winning], name)
+        elif own is not None and winning is not None and own > winning:
+            is_tie = within_uncertainty(difference(session, best, name))
+            if is_tie and name in choice.tied_in:
+                continue
+            unit, cells = format_column([session.figures[name], best.figures[name]], name)
             against = " against ".join(f"{cell.number} {unit}".strip() for cell in cells)
-            if within_uncertainty(difference(session, best, name)):
-                against += ", which is within the uncertainty"
+            against += ", which is within the uncertainty" * is_tie
             return sentence(", and ".join([*reasons, f"its {title} is {against}"]))
-    return sentence(", and ".join(reasons) or f"it ties with {best.name}, which was named first")
+    return sentence(", and ".join(reasons) or f"it ties with {best.name}")

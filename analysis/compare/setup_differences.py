@@ -6,9 +6,14 @@ from analysis.compare.differences import ran_same_inputs
 from analysis.formatting import join_words
 from analysis.results import Difference, SessionEvaluation
 from core.units import format_quantity
+from core.workload import MemoryScope
 from recordings.contents import Origin, Setup
 
 _RAILS = {"mcu": "the chip alone", "board": "the whole board"}
+_SCOPES: dict[MemoryScope | None, str] = {
+    MemoryScope.NETWORK: "the network alone",
+    MemoryScope.PROGRAM: "the whole program",
+}
 _ASPECTS: dict[str, Callable[[Setup], object]] = {
     "origin": lambda setup: setup.origin.value,
     "measured rail": lambda setup: (
@@ -25,6 +30,7 @@ _ASPECTS: dict[str, Callable[[Setup], object]] = {
         setup.board and {True: "on", False: "off", None: None}[setup.board.instruction_cache]
     ),
     "runtime": lambda setup: setup.board and setup.board.runtime,
+    "memory counted": lambda setup: setup.memory and _SCOPES.get(setup.memory.scope),
     "meter": lambda setup: setup.meter and setup.meter.identity,
 }
 

@@ -1,18 +1,18 @@
-"""The operating point of least energy that meets the latency limit."""
+"""The operating point of least energy that meets every limit."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 
 from analysis.compare.differences import difference, within_uncertainty
-from analysis.formatting import format_brief, format_value
-from analysis.limits import worst
+from analysis.compare.ranking import rank_key
+from analysis.formatting import format_brief, format_value, join_words
 from analysis.requirements import Requirements
-from analysis.results import OperatingPoint, SessionEvaluation, Sweep, Verdict
+from analysis.results import OperatingPoint, SessionEvaluation, SweepResult, Verdict
 from analysis.session import SessionAnalysis
 from core.figure import Figure
-from recordings.contents import Status
 
 _SWEEP_TAG = "sweep"
+_ENERGIES = ("energy.per_decision", "energy.mean_per_inference", "energy.per_inference")
 _SETTINGS = {"voltage": "{}", "clock": "{}", "regulator": "{}", "instruction_cache": "cache {}"}
 
 
@@ -37,7 +37,9 @@ def decision_period_s(
     deadlines_s = [
         limit.bound
         for limit in requirements.parsed_limits()
-        if limit.figure.startswith("latency.") and limit.relation.startswith("<")
+        if limit.figure.startswith("latency.")
+        and limit.relation.startswith("<")
+        and not limit.is_relative
     ]
     slowest_s = max(one.figures.get("latency.p50", Figure(0, "s")).value or 0 for one in analyses)
     return min(deadlines_s, default=slowest_s) or None
@@ -45,7 +47,7 @@ def decision_period_s(
 
 def evaluate_sweeps(
     sessions: Sequence[SessionEvaluation], period_s: float | None
-) -> tuple[Sweep, ...]:
+) -> tuple[SweepResult, ...]:
     return tuple(
         _sweep(name, [sessions[index] for index in members], period_s)
         for name, members in _groups([each.analysis for each in sessions]).items()
@@ -53,43 +55,66 @@ def evaluate_sweeps(
     )
 
 
-def _sweep(name: str, sessions: list[SessionEvaluation], period_s: float) -> Sweep:
+def _sweep(name: str, sessions: list[SessionEvaluation], period_s: float) -> SweepResult:
     limited = [c.limit.figure for c in sessions[0].checks if c.limit.figure.startswith("latency.")]
-    latency_figure = limited[0] if limited else "latency.p50"
-    points = {each.name: _point(each, latency_figure) for each in sessions}
-    usable = [
-        each
-        for each in sessions
-        if points[each.name].verdict is Verdict.PASS and points[each.name].energy.value is not None
-    ]
-    usable.sort(key=lambda each: points[each.name].energy.value or 0)
-    meets = " that meets the latency limit" if limited else ""
-    text = f"There is no operating point of known energy{meets}."
+    latency = limited[0] if limited else "latency.p50"
+    energy = next(
+        (name for name in _ENERGIES if any(one.figures[name].value for one in sessions)),
+        _ENERGIES[0],
+    )
+    points = {one.name: _point(one, latency, energy) for one in sessions}
+    known = [one for one in sessions if one.figures[energy].value is not None]
+    known.sort(key=lambda one: rank_key(one, [energy]))
+    usable = [one for one in known if one.verdict is Verdict.PASS]
+    usable = usable or [one for one in known if _lacks_only_runs(one)]
+    meets = " that meets every limit" if sessions[0].checks else ""
+    parts = [f"There is no operating point of known energy{meets}."]
     if usable:
         best = points[usable[0].name]
-        text = (
-            f"The operating point of least energy{meets} is {best.settings} ({best.session}): "
-            f"{format_brief(best.energy)} for one decision in {format_value(period_s, unit='s')}, "
-            "sleep included."
+        spent = f"for one decision in {format_value(period_s, unit='s')}, sleep included"
+        parts = [
+            f"The operating point of least energy{meets * (best.verdict is Verdict.PASS)} is "
+            f"{best.settings} ({best.session}): {format_brief(best.energy)} "
+            f"{spent if energy == _ENERGIES[0] else 'an inference (sleep is unknown)'}."
+        ]
+        close = [o for o in usable[1:] if within_uncertainty(difference(o, usable[0], energy))]
+        if close:
+            others = join_words(points[one.name].settings for one in close)
+            parts.append(f"It is too close to call against {others}.")
+        if best.verdict is not Verdict.PASS:
+            parts.append(f"Confirm it with more runs: its {_missed(usable[0])}.")
+    if known and known[0].checks and not (usable and usable[0] is known[0]):
+        parts.append(
+            f"{points[known[0].name].settings} takes the least, but its {_missed(known[0])}."
         )
-    if len(usable) > 1 and within_uncertainty(
-        difference(usable[1], usable[0], "energy.per_decision")
-    ):
-        text += f" {points[usable[1].name].settings} is too close to call."
     winner = usable[0].name if usable else None
-    return Sweep(name, latency_figure, period_s, tuple(points.values()), winner, text)
+    return SweepResult(
+        name, latency, energy, period_s, tuple(points.values()), winner, " ".join(parts)
+    )
 
 
-def _point(session: SessionEvaluation, latency_figure: str) -> OperatingPoint:
+def _lacks_only_runs(session: SessionEvaluation) -> bool:
+    """Every run met the limits, but they were too few to bound a percentile."""
+    slowest_s = session.figures["latency.max"].value
+    return session.verdict is Verdict.MARGINAL and all(
+        check.verdict is Verdict.PASS
+        or (check.figure.uncertainty is None and slowest_s and check.limit.allows(slowest_s))
+        for check in session.checks
+    )
+
+
+def _missed(session: SessionEvaluation) -> str:
+    texts = [check.text for check in session.checks if check.verdict is not Verdict.PASS]
+    return "; its ".join(texts) or "run is incomplete"
+
+
+def _point(session: SessionEvaluation, latency: str, energy: str) -> OperatingPoint:
     tags = session.analysis.tags
     settings = [words.format(tags[key]) for key, words in _SETTINGS.items() if key in tags]
-    verdicts = [c.verdict for c in session.checks if c.limit.figure.startswith("latency.")]
-    if session.analysis.status is not Status.COMPLETE:
-        verdicts.append(Verdict.UNKNOWN)
     return OperatingPoint(
         session.name,
         ", ".join(settings) or session.name,
-        session.figures[latency_figure],
-        session.figures["energy.per_decision"],
-        worst(verdicts),
+        session.figures[latency],
+        session.figures[energy],
+        session.verdict,
     )

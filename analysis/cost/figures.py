@@ -1,80 +1,103 @@
 """What a model's errors and its energy cost."""
 
+import math
 import operator
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.cost.pricing import Pricing
-from analysis.cost.tuning import tune_threshold
-from analysis.formatting import error_in_words, format_brief
+from analysis.formatting import error_in_words, format_brief, join_words, outcome_name
 from analysis.quality.decisions import Decisions
 from analysis.requirements import Requirements
-from analysis.results import Cost, PricedError
+from analysis.results import Cost, PricedError, Tuning
 from core.figure import Figure
-from metrics.cost import class_weights, field_prevalence
+from metrics.cost import expected_cost
+from metrics.outcomes import Population
 from metrics.propagation import derive, exact
 
 _DAYS_PER_YEAR = 365
+_MOST_NAMED_ERRORS = 3
 
 
 def evaluate_errors(
-    decisions: Decisions, matrix: NDArray[np.int64] | None, pricing: Pricing
+    decisions: Decisions,
+    matrix: NDArray[np.int64] | None,
+    pricing: Pricing,
+    population: Population | str,
+    tuning: Tuning | None,
 ) -> tuple[Cost | None, dict[str, Figure]]:
-    """The cost of the errors alone."""
+    """The cost of the errors alone. In place of a population there may be the reason for none."""
     predictions, prices, currency = decisions.predictions, pricing.prices, pricing.currency
     reason = pricing.why_no_prices if prices is None else decisions.why_no_answers
-    names = ("cost.total", "cost.per_decision", "cost.no_model", "cost.tuned")
+    names = ("cost.total", "cost.per_decision", "cost.no_model")
     figures = dict.fromkeys(names, Figure.unknown(currency, reason))
     if prices is None:
         return None, figures
-    prevalence = field_prevalence(predictions.counts, pricing.prevalence)
-    # Each cell's price, scaled so that a mean over the dataset's inputs is the field's cost.
-    weighted = prices * class_weights(predictions.counts, prevalence)[:, None]
-    input_costs, tuning = None, None
-    errors: tuple[PricedError, ...] = ()
-    if matrix is not None and decisions.answers is not None:
-        figures["cost.total"] = Figure(float((matrix * prices).sum()), currency, n=len(predictions))
-        figures["cost.per_decision"] = pricing.per_decision(matrix)
-        input_costs = weighted[predictions.labels, decisions.answers]
-        errors = _priced_errors(predictions.classes, matrix, prices, weighted)
-    if why := pricing.why_no_field_cost(predictions.counts):
-        figures |= dict.fromkeys(names[1:], Figure.unknown(currency, why))
+    if isinstance(population, str):
+        figures |= dict.fromkeys(names[1:], Figure.unknown(currency, population))
+        population = predictions.population({})
     else:
-        fixed = prevalence @ prices
+        fixed = population.shares @ prices
         note = f"always answering {predictions.classes[fixed.argmin()]}"
         figures["cost.no_model"] = Figure(float(fixed.min()), currency, note=note)
-        tuning, tuned_figures = tune_threshold(decisions, pricing, weighted)
-        figures |= tuned_figures
-    return Cost(prices, prevalence, input_costs, errors, tuning), figures
+        if matrix is not None:
+            figures["cost.per_decision"] = expected_cost(matrix, prices, population, currency)
+    if matrix is None:
+        return Cost(pricing, population, (), (), tuning), figures
+    errors = _priced_errors(decisions, matrix, prices, population)
+    total = sum(error.total for error in errors)
+    figures["cost.total"] = Figure(float(total), currency, n=len(predictions))
+    cells = np.argwhere(False if pricing.unpriced is None else pricing.unpriced & (matrix > 0))
+    unpriced = tuple(error_in_words(*(predictions.classes[i] for i in cell)) for cell in cells)
+    if unpriced:
+        figures |= {name: _at_least(figures[name]) for name in names[:2]}
+    return Cost(pricing, population, errors, unpriced, tuning), figures
+
+
+def _at_least(cost: Figure) -> Figure:
+    if cost.value is None:
+        return cost
+    low = cost.interval[0] if cost.interval else cost.value
+    note = "some errors that occurred have no price"
+    return replace(cost, uncertainty=None, interval=(low, math.inf), note=note)
 
 
 def _priced_errors(
-    classes: tuple[str, ...],
+    decisions: Decisions,
     matrix: NDArray[np.int64],
     prices: NDArray[np.float64],
-    weighted: NDArray[np.float64],
+    population: Population,
 ) -> tuple[PricedError, ...]:
-    shares = matrix * weighted / matrix.sum()
+    classes, shares = decisions.predictions.classes, population.weights / population.counts.sum()
     # Among many classes, most errors never occur.
-    listed = (prices != 0) & ((matrix > 0) | (len(classes) <= 3))
+    cells = np.argwhere(prices if len(classes) <= 3 else matrix).tolist()
     errors = [
         PricedError(
             error_in_words(classes[truth], classes[said]),
-            int(matrix[truth, said]),
-            float(prices[truth, said]),
-            float(matrix[truth, said] * prices[truth, said]),
-            float(shares[truth, said]),
+            count,
+            price,
+            count * price,
+            count * price * float(shares[truth]),
+            outcome_name(truth, said, decisions.positive),
         )
-        for truth, said in np.argwhere(listed)
+        for truth, said in cells
+        for count, price in [(int(matrix[truth, said]), float(prices[truth, said]))]
+        if price
     ]
     return tuple(sorted(errors, key=lambda error: -error.per_decision))
 
 
-def cost_warnings(figures: Mapping[str, Figure]) -> Iterator[str]:
+def cost_warnings(cost: Cost | None, figures: Mapping[str, Figure]) -> Iterator[str]:
     own, fixed = figures["cost.per_decision"], figures["cost.no_model"]
-    if own.value is not None and fixed.value is not None and fixed.value < own.value:
+    if cost and cost.unpriced:
+        errors = join_words((f'"{words}"' for words in cost.unpriced), _MOST_NAMED_ERRORS)
+        yield f"Its cost is only a lower bound, since these errors have no price: {errors}."
+    elif cost and cost.pricing.unpriced is not None:
+        return  # A fixed answer would only look cheap.
+    elif own.value is not None and fixed.value is not None and fixed.value < own.value:
         yield (
             f"At these prices, {fixed.note} would cost less: "
             f"{format_brief(fixed, 'cost.no_model')} a decision."

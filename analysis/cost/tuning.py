@@ -1,79 +1,95 @@
 """The cheapest threshold, and whether it truly gains anything."""
 
 import math
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
 
 from analysis.cost.pricing import Pricing
 from analysis.formatting import format_brief, format_percent
-from analysis.quality.decisions import Decisions
+from analysis.quality.decisions import Decisions, ThresholdSource
 from analysis.quality.predictions import Scoring
 from analysis.results import Tuning
 from core.figure import Figure
 from metrics.classification import confusion
-from metrics.intervals import paired_difference
+from metrics.cost import expected_cost
+from metrics.outcomes import Population, Tally, mean_outcome
 from metrics.threshold import FOLDS, search_threshold
+
+_FIGURES = ("cost.tuned", "threshold.cheapest", "threshold.cheapest_raw")
 
 
 def tune_threshold(
-    decisions: Decisions, pricing: Pricing, weighted: NDArray[np.float64]
+    decisions: Decisions, pricing: Pricing, population: Population | str
 ) -> tuple[Tuning | None, dict[str, Figure]]:
-    """`weighted` holds each cell's price, scaled to field prevalence."""
-    predictions, scoring = decisions.predictions, decisions.scoring
-    labels, class_count = predictions.labels, len(predictions.classes)
-    if scoring is None or not weighted.any() or np.count_nonzero(predictions.counts >= FOLDS) < 2:
-        reason = (
-            f"tuning needs scores, prices, a positive class and {FOLDS} inputs of two classes each"
-        )
-        return None, {
-            "cost.tuned": Figure.unknown(pricing.currency, reason),
-            "threshold.cheapest": Figure.unknown("", reason),
-            "threshold.cheapest_raw": Figure.unknown("", reason),
-        }
+    predictions, scoring, prices = decisions.predictions, decisions.scoring, pricing.prices
+    labels, classes, currency = predictions.labels, predictions.classes, pricing.currency
+    if prices is None or isinstance(population, str):
+        return _no_tuning(pricing.why_no_prices or str(population), currency)
+    if pricing.unpriced is not None:
+        return _no_tuning("tuning needs a price for every error", currency)
+    is_large = predictions.counts * predictions.independence > FOLDS - 0.5
+    if scoring is None or not prices.any() or is_large.sum() < 2:
+        needs = f"scores, prices, a positive class and {FOLDS} inputs of two classes each"
+        return _no_tuning(f"tuning needs {needs}", currency)
+    weights = population.weights[labels]
     search = search_threshold(
         scoring.values,
-        weighted[labels, scoring.class_index],
-        weighted[labels, scoring.otherwise],
+        weights * prices[labels, scoring.class_index],
+        weights * prices[labels, scoring.otherwise],
         predictions.folds,
     )
     held_out = np.where(search.held_out_above, scoring.class_index, scoring.otherwise)
-    tuned = pricing.per_decision(confusion(labels, held_out, class_count))
-    default = Figure.unknown(pricing.currency, "the score has no default threshold")
+
+    def cost_of(answers: NDArray[np.intp]) -> Figure:
+        return expected_cost(confusion(labels, answers, len(classes)), prices, population, currency)
+
     # Beating the default proves nothing by itself: so does a fixed answer, when prices are uneven.
-    fixed = int((predictions.counts @ weighted).argmin())
-    rivals = {f"always answering {predictions.classes[fixed]}": np.full(len(labels), fixed)}
+    fixed = int((population.shares @ prices).argmin())
+    rivals = {f"always answering {classes[fixed]}": np.full(len(labels), fixed)}
+    default = Figure.unknown(currency, "the score has no default threshold")
     if predictions.answers is not None:
-        default = pricing.per_decision(confusion(labels, predictions.answers, class_count))
-        rivals["the model's own rule"] = predictions.answers
+        rivals["the model's own rule"], default = predictions.answers, cost_of(predictions.answers)
+    elif decisions.source is ThresholdSource.STATED and decisions.answers is not None:
+        rivals["the stated threshold"] = decisions.answers
     unbeaten = [
         rival
         for rival, answers in rivals.items()
-        if not _is_clearly_cheaper(held_out, answers, labels, weighted)
+        if not _is_clearly_cheaper(held_out, answers, labels, prices, population)
     ]
     figures = {
-        "cost.tuned": tuned,
+        "cost.tuned": cost_of(held_out),
         "threshold.cheapest": Figure(search.cheapest, "", n=len(labels), note=scoring.meaning),
         "threshold.cheapest_raw": _in_output_units(search.cheapest, scoring),
     }
-    text = _describe(scoring, predictions.classes, figures, default, unbeaten)
-    return Tuning(search.thresholds, search.mean_costs, default, not unbeaten, text), figures
+    text = _describe(scoring, classes, figures, default, unbeaten)
+    tuning = Tuning(search.thresholds, search.mean_costs, held_out, default, not unbeaten, text)
+    return tuning, figures
+
+
+def _no_tuning(reason: str, currency: str) -> tuple[None, dict[str, Figure]]:
+    units = zip(_FIGURES, (currency, "", ""), strict=True)
+    return None, {name: Figure.unknown(unit, reason) for name, unit in units}
 
 
 def _is_clearly_cheaper(
     answers: NDArray[np.intp],
     rival: NDArray[np.intp],
     labels: NDArray[np.intp],
-    weighted: NDArray[np.float64],
+    prices: NDArray[np.float64],
+    population: Population,
 ) -> bool:
-    """By a paired test, with half of the dearest error in hand (Jeffreys' prior).
+    """By a paired test that allows for the worst that the changed answers could do.
 
     Many small savings look certain when the rare error that would undo them has not yet occurred.
     """
-    gain = paired_difference(weighted[labels, rival], weighted[labels, answers], "")
-    changed = answers != rival
-    risk = (weighted[:, answers[changed]] - weighted[:, rival[changed]]).max(initial=0)
-    return bool((gain.value or 0) > (gain.uncertainty or 0) + risk / 2 / len(labels))
+    before, after = np.divmod(np.unique(rival * len(prices) + answers), len(prices))
+    possible = prices[:, before] - prices[:, after]
+    gains = prices[labels, rival] - prices[labels, answers]
+    ends = possible.min(axis=1, initial=0), possible.max(axis=1, initial=0)
+    interval = mean_outcome(Tally.of_inputs(labels, gains, *ends), population).interval
+    return interval is not None and interval[0] > 0
 
 
 def _in_output_units(threshold: float, scoring: Scoring) -> Figure:
@@ -88,7 +104,7 @@ def _in_output_units(threshold: float, scoring: Scoring) -> Figure:
 def _describe(
     scoring: Scoring,
     classes: tuple[str, ...],
-    figures: dict[str, Figure],
+    figures: Mapping[str, Figure],
     default: Figure,
     unbeaten: list[str],
 ) -> str:

@@ -29,32 +29,31 @@ class Period:
 
 
 @dataclass(frozen=True)
-class Series:
-    sessions: tuple[str, ...]
+class History:
+    sessions: tuple[SessionAnalysis, ...]
     periods: tuple[Period, ...]
 
 
-def find_series(
+def find_histories(
     analyses: Sequence[SessionAnalysis], requirements: Requirements
-) -> Iterator[Series]:
+) -> Iterator[History]:
     by_model = defaultdict(list)
     for analysis in analyses:
-        model = analysis.setup.model
         if analysis.predictions:
-            by_model[analysis.tags.get("model") or (model and model.sha256)].append(analysis)
+            by_model[analysis.model_id].append(analysis)
     for model_id, members in by_model.items():
         # Sessions that name no model are taken for one only if the requirements ask about drift.
-        if (model_id or requirements.drift) and (series := _dated_sessions(members)):
-            yield series
+        if (model_id or requirements.drift) and (history := _dated_sessions(members)):
+            yield history
             continue
         period_s = requirements.drift.period if requirements.drift else None
         for analysis in members:
             if len(periods := _timed_periods(analysis, period_s)) > 1:
-                yield Series((analysis.name,), periods)
+                yield History((analysis,), periods)
 
 
 def _timed(analysis: SessionAnalysis) -> Predictions | None:
-    """A bench run goes through its dataset in file order, so its times say nothing of drift."""
+    """A bench run goes through a stored dataset, so its times say nothing of drift."""
     if analysis.predictions is None or analysis.setup.origin is not Origin.IMPORTED:
         return None
     return analysis.predictions.take(np.isfinite(analysis.predictions.times_s)) or None
@@ -76,7 +75,7 @@ def _extent_s(analysis: SessionAnalysis) -> tuple[float, float] | None:
     return (started.timestamp(),) * 2 if started else None
 
 
-def _dated_sessions(members: Sequence[SessionAnalysis]) -> Series | None:
+def _dated_sessions(members: Sequence[SessionAnalysis]) -> History | None:
     """Sessions that follow one another, on different days."""
     if len(members) < 2:
         return None
@@ -93,7 +92,7 @@ def _dated_sessions(members: Sequence[SessionAnalysis]) -> Series | None:
         for extent, each in dated
         if each.predictions
     )
-    return Series(tuple(each.name for _, each in dated), periods)
+    return History(tuple(each for _, each in dated), periods)
 
 
 def _timed_periods(analysis: SessionAnalysis, period_s: float | None) -> tuple[Period, ...]:

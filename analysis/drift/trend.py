@@ -1,25 +1,32 @@
 """How one model's recall, precision, cost and scores move over time."""
 
 import operator
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 from statistics import NormalDist
 
+import numpy as np
+from numpy.typing import NDArray
+
 from analysis.compare.differences import within_uncertainty
-from analysis.cost.pricing import price_classes
-from analysis.drift.periods import Series, find_series
+from analysis.drift.periods import History, find_histories
 from analysis.formatting import format_brief, format_percent, join_words, sentence
-from analysis.quality.decisions import choose_positive, decide
+from analysis.quality.classification import matrix_figures
+from analysis.quality.decisions import find_class
 from analysis.requirements import DriftLimits, Requirements
+from analysis.resolved import TaskRequirements, in_the_field
 from analysis.results import Comparison, Drift, DriftPeriod, SessionEvaluation, Verdict
 from analysis.session import SessionAnalysis
 from core.figure import Figure
-from metrics.classification import class_scores, confusion, macro_scores
+from metrics.cost import expected_cost
 from metrics.intervals import Z_95
-from metrics.propagation import derive
+from metrics.outcomes import Population
+from metrics.propagation import bounds, derive
 from metrics.shift import score_shift
 
+_FALSE_ALARMS = 0.05  # Of reports on steady data, over all limits and periods together.
+_MOST_TESTED_PERIODS = 30  # The worst, of those over a limit.
 # Each field of a period, and the figure whose format it takes.
 TRENDS = {
     "recall": "accuracy.recall",
@@ -35,15 +42,22 @@ def format_date(moment: datetime, periods: Sequence[DriftPeriod]) -> str:
 
 
 def evaluate_drift(
-    analyses: Sequence[SessionAnalysis], requirements: Requirements
+    analyses: Sequence[SessionAnalysis],
+    tasks: Mapping[str, TaskRequirements],
+    requirements: Requirements,
 ) -> tuple[tuple[Drift, ...], tuple[str, ...]]:
-    """Each series in time, and all alarms."""
+    """Each model's history, and all alarms."""
     limits = requirements.drift or DriftLimits()
     found = []
-    for series in find_series(analyses, requirements):
-        periods = tuple(_periods(series, requirements))
-        alarms = tuple(_alarms(periods, limits, join_words(series.sessions, 3)))
-        found.append(Drift(series.sessions, periods, _trend(periods), alarms))
+    for history in find_histories(analyses, requirements):
+        names = tuple(session.name for session in history.sessions)
+        results = _Results.of(history, tasks[names[0]])
+        periods = tuple(
+            DriftPeriod(period.start, len(period.predictions), **results.figures(at, at + 1))
+            for at, period in enumerate(history.periods)
+        )
+        alarms = tuple(_alarms(periods, results, limits, join_words(names, 3)))
+        found.append(Drift(names, periods, _trend(periods), alarms))
     if not found and limits.sets_a_limit:
         return (), (
             "Drift cannot be judged: it needs timed predictions over more than one period, "
@@ -71,30 +85,62 @@ def lead_with_drift(
     return replace(comparison, headline=headline, explanation=trend, too_close_to_call=False)
 
 
-def _periods(series: Series, requirements: Requirements) -> Iterator[DriftPeriod]:
-    first = series.periods[0].predictions
-    positive = choose_positive(first, requirements)
-    name = None if positive is None else first.classes[positive]
-    reference = decide(first, positive, requirements).predictions.scores(positive)
-    for period in series.periods:
-        classes = period.predictions.classes
-        positive = classes.index(name) if name in classes else None
-        decisions = decide(period.predictions, positive, requirements)
-        labels, scores = period.predictions.labels, decisions.predictions.scores(positive)
+@dataclass(frozen=True)
+class _Results:
+    """What the model answered in each period, so that periods can be taken together."""
+
+    task: TaskRequirements
+    classes: tuple[str, ...]
+    cells: list[NDArray[np.intp]]  # Of the confusion matrix, for each labelled input.
+    scores: list[NDArray[np.float64] | None]
+
+    @classmethod
+    def of(cls, history: History, task: TaskRequirements) -> "_Results":
+        names = (name for period in history.periods for name in period.predictions.classes)
+        classes, cells, scores = tuple(dict.fromkeys(names)), [], []
+        for period in history.periods:
+            decisions = task.decide(period.predictions, history.sessions[0])
+            found, answers = decisions.predictions, decisions.answers
+            scores.append(found.scores(decisions.positive))
+            if answers is None:
+                cells.append(np.empty(0, np.intp))
+            else:
+                truths, said = (found.renumbered(each, classes) for each in (found.labels, answers))
+                cells.append((truths * len(classes) + said)[truths >= 0])
+        return cls(task, classes, cells, scores)
+
+    def figures(self, start: int, stop: int) -> dict[str, Figure]:
+        """Of these periods together. The scores' shift is from the first period."""
         shift = Figure.unknown("", "no scores were recorded")
-        if period is series.periods[0] and scores is not None:
-            shift = Figure(0.0, "", n=len(scores))
-        elif reference is not None and scores is not None:
-            shift = score_shift(reference, scores)
-        recall = precision = cost = Figure.unknown("", "it needs labels and answers")
-        if decisions.answers is not None and (labelled := labels >= 0).any():
-            matrix = confusion(labels[labelled], decisions.answers[labelled], len(classes))
-            cost = price_classes(classes, requirements).per_decision(matrix)
-            if name is None:
-                precision, recall, _ = macro_scores(matrix)
-            elif positive is not None:
-                precision, recall, _ = class_scores(matrix, positive)
-        yield DriftPeriod(period.start, len(labels), recall, precision, cost, shift)
+        if self.scores[0] is not None:
+            shift = self.shift(1, start, stop) if start else Figure(0.0, "", n=len(self.scores[0]))
+        return self.quality(start, stop) | {"score_shift": shift}
+
+    def shift(self, reference_stop: int, start: int, stop: int) -> Figure:
+        before, after = (
+            [each for each in part if each is not None]
+            for part in (self.scores[:reference_stop], self.scores[start:stop])
+        )
+        if not before or not after:
+            return Figure.unknown("", "no scores were recorded")
+        return score_shift(np.concatenate(before), np.concatenate(after))
+
+    def quality(self, start: int, stop: int) -> dict[str, Figure]:
+        size, task = len(self.classes), self.task
+        matrix = np.bincount(np.concatenate(self.cells[start:stop]), minlength=size**2)
+        matrix = matrix.reshape(size, size)
+        counts, positive = matrix.sum(axis=1), find_class(task.positive, self.classes)
+        if not counts.any() or (task.positive and positive is None):
+            return dict.fromkeys(TRENDS, Figure.unknown("", "it needs labels and answers"))
+        dataset, pricing = Population.of(counts, {}), task.pricing(self.classes)
+        field = in_the_field(self.classes, dataset, task.prevalence)
+        found = matrix_figures(matrix, positive, dataset if isinstance(field, str) else field)
+        precision, cost = found["accuracy.precision"], Figure.unknown("", pricing.why_no_prices)
+        if isinstance(field, str):
+            precision = cost = Figure.unknown("", field)
+        elif pricing.prices is not None:
+            cost = expected_cost(matrix, pricing.prices, field, pricing.currency)
+        return {"recall": found["accuracy.recall"], "precision": precision, "cost": cost}
 
 
 def _trend(periods: Sequence[DriftPeriod]) -> str:
@@ -114,41 +160,67 @@ def _trend(periods: Sequence[DriftPeriod]) -> str:
     return sentence(f"from {dates}, {join_words(moves) or 'nothing could be followed'}")
 
 
-def _alarms(periods: Sequence[DriftPeriod], limits: DriftLimits, who: str) -> Iterator[str]:
-    for field, limit, words in (
-        ("recall", limits.recall_drop, "drop in recall"),
-        ("precision", limits.precision_drop, "drop in precision"),
-        ("cost", limits.cost_rise, "rise in cost"),
-        ("score_shift", limits.score_shift, "shift in the scores"),
-    ):
-        if limit is None:
-            continue
-        first = getattr(periods[0], field)
-        later = [(p, getattr(p, field)) for p in periods[1:] if getattr(p, field).value is not None]
-        if first.value is None or not later:
-            reason = first.reason or getattr(periods[-1], field).reason
+def _alarms(
+    periods: Sequence[DriftPeriod], results: _Results, limits: DriftLimits, who: str
+) -> Iterator[str]:
+    task = results.task
+    # With no positive class stated, a drop in either class is watched for.
+    positives = results.classes if task.positive_is_guess else (task.positive,)
+    watched = [
+        (field, limit, words + f" of {name}" * bool(name), name or task.positive)
+        for field, limit, words, names in (
+            ("recall", limits.recall_drop, "drop in recall", positives),
+            ("precision", limits.precision_drop, "drop in precision", positives),
+            ("cost", limits.cost_rise, "rise in cost", (None,)),
+            ("score_shift", limits.score_shift, "shift in the scores", (None,)),
+        )
+        if limit is not None
+        for name in names
+    ]
+    # The worst of many looks strays further than any one, so the margin widens (Bonferroni).
+    looks = max(len(watched) * (2 * len(periods) - 3), 2)
+    widening = NormalDist().inv_cdf(1 - _FALSE_ALARMS / looks) / Z_95
+    for field, limit, words, positive in watched:
+        results = replace(results, task=replace(task, positive=positive))
+        first, *later = (
+            getattr(period, field)
+            if positive == task.positive
+            else results.quality(at, at + 1)[field]
+            for at, period in enumerate(periods)
+        )
+        reason = first.reason or (later[-1].reason if all(o.value is None for o in later) else None)
+        if reason:
             yield f"Drift of {who}: the {words} cannot be judged, since {reason}."
             continue
-        # One period that is surely over the limit says more than a worse one that may be chance.
         over = [
-            (not _may_be_chance(field, first, figure, len(later)), size, period.start)
-            for period, figure in later
-            if (size := _worsening(field, first.value, figure.value)) > limit + 1e-12
+            (size, at)
+            for at, figure in enumerate(later, 1)
+            if figure.value is not None
+            and (size := _worsening(field, first.value or 0, figure.value)) > limit + 1e-12
         ]
-        if over:
-            is_sure, size, start = max(over)
-            yield (
-                f"Drift of {who}: the {words} is {_format_size(field, size)} in the period from "
-                f"{format_date(start, periods)}, over the limit of {_format_size(field, limit)}"
-                f"{'' if is_sure else ', though chance could explain it'}."
-            )
+        for size, at in sorted(over, reverse=True)[:_MOST_TESTED_PERIODS]:
+            if _is_beyond_chance(results, field, at, widening):
+                yield (
+                    f"Drift of {who}: the {words} is {_format_size(field, size)} in the period "
+                    f"from {format_date(periods[at].start, periods)}, over the limit of "
+                    f"{_format_size(field, limit)} and more than chance explains."
+                )
+                break
 
 
-def _may_be_chance(field: str, first: Figure, later: Figure, looks: int) -> bool:
-    """The worst of many periods strays further than any one, so the margin widens (Bonferroni)."""
-    change = later if field == "score_shift" else derive(operator.sub, "", later, first)
-    widening = NormalDist().inv_cdf(1 - 0.025 / looks) / Z_95
-    return abs(change.value or 0) <= (change.uncertainty or 0) * widening
+def _is_beyond_chance(results: _Results, field: str, at: int, widening: float) -> bool:
+    """Whether this period, alone or with all that follow, is worse than those before it."""
+    for stop in {at + 1, len(results.cells)}:
+        if field == "score_shift":
+            shift = results.shift(at, at, stop)
+            worse, arm = shift.value, shift.uncertainty
+        else:
+            pair = results.quality(at, stop)[field], results.quality(0, at)[field]
+            change = derive(operator.sub, "", *(pair if field == "cost" else pair[::-1]))
+            worse, arm = change.value, (change.value or 0) - (bounds(change) or (0, 0))[0]
+        if worse is not None and arm is not None and worse > arm * widening:
+            return True
+    return False
 
 
 def _format_size(field: str, size: float) -> str:

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.catalogue import FIGURES, Better
 from analysis.formatting import format_percent
 from analysis.quality.predictions import per_input, read_outputs, read_predictions, task_of
+from analysis.quality.regression import analyse_regression
 from analysis.quality.segmentation import analyse_masks
 from core.figure import Figure
 from core.workload import Task, TensorFacts
@@ -17,8 +19,16 @@ from models.quantization import dequantize
 from recordings.contents import DatasetArray
 from recordings.session import Session
 
-_SOURCES = (DatasetArray.FLOAT_OUTPUTS, DatasetArray.QUANTIZED_OUTPUTS, None)
-_METRICS = {Task.ANOMALY: "accuracy.auc", Task.SEGMENTATION: "accuracy.miou"}
+_METRICS = {
+    Task.ANOMALY: "accuracy.auc",
+    Task.SEGMENTATION: "accuracy.miou",
+    Task.REGRESSION: "regression.rmse",
+}
+# TFLM rounds as LiteRT's reference kernels do, and ST Edge AI as its default delegate does.
+_KERNELS = {
+    DatasetArray.QUANTIZED_OUTPUTS: "LiteRT's reference kernels",
+    DatasetArray.DELEGATE_OUTPUTS: "LiteRT's default delegate",
+}
 _ABSENT = (
     "no float model was run on the host",
     "the deployed model was not run on the host",
@@ -48,7 +58,7 @@ class Disagreement:
 
 
 @dataclass(frozen=True)
-class Levels:
+class HostComparison:
     metric: str  # The figure in which the levels are compared.
     scores: tuple[Figure, ...]  # Float, quantised, board.
     quantization_loss: Figure
@@ -56,6 +66,7 @@ class Levels:
     disagreements: tuple[Disagreement, ...]
     findings: tuple[str, ...]  # Differences that are as expected.
     faults: tuple[str, ...]
+    kernels: str | None  # Those of the host that came nearer to the board.
 
     @property
     def figures(self) -> dict[str, Figure]:
@@ -63,78 +74,97 @@ class Levels:
             "accuracy.quantization_loss": self.quantization_loss,
             "accuracy.deployment_loss": self.deployment_loss,
         }
+        if self.metric == "regression.rmse":  # Its losses are not fractions.
+            return {}
         if self.metric != "accuracy.top1":
             return losses
         return losses | {"accuracy.float": self.scores[0], "accuracy.quantized": self.scores[1]}
 
 
 @dataclass(frozen=True)
-class _Level:
+class _Scored:
     score: Figure
     answers: NDArray[np.intp] | None = None
     right: NDArray[np.bool_] | None = None
+    independence: float = 1.0
 
 
-def analyse_levels(session: Session, rows: NDArray[np.intp]) -> Levels | None:
+def compare_with_host(session: Session, rows: NDArray[np.intp]) -> HostComparison | None:
     """Over the inputs that the board ran. None if no model ran on the host."""
-    rows = rows[session.has_output[rows]]
+    rows = rows[session.has_output[rows] | (session.inferences["prediction"][rows] >= 0)]
     if rows.size == 0:
         return None
-    in_float, quantized, board = (read_outputs(session, rows, source) for source in _SOURCES)
-    if board is None or (in_float is None and quantized is None):
+    in_float, board = (read_outputs(session, rows, s) for s in (DatasetArray.FLOAT_OUTPUTS, None))
+    hosts = {source: found for source in _KERNELS if (found := read_outputs(session, rows, source))}
+    nearer = min(hosts, key=lambda s: _relative_gap(hosts[s], board) if board else 0, default=None)
+    quantized = hosts[nearer] if nearer else None
+    sources = (
+        DatasetArray.FLOAT_OUTPUTS if in_float else DatasetArray.FLOAT_PREDICTIONS,
+        nearer or DatasetArray.QUANTIZED_PREDICTIONS,
+    )
+    on_host = [_score(session, rows, source) for source in sources]
+    if not (in_float or quantized or any(on_host)):
         return None
     levels = [
-        _score(session, rows, source) or _Level(Figure.unknown("", absent))
-        for source, absent in zip(_SOURCES, _ABSENT, strict=True)
+        level or _Scored(Figure.unknown("", absent))
+        for level, absent in zip([*on_host, _score(session, rows, None)], _ABSENT, strict=True)
     ]
-    diagnoses = []
-    if in_float:
-        diagnoses.append(_diagnose_quantization(in_float, quantized or board))
-    deployment_loss = _loss(levels[1], levels[2])
-    if quantized and np.array_equal(quantized[0].ravel(), board[0].ravel()):
-        diagnoses.append((False, "The board's outputs equal the host's, bit for bit."))
+    metric = _METRICS.get(task_of(session.setup), "accuracy.top1")
+    diagnoses, deployment_loss = [], _loss(levels[1], levels[2], metric)
+    if in_float and (deployed := quantized or board):
+        diagnoses.append(_diagnose_quantization(in_float, deployed))
+    if nearer and quantized and board and np.array_equal(quantized[0].ravel(), board[0].ravel()):
+        which = f" with {_KERNELS[nearer]}" * (len(hosts) > 1)
+        diagnoses.append((False, f"The board's outputs equal the host's{which}, bit for bit."))
         if deployment_loss.value is not None:
             deployment_loss = exact(0.0, "")
-    elif quantized:
+    elif quantized and board:
         diagnoses += _diagnose_deployment(quantized, board)
-    return Levels(
-        _METRICS.get(task_of(session.setup), "accuracy.top1"),
+    return HostComparison(
+        metric,
         tuple(level.score for level in levels),
-        _loss(levels[0], levels[1]),
+        _loss(levels[0], levels[1], metric),
         deployment_loss,
         _disagreements(session, rows, levels),
         tuple(text for is_fault, text in diagnoses if not is_fault),
         tuple(text for is_fault, text in diagnoses if is_fault),
+        _KERNELS[nearer] if nearer else None,
     )
 
 
-def _score(session: Session, rows: NDArray[np.intp], source: DatasetArray | None) -> _Level | None:
+def _score(session: Session, rows: NDArray[np.intp], source: DatasetArray | None) -> _Scored | None:
     task = task_of(session.setup)
+    if task is Task.REGRESSION:
+        fit = analyse_regression(session, rows, source)
+        return _Scored(fit.figures["regression.rmse"]) if fit else None
     if task is Task.SEGMENTATION:
         overlap = analyse_masks(session, rows, source)
-        return _Level(overlap.mean) if overlap else None
+        return _Scored(overlap.mean) if overlap else None
     predictions = read_predictions(session, rows, source)
     if predictions is None or len(predictions.labelled) == 0:
         return None
     if task is Task.ANOMALY:
         _, mean = predictions.labelled.rankings
-        return _Level(mean.auc) if mean else None
+        return _Scored(mean.auc) if mean else None
     if predictions.answers is None:
         return None
     right = (predictions.answers == predictions.labels)[predictions.labels >= 0]
-    return _Level(proportion(int(right.sum()), len(right)), predictions.answers, right)
+    independence = float(predictions.labelled.independence.min())
+    score = proportion(int(right.sum()), len(right), independence)
+    return _Scored(score, predictions.answers, right, independence)
 
 
-def _loss(before: _Level, after: _Level) -> Figure:
+def _loss(before: _Scored, after: _Scored, metric: str) -> Figure:
     if before.right is not None and after.right is not None:
-        return share_lost(before.right, after.right)
-    loss = derive(lambda first, second: first - second, "", before.score, after.score)
+        return share_lost(before.right, after.right, before.independence)
+    sign = 1 if FIGURES[metric].better is Better.HIGHER else -1
+    loss = derive(lambda first, second: sign * (first - second), "", before.score, after.score)
     # The two scores err together, so their separate intervals say nothing of the loss.
     return Figure(loss.value, "", n=loss.n, reason=loss.reason)
 
 
 def _disagreements(
-    session: Session, rows: NDArray[np.intp], levels: list[_Level]
+    session: Session, rows: NDArray[np.intp], levels: list[_Scored]
 ) -> tuple[Disagreement, ...]:
     known = [level.answers for level in levels if level.answers is not None]
     if len(known) < 2:

@@ -1,5 +1,6 @@
 """What a model answered, and the scores behind its answers."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.workload import Task, TensorFacts
+from metrics.outcomes import Population
 from metrics.ranking import Ranking, rank_classes
 from metrics.threshold import assign_folds
 from models.quantization import dequantize
@@ -57,6 +59,7 @@ class Predictions:
     coding: TensorFacts
     score_class: int | None  # The class of a lone score, where known.
     score_threshold: float | None
+    recordings: NDArray[Any] | None = None  # Which one each input was cut from.
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -74,11 +77,12 @@ class Predictions:
             times_s=self.times_s[chosen],
             stated=None if self.stated is None else self.stated[chosen],
             outputs=None if self.outputs is None else self.outputs[chosen],
+            recordings=None if self.recordings is None else self.recordings[chosen],
         )
 
     @cached_property
     def labelled(self) -> "Predictions":
-        return self.take(self.labels >= 0)
+        return self if (self.labels >= 0).all() else self.take(self.labels >= 0)
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -86,7 +90,33 @@ class Predictions:
 
     @cached_property
     def folds(self) -> NDArray[np.intp]:
-        return assign_folds(self.labels)
+        return assign_folds(self.labels, self.recordings)
+
+    @cached_property
+    def independence(self) -> NDArray[np.float64]:
+        """By class, the independent inputs that one input is worth. All must have labels.
+
+        The windows of a recording may all succeed or fail together, so they count as one input,
+        and recordings of unequal length count as fewer (Kish's effective size).
+        """
+        size = len(self.classes)
+        if self.recordings is None:
+            return np.ones(size)
+        pairs, windows = np.unique(
+            self.recordings * np.int64(size) + self.labels, return_counts=True
+        )
+        squares = np.bincount(pairs % size, np.square(windows), size)
+        return np.asarray(np.divide(self.counts, squares, np.ones(size), where=squares > 0))
+
+    def population(self, prevalence: Mapping[int, float]) -> Population:
+        return Population.of(self.counts, prevalence, self.independence)
+
+    def renumbered(self, indices: NDArray[np.intp], classes: Sequence[str]) -> NDArray[np.intp]:
+        """Indices of these classes, as indices of others of the same names. -2 is one they lack."""
+        if tuple(classes) == self.classes:
+            return indices
+        places = {name: place for place, name in enumerate(classes)}
+        return np.array([*(places.get(name, -2) for name in self.classes), -1], np.intp)[indices]
 
     def scoring_for(self, class_index: int | None) -> "Predictions":
         """A lone score that names no class is taken to be this one's."""
@@ -143,14 +173,14 @@ class Predictions:
         if self.outputs is None:
             return {}, None
         if self.outputs.shape[1] > 2:
-            return rank_classes(self.labels, list(self.outputs.T.copy()))
+            return rank_classes(self.labels, list(self.outputs.T.copy()), self.recordings)
         columns = []
         for index in range(2):
             scoring = self.scoring(index)
             if scoring is None:
                 return {}, None
             columns.append(scoring.values if scoring.class_index == index else -scoring.values)
-        return rank_classes(self.labels, columns)
+        return rank_classes(self.labels, columns, self.recordings)
 
     @cached_property
     def _even_odds(self) -> float | None:
@@ -180,15 +210,20 @@ def read_predictions(
 ) -> Predictions | None:
     """Of those among `rows` that have an answer: the board's, or a model's on the host."""
     setup = session.setup
-    if task_of(setup) in (Task.SEGMENTATION, Task.DETECTION):
+    if task_of(setup) in (Task.SEGMENTATION, Task.DETECTION, Task.REGRESSION):
         return None
     table = session.inferences
     rows = rows[session.has_output[rows] | (table["prediction"][rows] >= 0)]
     if rows.size == 0:
         return None
     stated = table["prediction"][rows].astype(np.intp)
-    scores, coding = _scores(session, rows, host)
-    is_stated = host is None and bool((stated >= 0).all())
+    if host in (DatasetArray.FLOAT_PREDICTIONS, DatasetArray.QUANTIZED_PREDICTIONS):
+        imported = per_input(session, host, rows)
+        stated = np.full(len(rows), -1) if imported is None else imported.astype(np.intp)
+        scores, coding, is_stated = None, _PLAIN, bool((stated >= 0).all())
+    else:
+        scores, coding = _scores(session, rows, host)
+        is_stated = host is None and bool((stated >= 0).all())
     if scores is None and not is_stated:
         return None
     labels = table["label"][rows].astype(np.intp)
@@ -209,6 +244,7 @@ def read_predictions(
         scores,
         coding,
         *_lone_score_rule(setup, classes, scores, coding),
+        per_input(session, DatasetArray.RECORDINGS, rows),
     )
 
 

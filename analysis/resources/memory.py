@@ -3,15 +3,28 @@
 from core.equipment import BoardFacts
 from core.figure import Figure
 from core.workload import MemoryFacts
+from recordings.contents import Setup
 
 _NOT_RECORDED = "memory was not recorded"
 
 
-def memory_figures(memory: MemoryFacts | None, board: BoardFacts | None) -> dict[str, Figure]:
-    """Every `memory.*` figure."""
+def why_memory_differs(first: Setup, second: Setup) -> str | None:
+    """The reason why two sessions' memory cannot be compared, if there is one."""
+    scopes = {setup.memory.scope for setup in (first, second) if setup.memory} - {None}
+    return (
+        "one counts a whole program, and the other the network alone" if len(scopes) > 1 else None
+    )
+
+
+def memory_figures(
+    memory: MemoryFacts | None, board: BoardFacts | None, is_complete: bool = True
+) -> dict[str, Figure]:
+    """Every `memory.*` figure. A run that is not complete has not shown the stack's peak."""
     reason = f"{memory.source} does not give it" if memory else _NOT_RECORDED
     memory, board = memory or MemoryFacts(""), board or BoardFacts()
-    ram_bytes = None if memory.ram_bytes is None else memory.ram_bytes + (memory.stack_bytes or 0)
+    # A program's RAM already holds the stack that its linker script sets aside.
+    more_stack_bytes = max((memory.stack_bytes or 0) - (memory.reserved_stack_bytes or 0), 0)
+    ram_bytes = None if memory.ram_bytes is None else memory.ram_bytes + more_stack_bytes
     sizes = {
         "memory.flash": memory.flash_bytes,
         "memory.ram": ram_bytes,
@@ -26,7 +39,7 @@ def memory_figures(memory: MemoryFacts | None, board: BoardFacts | None) -> dict
         name: Figure.unknown("B", reason) if size is None else Figure(size, "B")
         for name, size in sizes.items()
     }
-    if ram_bytes is not None and memory.stack_bytes is None:
+    if ram_bytes is not None and memory.stack_bytes is None and not memory.reserved_stack_bytes:
         figures["memory.ram"] = Figure(ram_bytes, "B", note="without a measured stack")
     for name, size, capacity in (
         ("memory.flash_share", memory.flash_bytes, board.flash_capacity_bytes),
@@ -37,4 +50,9 @@ def memory_figures(memory: MemoryFacts | None, board: BoardFacts | None) -> dict
             figures[name] = Figure.unknown("", why)
         else:
             figures[name] = Figure(size / capacity, "")
+    for name in () if is_complete else ("memory.ram", "memory.ram_share", "memory.stack"):
+        if figures[name].value is not None:
+            figures[name] = Figure.unknown(
+                figures[name].unit, "the run ended before it showed the stack"
+            )
     return figures

@@ -107,7 +107,8 @@ class PlotData:
     title: str = ""
 
 
-def floats(values: ArrayLike) -> NDArray[np.float64]:
+def floats(values: object) -> NDArray[np.float64]:
+    """None becomes NaN."""
     return np.asarray(values, np.float64)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from analysis.catalogue import FIGURES, FRACTION
 from analysis.formatting import format_change, format_column, format_value, join_words
-from analysis.results import Change, Difference, Evaluation, Sensitivity, Sweep
+from analysis.results import Change, Difference, Evaluation, Sensitivity, SweepResult
 from core.figure import Figure
 from reports.document import Block, Cell, Paragraph, Points, Section, Table, Tone, section
 from reports.sections.energy import SPLIT
@@ -43,20 +43,23 @@ def _in_words(difference: Difference) -> tuple[str, str]:
     return difference.aspect.capitalize(), f"{'; '.join(parts)}."
 
 
-def _sweep_table(sweep: Sweep) -> Table:
+def _sweep_table(sweep: SweepResult) -> Table:
     points = sweep.points
     settings = [
         Cell(p.settings, Tone.STRONG if p.session == sweep.best else Tone.PLAIN) for p in points
     ]
     period = format_value(sweep.period_s, unit="s")
+    energy = FIGURES[sweep.energy_figure].title
+    if sweep.energy_figure == "energy.per_decision":
+        energy = f"Energy in {period}, with sleep"
     return from_columns(
         f"Operating points of {sweep.name}",
         [
             ("Operating point", settings),
             plain_column("Session", (point.session for point in points)),
             figure_column(FIGURES[sweep.latency_figure].title, [point.latency for point in points]),
-            ("On latency", [Cell(point.verdict.value, TONES[point.verdict]) for point in points]),
-            figure_column(f"Energy in {period}, with sleep", [point.energy for point in points]),
+            ("Verdict", [Cell(point.verdict.value, TONES[point.verdict]) for point in points]),
+            figure_column(energy, [point.energy for point in points]),
         ],
         text_columns=2,
     )

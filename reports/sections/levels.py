@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 
 from analysis.catalogue import FIGURES
-from analysis.quality.host_vs_board import Levels
+from analysis.quality.host_vs_board import HostComparison
 from reports.document import Block, Cell, Table
 from reports.tables import Sessions, by_session, figure_column, from_columns, plain_column, stacked
 
@@ -23,7 +23,7 @@ def level_blocks(sessions: Sessions) -> Iterator[Block]:
     yield from stacked({name: _disagreements(one, listed) for name, one in found.items()}, sessions)
 
 
-def _scores(metric: str, group: Mapping[str, Levels]) -> Iterator[Table]:
+def _scores(metric: str, group: Mapping[str, HostComparison]) -> Iterator[Table]:
     rows = [(*one.scores, one.quantization_loss, one.deployment_loss) for one in group.values()]
     titles = (*_LEVELS, "Quantisation loss", "Deployment loss")
     columns = [
@@ -38,7 +38,7 @@ def _scores(metric: str, group: Mapping[str, Levels]) -> Iterator[Table]:
         yield from_columns(title, [plain_column("Session", group), *columns])
 
 
-def _disagreements(levels: Levels, listed: int) -> Table:
+def _disagreements(levels: HostComparison, listed: int) -> Table:
     # Those on which the board parts from the host come first, since they may show a fault.
     found = sorted(levels.disagreements, key=lambda one: one.answers[1] == one.answers[2])
     rows = tuple(

@@ -17,7 +17,7 @@ from core.figure import Figure
         (Figure(656.163e-6, "J", 9.97e-6), None, "656 ± 10 µJ"),
         (Figure(656.163e-6, "J"), None, "656.2 µJ"),
         (Figure(0.029056123, "s", 1e-12), None, "29.06 ± 0.01 ms"),
-        (Figure(0.03, "s", interval=(0.029, math.inf)), None, "30.00 ms (at least 29.00)"),
+        (Figure(0.03, "s", interval=(0.029, math.inf)), None, "30.00 ms or more"),
         (Figure(0.8, "", 0.11, interval=(0.67, 0.888)), "accuracy.recall", "80.0 % (67.0 to 88.8)"),
         (Figure(-1e-9, "", 0.004), "accuracy.deployment_loss", "0.00 ± 0.40 %"),
         (Figure(15050, "CNY"), "cost.total", "15,050 CNY"),

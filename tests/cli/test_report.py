@@ -97,7 +97,7 @@ def test_the_exit_status_is_a_gate(microjoule, tmp_path, limit, status):
 
 
 def test_json_has_the_documented_shape(microjoule, tmp_path):
-    write_session(tmp_path / "kws.h5", latencies_s=[0.03] * 100)
+    write_session(tmp_path / "kws.h5", latencies_s=[0.03] * 99)
     report = json.loads(microjoule("report", "kws.h5", "--json")[1])
     (session,) = report["sessions"]
     head = [session[key] for key in ("name", "origin", "status", "verdict")]
@@ -107,7 +107,7 @@ def test_json_has_the_documented_shape(microjoule, tmp_path):
         0.03,
         "s",
         pytest.approx(6e-6),
-        100,
+        99,
     ]
     assert session["figures"]["latency.p99"]["interval"][1] is None
     unknown = {"value": None, "unit": "W", "reason": "no current was recorded"}

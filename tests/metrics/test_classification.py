@@ -5,14 +5,20 @@ from hypothesis import strategies as st
 from scipy import stats
 from sklearn import metrics as reference
 
-from metrics.classification import class_scores, confusion, macro_scores, top_k
-from metrics.intervals import paired_margin, proportion
+from metrics.classification import class_scores, confusion, false_alarm_rate, macro_scores, top_k
+from metrics.intervals import proportion
 from metrics.latency import percentile, runs_needed
+from metrics.outcomes import Population, Tally, mean_outcome
 from metrics.pareto import pareto_front
 from metrics.ranking import rank_classes
+from metrics.regression import fit_scores
 from metrics.segmentation import overlap
 
 seeds = st.integers(0, 2**32)
+
+
+def as_tested(matrix):
+    return Population.of(np.sum(matrix, axis=1), {})
 
 
 @given(seeds, st.integers(2, 6))
@@ -25,20 +31,26 @@ def test_scores_equal_sklearns(seed, class_count):
     *expected, _ = reference.precision_recall_fscore_support(
         labels, answers, labels=present, zero_division=0
     )
-    by_class = [[score.value or 0 for score in class_scores(matrix, index)] for index in present]
+    by_class = [
+        [score.value or 0 for score in class_scores(matrix, index, as_tested(matrix))]
+        for index in present
+    ]
     assert np.transpose(by_class) == pytest.approx(np.array(expected))
-    assert [score.value for score in macro_scores(matrix)] == pytest.approx(np.mean(expected, 1))
+    assert [score.value for score in macro_scores(matrix, as_tested(matrix))] == pytest.approx(
+        np.mean(expected, 1)
+    )
 
 
 def test_precision_of_an_answer_never_given_is_unknown_and_not_zero():
-    scores = class_scores(np.array([[99, 0], [1, 0]]), 1)
+    matrix = np.array([[99, 0], [1, 0]])
+    scores = class_scores(matrix, 1, as_tested(matrix))
     assert (scores.precision.value, scores.recall.value) == (None, 0)
 
 
 def test_the_first_index_wins_a_tie_for_fifth_place():
     scores = np.zeros((2, 8))
-    assert top_k(np.array([4, 4]), scores, 5).value == 1
-    assert top_k(np.array([5, 5]), scores, 5).value == 0
+    assert top_k(np.array([4, 4]), scores, 5, as_tested(np.eye(8))).value == 1
+    assert top_k(np.array([5, 5]), scores, 5, as_tested(np.eye(8))).value == 0
 
 
 @pytest.mark.parametrize(("hits", "count"), [(0, 10), (40, 50), (901, 1000), (7, 7)])
@@ -73,11 +85,44 @@ def test_a_perfect_ranking_still_has_an_interval():
     assert auc.interval[0] < 0.9
 
 
-@pytest.mark.parametrize(("wins", "losses"), [(5, 0), (7, 0), (9, 3), (16, 4), (30, 20), (40, 18)])
-def test_the_paired_test_agrees_with_mcnemars(wins, losses):
+@pytest.mark.parametrize(("wins", "losses"), [(3, 0), (7, 0), (9, 3), (16, 4), (30, 20), (40, 18)])
+def test_the_paired_test_agrees_with_mcnemars_mid_p(wins, losses):
     differences = np.r_[np.ones(wins), -np.ones(losses), np.zeros(900)]
-    is_significant = stats.binomtest(wins, wins + losses).pvalue < 0.05
-    assert (differences.mean() > paired_margin(differences)) == is_significant
+    chance = stats.binom(wins + losses, 0.5)
+    is_significant = chance.cdf(losses) - chance.pmf(losses) / 2 < 0.025
+    tally = Tally.of_inputs(np.zeros(len(differences), int), differences, -np.ones(1), np.ones(1))
+    found = mean_outcome(tally, Population.of(np.array([len(differences)]), {}))
+    assert (found.interval[0] > 0) == is_significant
+
+
+@given(seeds, st.integers(2, 5))
+def test_scores_in_the_field_equal_sklearns_with_weighted_inputs(seed, class_count):
+    random = np.random.default_rng(seed)
+    labels, answers = np.c_[
+        np.tile(np.arange(class_count), (2, 1)), random.integers(class_count, size=(2, 40))
+    ]
+    matrix, shares = confusion(labels, answers, class_count), random.dirichlet([1] * class_count)
+    field = Population.of(matrix.sum(axis=1), dict(enumerate(shares)))
+    weights = (shares / np.bincount(labels))[labels]
+    *expected, _ = reference.precision_recall_fscore_support(labels, answers, sample_weight=weights)
+    assert [one.value for one in class_scores(matrix, 0, field)] == pytest.approx(
+        np.array(expected)[:, 0]
+    )
+    assert [one.value for one in macro_scores(matrix, field)] == pytest.approx(np.mean(expected, 1))
+    others = labels != 0
+    alarms = np.average(answers[others] == 0, weights=weights[others])
+    assert false_alarm_rate(matrix, 0, field).value == pytest.approx(alarms)
+
+
+def test_regression_scores_equal_sklearns():
+    targets, noise = np.random.default_rng(0).normal(size=(2, 50, 3)) * [1, 2, 5]
+    answers = targets + noise / 3
+    expected = [
+        reference.mean_absolute_error(targets, answers),
+        np.sqrt(reference.mean_squared_error(targets, answers)),
+        reference.r2_score(targets, answers, multioutput="variance_weighted"),
+    ]
+    assert [one.figure.value for one in fit_scores(targets, answers)] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("count", "fraction"), [(10, 0.5), (100, 0.95), (400, 0.99)])
@@ -87,10 +132,12 @@ def test_a_percentiles_interval_equals_scipys(count, fraction):
     assert percentile(runs_s, fraction).interval == tuple(expected)
 
 
-def test_p99_needs_368_runs():
-    assert runs_needed(0.99) == 368
-    assert percentile(np.arange(367.0), 0.99).interval[1] == np.inf
-    assert percentile(np.arange(368.0), 0.99).interval[1] == 367
+def test_p99_is_judged_by_the_slowest_from_100_runs():
+    assert runs_needed(0.99) == 100
+    assert percentile(np.arange(99.0), 0.99).interval[1] == np.inf
+    tail = percentile(np.arange(100.0), 0.99)
+    assert (tail.interval[1], tail.note) == (99, "judged by the slowest of 100 runs")
+    assert percentile(np.arange(368.0), 0.99).note is None
 
 
 def test_mean_iou_equals_sklearns_and_skips_unlabelled_pixels():

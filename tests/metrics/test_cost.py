@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from metrics.cost import crossovers, expected_cost, field_prevalence
+from metrics.cost import crossovers, expected_cost
+from metrics.outcomes import Population, field_prevalence
 from metrics.threshold import assign_folds, search_threshold
 
 
@@ -13,12 +14,13 @@ def test_unstated_classes_share_the_rest_as_in_the_dataset():
 
 def test_cost_is_reweighted_to_the_field():
     matrix, prices = np.array([[90, 10], [20, 80]]), np.array([[0.0, 5], [100, 0]])
-    cost = expected_cost(matrix, prices, {1: 0.01}, "EUR")
+    cost = expected_cost(matrix, prices, Population.of(matrix.sum(axis=1), {1: 0.01}), "EUR")
     assert cost.value == pytest.approx(0.99 * 0.1 * 5 + 0.01 * 0.2 * 100)
 
 
-def test_a_dear_error_that_was_never_seen_is_not_taken_for_impossible():
-    cost = expected_cost(np.array([[990, 0], [0, 10]]), np.array([[0.0, 1], [1000, 0]]), {}, "")
+def test_an_expensive_error_that_was_never_seen_is_not_taken_for_impossible():
+    matrix, prices = np.array([[990, 0], [0, 10]]), np.array([[0.0, 1], [1000, 0]])
+    cost = expected_cost(matrix, prices, Population.of(matrix.sum(axis=1), {}), "")
     assert cost.value == 0
     assert cost.interval[1] > 1
 

@@ -8,8 +8,10 @@ from metrics.classification import accuracy, class_scores, macro_scores
 from metrics.cost import expected_cost
 from metrics.intervals import share_lost
 from metrics.latency import median_of_means, percentile
+from metrics.outcomes import Population
 from metrics.propagation import bounds
 from metrics.ranking import rank_classes
+from metrics.regression import fit_scores
 from metrics.segmentation import overlap
 
 TRIALS = 1500
@@ -21,6 +23,32 @@ SEPARATION = 1.5
 
 def matrix(random, cells):
     return random.multinomial(1000, cells.ravel()).reshape(cells.shape)
+
+
+def of_matrix(formula, cells, *arguments, stated=None):
+    def trial(random):
+        drawn = matrix(random, cells)
+        return formula(drawn, *arguments, Population.of(drawn.sum(axis=1), stated or {}))
+
+    return trial
+
+
+def score(formula, name):
+    return lambda *arguments: getattr(formula(*arguments), name)
+
+
+def cost(drawn, population):
+    return expected_cost(drawn, PRICES, population, "")
+
+
+def fit(index):
+    """Targets of deviation 2 and errors of deviation 1, alike within each of 100 recordings."""
+
+    def trial(random):
+        targets, errors = random.normal(size=(2, 100, 1)).repeat(4, axis=1)
+        return fit_scores(2 * targets, 2 * targets + errors, np.arange(400) // 4)[index].figure
+
+    return trial, (np.sqrt(2 / np.pi), 1, 0.75)[index]
 
 
 def latency(fraction):
@@ -66,22 +94,29 @@ def paired_loss(lost, won):
 
 TRUE_AUC = stats.norm.cdf(SEPARATION / np.sqrt(2))
 QUICK = {
-    "accuracy": (lambda random: accuracy(matrix(random, DETECTOR)), 0.96),
-    "precision": (lambda random: class_scores(matrix(random, DETECTOR), 1).precision, 4 / 7),
-    "recall": (lambda random: class_scores(matrix(random, DETECTOR), 1).recall, 0.8),
-    "f1": (lambda random: class_scores(matrix(random, DETECTOR), 1).f1, 2 / 3),
-    "mean f1": (lambda random: macro_scores(matrix(random, TEN_CLASSES)).f1, 0.901),
-    "mean recall": (lambda random: macro_scores(matrix(random, TEN_CLASSES)).recall, 0.901),
+    "accuracy": (of_matrix(accuracy, DETECTOR), 0.96),
+    "precision": (of_matrix(score(class_scores, "precision"), DETECTOR, 1), 4 / 7),
+    "recall": (of_matrix(score(class_scores, "recall"), DETECTOR, 1), 0.8),
+    "f1": (of_matrix(score(class_scores, "f1"), DETECTOR, 1), 2 / 3),
+    "mean f1": (of_matrix(score(macro_scores, "f1"), TEN_CLASSES), 0.901),
+    "mean recall": (of_matrix(score(macro_scores, "recall"), TEN_CLASSES), 0.901),
+    "mean absolute error": fit(0),
+    "rms error": fit(1),
+    "r2": fit(2),
     "p50": latency(0.5),
     "p95": latency(0.95),
     "p99": latency(0.99),
     "median of batches": (lambda random: median_of_means(random.normal(29, 0.1, 5)), 29),
 }
 SLOW = {
-    "cost": (lambda random: expected_cost(matrix(random, DETECTOR), PRICES, {}, ""), 10.3),
+    "cost": (of_matrix(cost, DETECTOR), 10.3),
     "cost in the field": (
-        lambda random: expected_cost(matrix(random, DETECTOR), PRICES, {1: 0.01}, ""),
+        of_matrix(cost, DETECTOR, stated={1: 0.01}),
         0.99 * 3 / 95 * 10 + 0.01 * 0.2 * 1000,
+    ),
+    "precision in the field": (
+        of_matrix(score(class_scores, "precision"), DETECTOR, 1, stated={1: 0.01}),
+        0.008 / (0.008 + 0.99 * 3 / 95),
     ),
     "auc": (lambda random: ranking(random).auc, TRUE_AUC),
     "mean auc": (mean_auc, TRUE_AUC),

@@ -47,7 +47,7 @@ def test_dated_sessions_of_one_model_show_a_trend_and_raise_an_alarm(tmp_path):
     assert [period.recall.value for period in drift.periods] == [0.95, 0.9, 0.7]
     assert [period.cost.value for period in drift.periods] == pytest.approx([0.015, 0.02, 0.04])
     (alarm,) = evaluation.alarms
-    assert "drop in recall is 25 % in the period from 2025-03-01" in alarm
+    assert "drop in recall of fault is 25 % in the period from 2025-03-01" in alarm
     assert (evaluation.passed, evaluation.comparison.headline) == (False, "Drift alarm")
 
 
@@ -104,12 +104,12 @@ def test_a_chosen_period_holds_enough_of_the_rare_class(tmp_path):
     assert min(period.recall.n for period in drift.periods) >= 30
 
 
-@pytest.mark.parametrize(("quiet_months", "may_be_chance"), [(0, False), (10, True)])
-def test_the_worst_of_many_periods_is_more_likely_chance(tmp_path, quiet_months, may_be_chance):
-    """From 90 % to 78 % of 100 is 2.3 deviations: rare in one look, and not in eleven."""
-    sessions = [month(tmp_path, number, 10) for number in range(1, 2 + quiet_months)]
-    (alarm,) = judge(*sessions, month(tmp_path, 12, 22), drift={"recall_drop": "5 %"}).alarms
-    assert ("chance could explain" in alarm) == may_be_chance
+@pytest.mark.parametrize(("quiet_months", "alarms"), [(0, 1), (10, 0)])
+def test_the_worst_of_many_periods_is_more_likely_chance(tmp_path, quiet_months, alarms):
+    """From 88 % to 75 % of 100 is 2.4 deviations: rare in one look, and not in eleven."""
+    months = [month(tmp_path, 1, 12), month(tmp_path, 2, 25)]
+    months += [month(tmp_path, number, 12) for number in range(3, 3 + quiet_months)]
+    assert len(judge(*months, positive="fault", drift={"recall_drop": "5 %"}).alarms) == alarms
 
 
 def test_with_no_limit_there_is_no_all_clear(tmp_path):

@@ -2,19 +2,15 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from analysis.inferences import inference_table
-from analysis.requirements import Requirements
 from core.errors import InputError
 from core.workload import DatasetFacts, ModelFacts, Task, TensorFacts
 from recordings.contents import DatasetArray
-from recordings.session import open_session
 from tests.analysis.sessions import (
     analyse,
     from_matrix,
     judge,
     softmax_outputs,
     values,
-    write_session,
 )
 
 PRICES = {"fault": {"normal": 50}, "normal": {"fault": 1}}
@@ -49,7 +45,7 @@ def test_balance_and_prices_choose_the_leading_metric(tmp_path, matrix, requirem
     labels, answers = from_matrix(matrix)
     session = only(tmp_path, requirements, labels=labels, answers=answers)
     assert advice in session.quality.advice
-    assert session.warnings == ()
+    assert len(session.warnings) == ("prevalence" in requirements)  # 99.0 % is no better than 99 %.
 
 
 def test_too_many_classes_are_refused(tmp_path):
@@ -115,7 +111,8 @@ def test_the_cheapest_threshold_gives_the_same_answers_in_output_units(tmp_path)
     (tuned,) = judge(analysis, cost=prices).sessions
     figures = values(tuned)
     assert tuned.cost.tuning.real_gain
-    assert figures["cost.tuned"] < figures["cost.per_decision"] / 2
+    assert figures["cost.per_decision"] == figures["cost.tuned"]
+    assert figures["cost.tuned"] < tuned.cost.tuning.default_cost.value / 2
 
     def total(raw_threshold):
         said = outputs[:, 1].astype(int) >= raw_threshold
@@ -129,9 +126,9 @@ def test_the_cheapest_threshold_gives_the_same_answers_in_output_units(tmp_path)
 
 def test_rows_follow_the_threshold(tmp_path):
     outputs = np.array([[64, -64], [-64, 64]], np.int8)
-    path = write_session(tmp_path / "a.h5", labels=[0, 1], outputs=outputs, latencies_s=[0.03])
-    with open_session(path) as session:
-        table = inference_table(session, Requirements(threshold=0.2))
+    table = only(
+        tmp_path, {"threshold": 0.2}, labels=[0, 1], outputs=outputs, latencies_s=[0.03]
+    ).inferences
     assert table.prediction.tolist() == [-1, 1, 1]
     np.testing.assert_equal(table.score, [np.nan, 0.25, 0.75])
     np.testing.assert_equal(table.latency_s, [0.03, np.nan, np.nan])

@@ -119,10 +119,10 @@ def test_a_pulse_across_lost_samples_may_be_two_and_is_not_timed(tmp_path):
 
 @pytest.mark.parametrize(("limit", "verdict"), [("<= 50 ms", "marginal"), ("<= 10 ms", "fail")])
 def test_too_few_runs_can_fail_p99_but_never_pass_it(tmp_path, limit, verdict):
-    analysis = analyse(tmp_path / "a.h5", latencies_s=[0.03] * 100)
+    analysis = analyse(tmp_path / "a.h5", latencies_s=[0.03] * 99)
     (session,) = judge(analysis, limits={"latency.p99": limit}).sessions
     assert session.verdict == verdict
-    assert session.warnings == ("100 runs are too few for P99, which needs 368.",)
+    assert session.warnings == ("99 runs are too few for P99, which needs 100.",)
 
 
 def test_memory_is_set_against_the_chip(tmp_path):
