@@ -112,9 +112,16 @@ class Waveform(Protocol):
     def statistics(self, channel: Channel, start: int, stop: int) -> RangeStatistics: ...
 
     def windows(
-        self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64]
+        self,
+        channel: Channel,
+        starts: NDArray[np.int64],
+        stops: NDArray[np.int64],
+        extremes: bool = True,
     ) -> WindowStatistics:
-        """Many ranges at once. What lies outside the time axis counts as missing."""
+        """Many ranges at once. What lies outside the time axis counts as missing.
+
+        It is quicker without `extremes`, and the minima and maxima may then be NaN.
+        """
 
     def envelope(self, channel: Channel, start: int, stop: int, columns: int) -> Envelope:
         """At most about `columns` columns; one per sample when the range is shorter."""

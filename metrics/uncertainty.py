@@ -1,32 +1,40 @@
 """The uncertainty budget of an energy or power figure, by the GUM method (JCGM 100)."""
 
 import math
-from collections.abc import Collection
-from dataclasses import dataclass
-from enum import StrEnum
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
-from core.equipment import MeterFacts, RailFacts
+import numpy as np
+from numpy.typing import NDArray
 
-COVERAGE_FACTOR = 2.0  # About 95 %.
+from core.equipment import GainCalibration, Identity, MeterFacts, MeterRange, RailFacts
+from metrics.estimate import COVERAGE_FACTOR, Estimate, Source
 
+USUAL_SCOPE_OFFSET_V = 2e-3  # The fixed part of the offset in most 8-bit scopes' data sheets.
+# Below the first share of the signal, that offset is left out. Above the second, nothing is known.
+_NOTABLE_OFFSET, _SWAMPING_OFFSET = 0.1, 0.4
+# No maker states linearity within a range. Assumed: this share of its gain tolerance per decade.
+_GAIN_CHANGE_PER_DECADE = 0.25
 
-class Source(StrEnum):
-    SHUNT = "shunt tolerance"
-    GAIN = "gain"
-    OFFSET = "offset after zeroing"
-    COMMON_MODE = "common-mode error"
-    QUANTISATION = "quantisation"
-    EDGE_TIMING = "edge timing"
-    VOLTAGE = "supply voltage"
-    TIMEBASE = "time base"
-    SCATTER = "scatter"
+# A mean current for each range that was used, and that range's share of the charge.
+ChargeByRange = Sequence[tuple[float, float]]
 
 
 @dataclass(frozen=True)
 class Budget:
-    """Relative standard uncertainties. None is a term whose size was not recorded."""
+    """Relative standard uncertainties, each by its source and origin. NaN was not recorded."""
 
-    terms: dict[Source, float | None]
+    parts: Mapping[tuple[Source, Hashable], float]
+    possible_offset: float = 0.0  # A scope's usual offset over the signal, if none was recorded.
+    origin: Hashable = field(default_factory=object)  # Of the errors that nothing else shares.
+
+    @property
+    def terms(self) -> dict[Source, float | None]:
+        sums: defaultdict[Source, float] = defaultdict(float)
+        for (source, _), part in self.parts.items():
+            sums[source] += part
+        return {source: None if math.isnan(term) else term for source, term in sums.items()}
 
     @property
     def unknown_sources(self) -> tuple[Source, ...]:
@@ -35,37 +43,39 @@ class Budget:
     @property
     def expanded(self) -> float | None:
         """The relative 95 % half-width. Leaving out an unknown term would understate it."""
-        if self.unknown_sources:
-            return None
-        return COVERAGE_FACTOR * math.hypot(*(term or 0 for term in self.terms.values()))
+        return None if self.unknown_sources else self.estimate(1.0).known_half_width
 
     @property
     def largest(self) -> Source:
         """Of the known terms."""
-        return max(self.terms, key=lambda source: self.terms[source] or 0)
+        terms = self.terms
+        return max(terms, key=lambda source: terms[source] or 0)
 
     def without(self, sources: Collection[Source]) -> "Budget":
-        return Budget({key: term for key, term in self.terms.items() if key not in sources})
+        parts = {key: part for key, part in self.parts.items() if key[0] not in sources}
+        offset = 0.0 if Source.OFFSET in sources else self.possible_offset
+        return replace(self, parts=parts, possible_offset=offset)
 
-    def half_width(self, value: float) -> float | None:
-        return None if self.expanded is None else abs(value) * self.expanded
-
-
-def _share(error: float, reading: float) -> float | None:
-    return error / abs(reading) if reading else None
-
-
-def _from_limit(limit: float | None, reading: float = 1.0) -> float | None:
-    """A ± limit says nothing of where the error lies, so it counts as rectangular."""
-    return None if limit is None else _share(limit / math.sqrt(3), reading)
+    def estimate(self, value: float) -> Estimate:
+        found = Estimate(value, {key: part * value for key, part in self.parts.items()})
+        if self.possible_offset < _NOTABLE_OFFSET:
+            return found
+        is_swamped = self.possible_offset >= _SWAMPING_OFFSET
+        doubt = math.inf if is_swamped else self.possible_offset * abs(value)
+        return found.shifted(-doubt, doubt, self.origin)
 
 
-def _quantisation(meter: MeterFacts, current_a: float, sample_count: float) -> float | None:
-    if meter.step_a is None:
-        return None
-    # Only noise of about one code spreads a steady current over several codes, so that it averages.
-    dithered = meter.noise_a is not None and meter.noise_a >= meter.step_a
-    return _share(meter.step_a / math.sqrt(12 * (sample_count if dithered else 1)), current_a)
+def charge_by_range(
+    meter: MeterFacts, currents_a: NDArray[np.float64], lengths: NDArray[np.int64] | None = None
+) -> ChargeByRange:
+    """From samples, or from the mean currents of stretches of these lengths."""
+    present = ~np.isnan(currents_a)
+    sizes_a = np.abs(currents_a[present])
+    weights = np.ones(len(sizes_a)) if lengths is None else lengths[present]
+    ranges = np.searchsorted([each.top_a for each in meter.ranges[:-1]], sizes_a)
+    charges, counts = np.bincount(ranges, sizes_a * weights), np.bincount(ranges, weights)
+    used = charges > 0
+    return list(zip(charges[used] / counts[used], charges[used] / charges.sum(), strict=True))
 
 
 def energy_budget(
@@ -74,43 +84,94 @@ def energy_budget(
     current_a: float,
     window_s: float,
     scatter: float | None = None,
+    by_range: ChargeByRange = (),
+    window_uncertainty_s: float = 0.0,
 ) -> Budget:
     """The budget for windows of this length and mean current, measured or only planned.
 
     `scatter` is the relative standard uncertainty that the windows' spread leaves in the result.
     """
-    sample_count = window_s * meter.rate_hz
-    terms = {
-        Source.SHUNT: _from_limit(meter.shunt_tolerance),
-        Source.GAIN: _from_limit(meter.gain_tolerance),
-        Source.OFFSET: _from_limit(meter.offset_tolerance_a, current_a),
-        Source.COMMON_MODE: _from_limit(meter.common_mode_tolerance_a, current_a),
-        Source.QUANTISATION: _quantisation(meter, current_a, sample_count),
-        # Two edges of ± half a sample. A median of whole-sample windows does not average this.
-        Source.EDGE_TIMING: 1 / math.sqrt(6) / sample_count,
-        Source.VOLTAGE: _from_limit(rail.tolerance_v, rail.voltage_v) if rail else None,
-        Source.TIMEBASE: _from_limit(meter.timebase_tolerance),
-        Source.SCATTER: scatter or 0.0,
-    }
-    return Budget({source: term for source, term in terms.items() if term != 0})
+    own, sample_count = object(), window_s * meter.rate_hz
+    unit, supply = _origin(meter.identity) or own, rail and _origin(rail.supply)
+    setting = (supply, round(rail.voltage_v, 1)) if rail and supply else own
+    # Two edges of ± half a sample. A median of whole-sample windows does not average this.
+    edges = math.hypot(1 / math.sqrt(6) / sample_count, _standard(window_uncertainty_s, window_s))
+    parts: defaultdict[tuple[Source, Hashable], float] = defaultdict(float)
+    parts[Source.SHUNT, (unit, meter.shunt_ohm)] = _standard(meter.shunt_tolerance)
+    for range_a, share in by_range if by_range and meter.ranges else [(current_a, 1.0)]:
+        held = meter.range_at(range_a)
+        for source, origin, term in _gain_terms(meter, held, range_a):
+            parts[source, (unit, origin)] += float(share * term)
+        # An offset drifts, and each session has a zero reading of its own, so none is shared.
+        parts[Source.OFFSET, own] += float(share * _standard(held.offset_tolerance_a, range_a))
+        parts[Source.QUANTISATION, own] += float(share * _quantisation(held, range_a, sample_count))
+    parts[Source.COMMON_MODE, own] = _standard(meter.common_mode_tolerance_a, current_a)
+    parts[Source.EDGE_TIMING, own] = edges
+    parts[Source.VOLTAGE, setting] = (
+        _standard(rail.tolerance_v, rail.voltage_v) if rail else math.nan
+    )
+    parts[Source.TIMEBASE, unit] = _standard(meter.timebase_tolerance)
+    parts[Source.SCATTER, own] = scatter or 0.0
+    return Budget(
+        {key: part for key, part in parts.items() if part}, _possible_offset(meter, current_a)
+    )
 
 
 def noise_floor_a(meter: MeterFacts, sample_count: float) -> float:
     """The mean of this many samples cannot tell a smaller current from none."""
-    offset_a = (meter.offset_tolerance_a or 0) + meter.common_mode_tolerance_a
-    return offset_a + COVERAGE_FACTOR * (meter.noise_a or 0) / math.sqrt(sample_count)
+    lowest = meter.range_at(0.0)
+    offset_a = (lowest.offset_tolerance_a or 0) + meter.common_mode_tolerance_a
+    return offset_a + COVERAGE_FACTOR * (lowest.noise_a or 0) / math.sqrt(sample_count)
 
 
-def difference_half_width(
-    first: tuple[float, Budget], second: tuple[float, Budget], shared: Collection[Source]
-) -> float | None:
-    """The 95 % half-width of a difference. A shared error moves both values the same way."""
-    (first_value, first_budget), (second_value, second_budget) = first, second
-    if first_budget.unknown_sources or second_budget.unknown_sources:
-        return None
-    parts = []
-    for source in Source:
-        in_first = first_value * (first_budget.terms.get(source) or 0)
-        in_second = second_value * (second_budget.terms.get(source) or 0)
-        parts.append(in_first - in_second if source in shared else math.hypot(in_first, in_second))
-    return COVERAGE_FACTOR * math.hypot(*parts)
+def _origin(identity: Identity | None) -> Hashable:
+    """Only a serial number shows that two instruments are one."""
+    return (identity.model, identity.serial) if identity and identity.serial else None
+
+
+def _standard(limit: float | None, reading: float = 1.0) -> float:
+    """A ± limit says nothing of where the error lies, so it counts as rectangular."""
+    if limit == 0:
+        return 0.0
+    return limit / math.sqrt(3) / abs(reading) if limit is not None and reading else math.nan
+
+
+def _quantisation(held: MeterRange, current_a: float, sample_count: float) -> float:
+    if held.step_a is None:
+        return math.nan
+    # Only noise of about one code spreads a steady current over several codes, so that it averages.
+    dithered = held.noise_a is not None and held.noise_a >= held.step_a
+    return _standard(held.step_a / 2, current_a) / math.sqrt(sample_count if dithered else 1)
+
+
+def _gain_terms(
+    meter: MeterFacts, held: MeterRange, current_a: float
+) -> Iterator[tuple[Source, Hashable, float]]:
+    calibration = meter.calibration_at(current_a)
+    if calibration is None:
+        # Each range has its own gain error. The step tells a scope's ranges apart.
+        yield Source.GAIN, (held.top_a, held.step_a), _standard(held.gain_tolerance)
+        return
+    voltage = _standard(calibration.voltage_tolerance_v, calibration.voltage_v)
+    yield Source.RESISTOR, calibration, _standard(calibration.resistor_tolerance)
+    yield Source.CALIBRATION_VOLTAGE, calibration, voltage
+    yield Source.CALIBRATION_POINT, calibration, _calibration_point(calibration, held, current_a)
+
+
+def _calibration_point(calibration: GainCalibration, held: MeterRange, current_a: float) -> float:
+    """What was wrong with the resistor's reading, and what may change away from its current."""
+    point_a = calibration.current_a
+    decades = abs(math.log10(abs(current_a) / point_a)) if current_a else math.nan
+    return math.hypot(
+        _standard(held.gain_tolerance) * _GAIN_CHANGE_PER_DECADE * decades,
+        _standard(held.offset_tolerance_a, point_a),
+        _quantisation(held, point_a, math.inf),
+        calibration.scatter,
+    )
+
+
+def _possible_offset(meter: MeterFacts, current_a: float) -> float:
+    if meter.shunt_ohm is None or meter.offset_tolerance_a is not None:
+        return 0.0
+    signal_v = abs(current_a) * meter.shunt_ohm * meter.amplifier_gain
+    return USUAL_SCOPE_OFFSET_V / signal_v if signal_v else math.inf

@@ -1,41 +1,115 @@
-"""The difference between two sessions' energies, in which the errors that they share cancel."""
+"""The change between two sessions' energies, in which the errors that they share cancel."""
 
-from analysis.energy.results import EnergyAnalysis
-from core.equipment import Identity
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from itertools import pairwise
+
+from analysis.catalogue import state_figure
+from analysis.energy.results import EnergyAnalysis, LayerTime
+from analysis.results import SessionEvaluation
 from core.figure import Figure
-from metrics.uncertainty import Source, difference_half_width
+from metrics.estimate import Estimate
+
+
+@dataclass(frozen=True)
+class LayerChange:
+    """Layers whose energy both sessions tell apart from that of their neighbours."""
+
+    before: tuple[LayerTime, ...]  # Empty for layers that were added, and `after` for removed ones.
+    after: tuple[LayerTime, ...]
+    energy_before: Figure
+    energy_after: Figure
+    change: Figure
+
+    @property
+    def name(self) -> str:
+        layers = self.after or self.before
+        return " to ".join(dict.fromkeys([layers[0].facts.name, layers[-1].facts.name]))
+
+
+@dataclass(frozen=True)
+class StateChange:
+    """In the charge of one occurrence."""
+
+    name: str
+    before: Figure
+    after: Figure
+    change: Figure
 
 
 def energy_difference(first: EnergyAnalysis, second: EnergyAnalysis) -> Figure:
-    """The first's energy per inference less the second's."""
-    first_j, second_j = (side.figures["energy.per_inference"].value for side in (first, second))
-    if first_j is None or second_j is None or first.budget is None or second.budget is None:
+    own, other = (side.estimates.get("energy.per_inference") for side in (first, second))
+    if own is None or other is None:
         return Figure.unknown("J", "the energy of one of the sessions is unknown")
-    shared = _shared_sources(first, second)
-    return Figure(
-        first_j - second_j,
-        "J",
-        difference_half_width((first_j, first.budget), (second_j, second.budget), shared),
-        note=f"one bench, so these cancel: {', '.join(shared)}" if shared else None,
+    return (own - other).difference_figure("J")
+
+
+def metered_difference(
+    first: SessionEvaluation, second: SessionEvaluation, name: str
+) -> Figure | None:
+    """The first's figure less the second's. None unless a meter gave both."""
+    own, other = _estimate(first, name), _estimate(second, name)
+    if own is None or other is None:
+        return None
+    return (own - other).difference_figure(first.figures[name].unit)
+
+
+def _estimate(session: SessionEvaluation, name: str) -> Estimate | None:
+    analysis = session.analysis
+    if name == "efficiency.tops_per_watt" and (efficiency := session.figures[name].value):
+        energy = analysis.energy.estimates["energy.per_inference"]
+        return energy.through(lambda energy_j: efficiency * energy.value / energy_j)
+    found = (analysis.energy.estimates, analysis.application.estimates, session.field.estimates)
+    return next((estimates[name] for estimates in found if name in estimates), None)
+
+
+def state_changes(session: SessionEvaluation, baseline: SessionEvaluation) -> list[StateChange]:
+    """Of the states whose charge both sessions know."""
+    changes = []
+    for state in session.analysis.application.states:
+        name = state_figure(state.name, "charge")
+        if change := metered_difference(session, baseline, name):
+            before, after = baseline.figures[name], session.figures[name]
+            changes.append(StateChange(state.name, before, after, change))
+    return changes
+
+
+def layer_changes(after: EnergyAnalysis, before: EnergyAnalysis) -> list[LayerChange]:
+    """Empty unless both have layers. The energies are unknown where no meter gave them."""
+    if not (after.layer_times and before.layer_times):
+        return []
+    has_energy = bool(after.layers and before.layers)
+    cuts = _matching_cuts(before.layer_times, after.layer_times)
+    if has_energy:
+        old_ends, new_ends = ({0, *(g.members.stop for g in s.layers)} for s in (before, after))
+        cuts = [(old, new) for old, new in cuts if old in old_ends and new in new_ends]
+    changes = []
+    for (old_start, new_start), (old_stop, new_stop) in pairwise(cuts):
+        figures = [Figure.unknown("J", "the energy by layer was not measured")] * 3
+        if has_energy:
+            old_j, new_j = _energy(before, old_start, old_stop), _energy(after, new_start, new_stop)
+            figures = [old_j.figure("J"), new_j.figure("J"), (new_j - old_j).difference_figure("J")]
+        old, new = before.layer_times[old_start:old_stop], after.layer_times[new_start:new_stop]
+        changes.append(LayerChange(old, new, *figures))
+    return changes
+
+
+def _matching_cuts(
+    before: Sequence[LayerTime], after: Sequence[LayerTime]
+) -> list[tuple[int, int]]:
+    """The places between layers that correspond in the two models, with both of their ends."""
+    if [one.facts.operator for one in before] == [one.facts.operator for one in after]:
+        return [(place, place) for place in range(len(before) + 1)]
+    old, new = (
+        [(one.facts.operator, one.facts.output_shape) for one in s] for s in (before, after)
     )
+    cuts = {(0, 0)}
+    for old_start, new_start, size in SequenceMatcher(None, old, new, False).get_matching_blocks():
+        cuts |= {(old_start + step, new_start + step) for step in range(size + 1)}
+    return sorted(cuts)
 
 
-def _same_unit(first: Identity | None, second: Identity | None) -> bool:
-    """Only a serial number shows that two instruments are one."""
-    return first is not None and first.serial != "" and first == second
-
-
-def _shared_sources(first: EnergyAnalysis, second: EnergyAnalysis) -> list[Source]:
-    # Never the offset: it drifts, and each session has a zero reading of its own.
-    shared = []
-    if first.meter and second.meter and _same_unit(first.meter.identity, second.meter.identity):
-        shared.append(Source.TIMEBASE)
-        # Each range of a meter has its own gain error.
-        if first.meter.step_a == second.meter.step_a:
-            shared.append(Source.GAIN)
-        if first.meter.shunt_ohm is not None and first.meter.shunt_ohm == second.meter.shunt_ohm:
-            shared.append(Source.SHUNT)
-    if first.rail and second.rail and _same_unit(first.rail.supply, second.rail.supply):
-        same_setting = abs(first.rail.voltage_v / second.rail.voltage_v - 1) < 0.01
-        shared += [Source.VOLTAGE] if same_setting else []
-    return shared
+def _energy(analysis: EnergyAnalysis, start: int, stop: int) -> Estimate:
+    groups = (group for group in analysis.layers if start <= group.members.start < stop)
+    return sum((group.estimate for group in groups), Estimate(0.0))

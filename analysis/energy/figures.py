@@ -1,99 +1,129 @@
 """Every energy, power and waveform figure of a session."""
 
+from collections.abc import Iterator
+from datetime import timedelta
+
+import numpy as np
+
 from analysis.energy.averaging import average_inference
-from analysis.energy.inference import inference_energy
-from analysis.energy.layers import layer_energies
-from analysis.energy.ranges import range_summary
-from analysis.energy.results import FIGURE_UNITS, EnergyAnalysis, LayerEnergy
-from analysis.energy.split import power_split, reference_loads
-from analysis.energy.steady_power import level_figure, measure_level
-from analysis.energy.windows import find_settling
+from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings, tolerance_note
+from analysis.energy.inference import INFERENCE_FIGURES, add_inference_energy
+from analysis.energy.layers import layer_energies, layer_times
+from analysis.energy.results import EnergyAnalysis, LayerEnergy
+from analysis.energy.sleep import add_sleep
+from analysis.energy.split import SPLIT_FIGURES, power_split, reference_loads
+from analysis.energy.steady_power import below_noise_floor, level_estimate, measure_level
+from analysis.energy.windows import find_settling, row_uncertainties_j, window_energies
+from analysis.formatting import format_percent
 from core.figure import Figure
 from core.samples import Channel, Waveform
 from core.units import format_quantity
-from metrics.uncertainty import Source, energy_budget, noise_floor_a
+from metrics.estimate import Source
+from metrics.uncertainty import charge_by_range, energy_budget, noise_floor_a
 from recordings.contents import Phase, Setup
 from recordings.session import Session
 
-_NO_VOLTAGE = "the voltage was not recorded; state it with --voltage"
-
-
-def _all_unknown(reason: str) -> dict[str, Figure]:
-    return {name: Figure.unknown(unit, reason) for name, unit in FIGURE_UNITS.items()}
+_OF_POWER = (
+    *INFERENCE_FIGURES,
+    *SPLIT_FIGURES,
+    *("energy.voided_windows", "energy.wake", "power.idle", "power.sleep", "waveform.energy"),
+)
+_OF_CURRENT = ("waveform.samples", "waveform.duration", "waveform.mean_current")
+_CALIBRATION_LIFE = timedelta(days=365)  # The usual interval for a bench meter.
+_RANGE_COLUMNS = 2000
 
 
 def analyse_energy(session: Session) -> EnergyAnalysis:
     waveform, setup, rows = session.waveform, session.setup, session.inferences
-    if waveform is None or waveform.sample_count == 0:
-        return EnergyAnalysis(_all_unknown("no current was recorded"))
-    whole_recording = _waveform_figures(waveform, setup)
-    average = average_inference(waveform, rows[rows["phase"] == Phase.TIMING])
-    if Channel.POWER not in waveform.channels:
-        return EnergyAnalysis(_all_unknown(_NO_VOLTAGE) | whole_recording, average=average)
+    found, times = Findings(), layer_times(rows, session.layer_cycles, setup)
+    found.add_unknown((*_OF_POWER, *_OF_CURRENT), "no current was recorded")
+    average = None
+    if waveform is not None:
+        found.add_unknown(_OF_POWER, NO_VOLTAGE)
+        _add_whole_recording(found, waveform, setup)
+        average = average_inference(waveform, rows[rows["phase"] == Phase.TIMING])
+    if waveform is None or Channel.POWER not in waveform.channels:
+        return EnergyAnalysis(
+            found.figures,
+            average=average,
+            layer_times=times,
+            estimates=found.estimates,
+            row_energies_j=np.full(len(rows), np.nan),
+            row_uncertainties_j=np.full(len(rows), np.nan),
+        )
 
     idle = measure_level(waveform, session.spans, Phase.IDLE)
     settling = find_settling(waveform, rows, idle, setup.quiet_s)
-    inference = inference_energy(waveform, rows, setup, idle, settling)
+    windows = window_energies(waveform, rows, setup, settling)
+    method, budget = add_inference_energy(found, waveform, rows, windows, setup, idle, settling)
+    add_sleep(found, waveform, session.spans, setup)
+    if idle is None:
+        found.add_unknown(["power.idle"], "no idle phase was recorded")
+    elif reason := below_noise_floor(setup, idle.current_a, idle.sample_count):
+        found.add_unknown(["power.idle"], reason)
+    else:
+        found.add("power.idle", level_estimate(idle, setup), idle.sample_count)
     loads = reference_loads(waveform, session.spans, setup)
-    figures = (
-        _all_unknown("no timed inference has a window in the waveform")
-        | inference.figures
-        | power_split(loads, inference.figures["power.mean"])
-        | whole_recording
-    )
-    figures["power.idle"] = (
-        level_figure(idle, setup) if idle else Figure.unknown("W", "no idle phase was recorded")
-    )
     layers: tuple[LayerEnergy, ...] = ()
-    if session.layer_cycles is not None and inference.budget is not None:
-        facts = setup.model.layers if setup.model else ()
-        layers = layer_energies(
-            waveform, rows, session.layer_cycles, facts, settling, inference.budget
-        )
+    if session.layer_cycles is not None and budget is not None:
+        layers = layer_energies(waveform, rows, session.layer_cycles, setup, settling, budget)
+    assert setup.meter is not None
+    is_seen = windows.current_a > noise_floor_a(setup.meter, np.inf)
+    energies_j = np.where(is_seen, windows.energy_j, np.nan)
     return EnergyAnalysis(
-        figures,
-        inference.method,
-        inference.budget,
+        found.figures | power_split(loads, found.figures["power.mean"]),
+        method,
+        budget,
         average,
         layers,
+        times,
         tuple(loads.items()),
-        setup.meter,
+        found.estimates,
+        energies_j,
+        row_uncertainties_j(energies_j, windows.current_a, rows, setup),
+        tuple(_old_calibrations(setup)),
+    )
+
+
+def _old_calibrations(setup: Setup) -> Iterator[str]:
+    for calibration in setup.meter.calibrations if setup.meter else ():
+        if setup.started and setup.started.date() - calibration.date.date() > _CALIBRATION_LIFE:
+            yield (
+                f"The calibration at {format_quantity(calibration.current_a, 'A', 2)} dates from "
+                f"{calibration.date:%Y-%m-%d}, over a year before this run. Calibrate again."
+            )
+
+
+def _add_whole_recording(found: Findings, waveform: Waveform, setup: Setup) -> None:
+    meter, length = setup.meter, waveform.sample_count
+    assert meter is not None
+    current = waveform.statistics(Channel.CURRENT, 0, length)
+    found.figures["waveform.samples"] = Figure(current.count, "")
+    found.figures["waveform.duration"] = Figure(length / waveform.rate_hz, "s")
+    floor_a = noise_floor_a(meter, max(current.count, 1))
+    if current.count == 0 or 0 < floor_a >= abs(current.mean):
+        reason = current.count and below_noise_floor(setup, abs(current.mean), current.count)
+        names = ("waveform.mean_current", "waveform.energy")
+        found.add_unknown(names, reason or "every sample is lost or clipped")
+        return
+    columns = waveform.envelope(Channel.CURRENT, 0, length, _RANGE_COLUMNS)
+    budget = energy_budget(
+        meter,
         setup.rail,
-    )
-
-
-def _waveform_figures(waveform: Waveform, setup: Setup) -> dict[str, Figure]:
-    assert setup.meter is not None
-    summary = range_summary(waveform, 0, waveform.sample_count)
-    count, mean_a = summary.current.count, summary.current.mean
-    figures = {
-        "waveform.samples": Figure(count, ""),
-        "waveform.duration": Figure(summary.duration_s, "s"),
-    }
-    floor_a = noise_floor_a(setup.meter, max(count, 1))
-    if count == 0 or 0 < floor_a >= abs(mean_a):
-        floor = (
-            f"the current is below the meter's noise floor of {format_quantity(floor_a, 'A', 2)}"
-        )
-        reason = floor if count else "every sample is lost or clipped"
-        return figures | {
-            "waveform.mean_current": Figure.unknown("A", reason),
-            "waveform.energy": Figure.unknown("J", reason),
-        }
-    budget = energy_budget(setup.meter, setup.rail, mean_a, count / waveform.rate_hz)
-    budget = budget.without({Source.EDGE_TIMING})
-    missing = f"{summary.current.missing:,} samples lie in gaps"
-    figures["waveform.mean_current"] = Figure(
-        mean_a,
-        "A",
-        budget.without({Source.VOLTAGE, Source.TIMEBASE}).half_width(mean_a),
-        count,
-        note=f"of the samples present; {missing}" if summary.current.missing else None,
-    )
-    if summary.energy_j is not None:
-        energy = Figure(summary.energy_j, "J", budget.half_width(summary.energy_j), count)
-    elif Channel.POWER in waveform.channels:
-        energy = Figure.unknown("J", missing if summary.current.missing else "the voltage has gaps")
-    else:
-        energy = Figure.unknown("J", _NO_VOLTAGE)
-    return figures | {"waveform.energy": energy}
+        current.mean,
+        current.count / waveform.rate_hz,
+        by_range=charge_by_range(meter, columns.mean),
+    ).without({Source.EDGE_TIMING})
+    notes = [tolerance_note(budget) if budget.possible_offset else None]
+    if current.missing:
+        notes.append(f"of the {format_percent(current.count / length)} of the time with samples")
+    mean = budget.without({Source.VOLTAGE, Source.TIMEBASE}).estimate(current.mean)
+    found.add("waveform.mean_current", mean, current.count, *notes)
+    if meter.power_only:
+        found.add_unknown(["waveform.mean_current"], POWER_ONLY)
+    if Channel.POWER in waveform.channels:
+        energy_j = waveform.statistics(Channel.POWER, 0, length).total / waveform.rate_hz
+        energy = budget.estimate(energy_j)
+        if current.missing:  # The gaps can only add to it.
+            energy = energy.shifted(0.0, np.inf)
+        found.add("waveform.energy", energy, current.count, *notes)

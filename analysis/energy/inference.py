@@ -1,135 +1,170 @@
 """The headline figures: the energy and power of one inference."""
 
 import math
-from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.energy.results import FIGURE_UNITS
-from analysis.energy.steady_power import Level, below_noise_floor
-from analysis.energy.windows import Settling, window_energies
-from analysis.formatting import join_words
+from analysis.energy.findings import Findings, tolerance_note
+from analysis.energy.steady_power import SteadyLevel, below_noise_floor, burden_factors
+from analysis.energy.windows import Settling, WindowEnergies
 from core.figure import Figure
-from core.samples import Channel, Waveform
+from core.samples import Channel, GapCause, Waveform
 from core.units import format_quantity
-from metrics.energy import median_error
-from metrics.uncertainty import COVERAGE_FACTOR, Budget, Source, energy_budget
+from metrics.energy import median_error, standard_error
+from metrics.estimate import COVERAGE_FACTOR, Estimate, Source
+from metrics.uncertainty import Budget, ChargeByRange, charge_by_range, energy_budget
 from recordings.contents import Phase, Setup, WindowMethod
 
-_NAMES = ("energy.per_inference", "energy.above_idle", "power.mean", "power.peak")
-# An offset is in the idle level as much as in the window, so it leaves their difference.
-_OFFSETS = (Source.OFFSET, Source.COMMON_MODE)
+INFERENCE_FIGURES = (
+    *("energy.per_inference", "energy.mean_per_inference", "energy.above_idle"),
+    *("power.mean", "power.peak"),
+)
+_LEAST_PEAK_RATE_HZ = 50e3  # Behind a board's decoupling, a peak lasts some tens of microseconds.
+_MOST_CLIPPED_FOR_MEDIAN = 0.1
+_RANGE_WINDOWS, _RANGE_SAMPLES = 9, 100_000  # Enough to tell which ranges hold the charge.
+_HOW_FOUND = {
+    WindowMethod.TIMING: "aligned on the current by their known timing, with no marker wire",
+    WindowMethod.TRANSMIT_LINE: "placed by the board's transmit line and its reported cycles",
+}
 
 
-@dataclass(frozen=True)
-class InferenceEnergy:
-    figures: dict[str, Figure]
-    method: str | None = None
-    budget: Budget | None = None
-
-
-def _unknown(reason: str) -> dict[str, Figure]:
-    return {name: Figure.unknown(FIGURE_UNITS[name], reason) for name in _NAMES}
-
-
-def _headline_rows(rows: NDArray[Any]) -> NDArray[Any]:
+def _headline_rows(rows: NDArray[Any]) -> NDArray[np.bool_]:
     """Bursts are recorded where one inference spans too few samples, so they come first."""
-    rows = rows[rows["start"] >= 0]
-    phase = Phase.BURST if (rows["phase"] == Phase.BURST).any() else Phase.TIMING
-    return rows.compress(rows["phase"] == phase)
+    bursts = (rows["start"] >= 0) & (rows["phase"] == Phase.BURST)
+    chosen = bursts if bursts.any() else (rows["start"] >= 0) & (rows["phase"] == Phase.TIMING)
+    return np.asarray(chosen)
 
 
-def inference_energy(
-    waveform: Waveform, all_rows: NDArray[Any], setup: Setup, idle: Level | None, settling: Settling
-) -> InferenceEnergy:
+def add_inference_energy(
+    found: Findings,
+    waveform: Waveform,
+    rows: NDArray[Any],
+    windows: WindowEnergies,
+    setup: Setup,
+    idle: SteadyLevel | None,
+    settling: Settling,
+) -> tuple[str | None, Budget | None]:
+    """Returns the method in words, and the budget of the median."""
     assert setup.meter is not None
-    rows = _headline_rows(all_rows)
-    if len(rows) == 0:
-        return InferenceEnergy(_unknown("no timed inference has a window in the waveform"))
-    windows = window_energies(waveform, rows, settling)
-    whole = ~np.isnan(windows.energy_j)
-    voided = {"energy.voided_windows": Figure(int((~whole).sum()), "", n=len(rows))}
-    if not whole.any():
-        return InferenceEnergy(_unknown("every window has lost or clipped samples") | voided)
-    rows, energies_j, count = rows[whole], windows.energy_j[whole], int(whole.sum())
-    durations_s, lengths = windows.duration_s[whole], rows["stop"] - rows["start"]
-    mean_w = float(energies_j.sum() / durations_s.sum())
-    first, last = int(rows["start"].min()), int(rows["stop"].max())
-    current_a = mean_w / waveform.statistics(Channel.VOLTAGE, first, last).mean
+    chosen = _headline_rows(rows)
+    if not chosen.any():
+        names = (*INFERENCE_FIGURES, "energy.voided_windows")
+        found.add_unknown(names, "no timed inference has a window in the waveform")
+        return None, None
+    whole = chosen & ~np.isnan(windows.energy_j)
+    count, voided = int(whole.sum()), rows[chosen & ~whole]
+    found.figures["energy.voided_windows"] = Figure(len(voided), "", n=count + len(voided))
+    if not count:
+        found.add_unknown(INFERENCE_FIGURES, "every window has lost or clipped samples")
+        return None, None
+    rows, energies_j, durations_s = rows[whole], windows.energy_j[whole], windows.duration_s[whole]
+    lengths = rows["stop"] - rows["start"]
+    current_a = float(np.average(windows.current_a[whole], weights=lengths))
     if reason := below_noise_floor(setup, current_a, lengths.sum()):
-        return InferenceEnergy(_unknown(reason) | voided)
+        found.add_unknown(INFERENCE_FIGURES, reason)
+        return None, None
 
-    energy_j = float(np.median(energies_j))
-    scatter_j = median_error(energies_j)
-    window_s = float(np.median(lengths)) / waveform.rate_hz
-    budget = energy_budget(setup.meter, setup.rail, current_a, window_s, scatter_j / energy_j)
-    note = _unknown_terms_note(budget)
+    median_j, mean_w = float(np.median(energies_j)), float(energies_j.sum() / durations_s.sum())
+    budget = energy_budget(
+        setup.meter,
+        setup.rail,
+        current_a,
+        float(np.median(lengths)) / waveform.rate_hz,
+        median_error(energies_j) / median_j if median_j else None,
+        _charge_by_range(waveform, rows, setup),
+        setup.window_uncertainty_s,
+    )
+    note, clipped = tolerance_note(budget), _clipped_count(waveform, voided)
+    off_scale = f"a lower bound, since {clipped:,} windows went off scale" if clipped else None
+
+    def add(name: str, estimate: Estimate, bound_note: str | None) -> None:
+        bounded = estimate.shifted(0.0, math.inf) if bound_note else estimate
+        found.add(name, bounded, count, bound_note, note)
+
+    moves_median = clipped > _MOST_CLIPPED_FOR_MEDIAN * count
+    add("energy.per_inference", budget.estimate(median_j), off_scale if moves_median else None)
+    mean = budget.without({Source.SCATTER}).estimate(float(energies_j.mean()))
+    add("energy.mean_per_inference", mean.with_scatter(standard_error(energies_j) or 0), off_scale)
     power_budget = budget.without({Source.TIMEBASE})
-    peak_w = float(windows.peak_w[whole].max())
-    figures = {
-        "energy.per_inference": Figure(
-            energy_j, "J", budget.half_width(energy_j), count, note=note
-        ),
-        "energy.above_idle": _above_idle(energies_j, durations_s, idle, budget),
-        "power.mean": Figure(mean_w, "W", power_budget.half_width(mean_w), count, note=note),
-        "power.peak": _peak(
-            Figure(peak_w, "W", power_budget.half_width(peak_w), count),
-            noise_w=(setup.meter.noise_a or 0) * mean_w / current_a,
-            sample_count=int(lengths.sum()),
-            rate_hz=waveform.rate_hz,
-        ),
-    }
-    return InferenceEnergy(figures | voided, _method(rows, setup, settling), budget)
+    add("power.mean", power_budget.estimate(mean_w), off_scale)
+    _add_above_idle(found, energies_j, durations_s, idle, budget, setup)
+
+    peak = power_budget.estimate(float(np.nanmax(windows.peak_w[chosen])))
+    # The highest of many samples is lifted by about the largest noise excursion among them.
+    noise_w = (setup.meter.range_at(current_a).noise_a or 0) * mean_w / current_a
+    peak = peak.with_scatter(noise_w * math.sqrt(2 * math.log(lengths.sum())) / COVERAGE_FACTOR)
+    rate = format_quantity(waveform.rate_hz, "S/s")
+    if off_scale or waveform.rate_hz < _LEAST_PEAK_RATE_HZ:
+        add("power.peak", peak, off_scale or f"a lower bound, since {rate} misses short peaks")
+    else:
+        found.add("power.peak", peak, count, f"the highest sample at {rate}", note)
+    return _method(rows, setup, settling), budget
 
 
-def _unknown_terms_note(budget: Budget) -> str | None:
-    if not budget.unknown_sources:
-        return None
-    lacking = join_words(budget.unknown_sources)
-    return f"uncertainty unknown, since no tolerance was recorded for {lacking}"
+def _charge_by_range(waveform: Waveform, rows: NDArray[Any], setup: Setup) -> ChargeByRange:
+    if setup.meter is None or not setup.meter.ranges:
+        return ()
+    some = rows[:: len(rows) // _RANGE_WINDOWS + 1]
+    columns = [
+        waveform.envelope(Channel.CURRENT, row["start"], row["stop"], _RANGE_SAMPLES).mean
+        for row in some
+    ]
+    return charge_by_range(setup.meter, np.concatenate(columns))
 
 
-def _above_idle(
+def _clipped_count(waveform: Waveform, voided: NDArray[Any]) -> int:
+    if not len(voided):
+        return 0
+    gaps = waveform.gaps(int(voided["start"].min()), int(voided["stop"].max()))
+    clipped = np.array([(g.start, g.stop) for g in gaps if g.cause is GapCause.CLIPPED], np.int64)
+    starts, stops = clipped.reshape(-1, 2).T
+    ended_before = np.searchsorted(stops, voided["start"], "right")
+    return int((np.searchsorted(starts, voided["stop"]) > ended_before).sum())
+
+
+def _add_above_idle(
+    found: Findings,
     energies_j: NDArray[np.float64],
     durations_s: NDArray[np.float64],
-    idle: Level | None,
-    gross_budget: Budget,
-) -> Figure:
-    if idle is None:
-        return Figure.unknown("J", "no idle phase was recorded")
-    above_j = energies_j - idle.power_w * durations_s
-    value_j = float(np.median(above_j))
-    scatter_j = math.hypot(median_error(above_j), idle.error_w * float(np.median(durations_s)))
+    idle: SteadyLevel | None,
+    gross: Budget,
+    setup: Setup,
+) -> None:
+    meter = setup.meter
+    if idle is None or meter is None:
+        found.add_unknown(["energy.above_idle"], "no idle phase was recorded")
+        return
+    idle_w = idle.power_w * float(burden_factors(setup, idle.current_a))
+    above_j, duration_s = energies_j - idle_w * durations_s, float(np.median(durations_s))
+    value_j, idle_j = float(np.median(above_j)), idle_w * duration_s
+    scatter_j = math.hypot(median_error(above_j), idle.error_w * duration_s)
     if value_j <= COVERAGE_FACTOR * scatter_j:
-        return Figure.unknown("J", "idle power is not below active power")
-    terms = gross_budget.without(_OFFSETS).terms | {Source.SCATTER: scatter_j / value_j}
-    if quantisation := terms.get(Source.QUANTISATION):
-        # Both levels are rounded, and the error is now a share of their difference.
-        gross_j = float(np.median(energies_j))
-        terms[Source.QUANTISATION] = quantisation * math.sqrt(2) * gross_j / value_j
-    return Figure(value_j, "J", Budget(terms).half_width(value_j), len(above_j))
-
-
-def _peak(peak: Figure, noise_w: float, sample_count: int, rate_hz: float) -> Figure:
-    note = f"the highest sample at {format_quantity(rate_hz, 'S/s')}; shorter peaks are not seen"
-    if peak.uncertainty is None:
-        return replace(peak, note=note)
-    # The highest of many samples is lifted by about the largest noise excursion among them.
-    excursion_w = noise_w * math.sqrt(2 * math.log(sample_count))
-    return replace(peak, uncertainty=peak.uncertainty + excursion_w, note=note)
+        found.add_unknown(["energy.above_idle"], "idle power is not below active power")
+        return
+    active_a = idle.current_a * (value_j + idle_j) / idle_j if idle_j else math.inf
+    if meter.range_at(active_a) == meter.range_at(idle.current_a):
+        # One range's offset is in both levels, so it leaves their difference. Rounding does not.
+        gone = {Source.OFFSET, Source.COMMON_MODE, Source.QUANTISATION, Source.SCATTER}
+        rounding = gross.terms.get(Source.QUANTISATION) or 0.0
+        above = gross.without(gone).estimate(value_j)
+        above = above.with_scatter(rounding * math.sqrt(2) * (value_j + idle_j))
+    else:
+        of_idle = energy_budget(
+            meter, setup.rail, idle.current_a, idle.sample_count / meter.rate_hz
+        )
+        above = gross.without({Source.SCATTER}).estimate(value_j + idle_j) - of_idle.estimate(
+            idle_j
+        )
+    found.add("energy.above_idle", above.with_scatter(scatter_j), len(above_j))
 
 
 def _method(rows: NDArray[Any], setup: Setup, settling: Settling) -> str:
     assert setup.meter is not None
     per_window = int(np.median(rows["count"]))
     content = "one inference" if per_window == 1 else f"{per_window:,} back-to-back inferences"
-    found = (
-        "aligned on the current by their known timing, with no marker wire"
-        if setup.window_method is WindowMethod.TIMING
-        else "taken from the marker"
-    )
+    found = _HOW_FOUND.get(setup.window_method or WindowMethod.MARKER, "taken from the marker")
     windows = "1 window" if len(rows) == 1 else f"{len(rows):,} windows"
     tail_s = settling.tail_samples / setup.meter.rate_hz
     tail = (

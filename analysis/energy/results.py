@@ -1,30 +1,17 @@
 """What the energy analysis finds."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.equipment import MeterFacts, RailFacts
 from core.figure import Figure
+from core.workload import LayerFacts
+from metrics.estimate import Estimate
 from metrics.uncertainty import Budget
 
-# Every analysis has each of these, known or not.
-FIGURE_UNITS = {
-    "energy.per_inference": "J",
-    "energy.above_idle": "J",
-    "energy.voided_windows": "",
-    "power.mean": "W",
-    "power.peak": "W",
-    "power.idle": "W",
-    "power.standing": "W",
-    "power.compute": "W",
-    "power.memory_access": "W",
-    "waveform.samples": "",
-    "waveform.duration": "s",
-    "waveform.mean_current": "A",
-    "waveform.energy": "J",
-}
+FIGURE_UNITS: dict[str, str] = {}
 
 
 @dataclass(frozen=True)
@@ -36,6 +23,19 @@ class AveragedInference:
     power_w: NDArray[np.float64] | None
     duration_s: float
     windows: int
+
+
+@dataclass(frozen=True)
+class LayerTime:
+    """One layer by the board's cycle stamps, which need no meter."""
+
+    facts: LayerFacts
+    cycles: float
+    duration_s: float | None
+
+    @property
+    def cycles_per_mac(self) -> float | None:
+        return self.cycles / self.facts.macs if self.facts.macs else None
 
 
 @dataclass(frozen=True)
@@ -51,6 +51,8 @@ class LayerEnergy:
     cycles_per_mac: float | None
     energy: Figure
     share: Figure  # Of the inference's energy. The meter's gain error cancels here.
+    members: range  # Positions in `EnergyAnalysis.layer_times`.
+    estimate: Estimate  # Of `energy`.
 
     @property
     def grouped(self) -> bool:
@@ -64,6 +66,10 @@ class EnergyAnalysis:
     budget: Budget | None = None  # Of energy.per_inference.
     average: AveragedInference | None = None
     layers: tuple[LayerEnergy, ...] = ()
+    layer_times: tuple[LayerTime, ...] = ()
     reference_loads: tuple[tuple[str, Figure], ...] = ()  # Their power, behind the power split.
-    meter: MeterFacts | None = None
-    rail: RailFacts | None = None
+    estimates: Mapping[str, Estimate] = field(default_factory=dict)  # Behind the known figures.
+    # Per inference, for every row of the session. NaN where its window is absent or voided.
+    row_energies_j: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    row_uncertainties_j: NDArray[np.float64] = field(default_factory=lambda: np.empty(0))
+    warnings: tuple[str, ...] = ()

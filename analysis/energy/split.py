@@ -5,6 +5,7 @@ from core.figure import Figure
 from core.samples import Waveform
 from recordings.contents import Phase, Setup, Span
 
+SPLIT_FIGURES = ("power.standing", "power.compute", "power.memory_access")
 _SLEEP, _ARITHMETIC = "sleep", "register-only arithmetic"
 _LOADS = {
     Phase.LOAD_SLEEP: _SLEEP,

@@ -1,24 +1,28 @@
-"""Steady power levels: idle, and the reference loads."""
+"""Steady power levels: idle, sleep and the reference loads."""
 
 import math
 from dataclasses import dataclass
 
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
 from core.figure import Figure
 from core.samples import Channel, Waveform
 from core.units import format_quantity
-from metrics.uncertainty import Source, energy_budget, noise_floor_a
+from metrics.estimate import Estimate, Source
+from metrics.uncertainty import energy_budget, noise_floor_a
 from recordings.contents import Phase, Setup, Span
 
 
 @dataclass(frozen=True)
-class Level:
-    power_w: float
+class SteadyLevel:
+    power_w: float  # As the waveform gives it, before `burden_factors`.
     current_a: float
     sample_count: int
     error_w: float  # The standard error that noise leaves in the mean.
 
 
-def measure_level(waveform: Waveform, spans: tuple[Span, ...], phase: Phase) -> Level | None:
+def measure_level(waveform: Waveform, spans: tuple[Span, ...], phase: Phase) -> SteadyLevel | None:
     """The mean over a phase's spans. A level is steady, so lost samples do not void it."""
     ranges = [(span.start, span.stop) for span in spans if span.phase is phase]
     powers = [waveform.statistics(Channel.POWER, *bounds) for bounds in ranges]
@@ -27,12 +31,23 @@ def measure_level(waveform: Waveform, spans: tuple[Span, ...], phase: Phase) -> 
         return None
     charge = sum(waveform.statistics(Channel.CURRENT, *bounds).total for bounds in ranges)
     squares = sum(power.count * power.deviation**2 for power in powers if power.count)
-    return Level(
+    return SteadyLevel(
         sum(power.total for power in powers) / count,
         charge / count,
         count,
         math.sqrt(squares) / count,
     )
+
+
+def burden_factors(setup: Setup, currents_a: ArrayLike) -> NDArray[np.float64]:
+    """The board's power over the waveform's, which takes one burden for all of a meter's ranges."""
+    meter, rail, sizes_a = setup.meter, setup.rail, np.abs(np.asarray(currents_a, np.float64))
+    if meter is None or rail is None or meter.measures_voltage or not meter.ranges:
+        return np.ones_like(sizes_a)
+    held = np.searchsorted([each.top_a for each in meter.ranges[:-1]], sizes_a)
+    burdens_ohm = np.array([each.burden_ohm for each in meter.ranges])[held]
+    board_v = rail.voltage_v - burdens_ohm * sizes_a
+    return np.asarray(board_v / (rail.voltage_v - meter.burden_ohm * sizes_a))
 
 
 def below_noise_floor(setup: Setup, current_a: float, sample_count: float) -> str | None:
@@ -45,12 +60,17 @@ def below_noise_floor(setup: Setup, current_a: float, sample_count: float) -> st
     return None
 
 
-def level_figure(level: Level, setup: Setup) -> Figure:
-    if reason := below_noise_floor(setup, level.current_a, level.sample_count):
-        return Figure.unknown("W", reason)
+def level_estimate(level: SteadyLevel, setup: Setup) -> Estimate:
+    """For a level above the noise floor."""
     assert setup.meter is not None
     duration_s = level.sample_count / setup.meter.rate_hz
     budget = energy_budget(
         setup.meter, setup.rail, level.current_a, duration_s, level.error_w / level.power_w
     ).without({Source.EDGE_TIMING, Source.TIMEBASE})
-    return Figure(level.power_w, "W", budget.half_width(level.power_w), level.sample_count)
+    return budget.estimate(level.power_w * float(burden_factors(setup, level.current_a)))
+
+
+def level_figure(level: SteadyLevel, setup: Setup) -> Figure:
+    if reason := below_noise_floor(setup, level.current_a, level.sample_count):
+        return Figure.unknown("W", reason)
+    return level_estimate(level, setup).figure("W", level.sample_count)

@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.energy.averaging import mean_around, whole_single_windows
-from analysis.energy.steady_power import Level
+from analysis.energy.steady_power import SteadyLevel, burden_factors
 from core.samples import Channel, Waveform
 from metrics.energy import lag_samples
-from recordings.contents import Phase
+from metrics.uncertainty import energy_budget
+from recordings.contents import Phase, Setup
 
 _TAIL_TIME_CONSTANTS = 8  # Leaves 0.03 % of the delayed charge.
 _USABLE_QUIET = 0.8  # Keeps clear of the UART traffic that follows the quiet time.
@@ -33,11 +34,12 @@ class WindowEnergies:
 
     energy_j: NDArray[np.float64]
     duration_s: NDArray[np.float64]
-    peak_w: NDArray[np.float64]
+    current_a: NDArray[np.float64]  # The mean.
+    peak_w: NDArray[np.float64]  # Of the samples present, also in a voided window.
 
 
 def find_settling(
-    waveform: Waveform, rows: NDArray[Any], idle: Level | None, quiet_s: float
+    waveform: Waveform, rows: NDArray[Any], idle: SteadyLevel | None, quiet_s: float
 ) -> Settling:
     """No tail, unless the board is known to have rested at a known level after each window."""
     longest = int(_USABLE_QUIET * quiet_s * waveform.rate_hz)
@@ -55,23 +57,62 @@ def find_settling(
     return Settling(idle.power_w, tail, lag)
 
 
-def window_energies(waveform: Waveform, rows: NDArray[Any], settling: Settling) -> WindowEnergies:
+def window_energies(
+    waveform: Waveform, rows: NDArray[Any], setup: Setup, settling: Settling
+) -> WindowEnergies:
     has_window = (rows["start"] >= 0) & (rows["stop"] > rows["start"])
     placed = rows[has_window]
     sums = waveform.windows(Channel.POWER, placed["start"], placed["stop"] + settling.tail_samples)
     energy_j = (sums.total - settling.idle_w * settling.tail_samples) / waveform.rate_hz
+    window_s = (placed["stop"] - placed["start"]) / waveform.rate_hz
+    current_a = energy_j / window_s
+    if len(placed):
+        span = int(placed["start"].min()), int(placed["stop"].max())
+        current_a /= waveform.statistics(Channel.VOLTAGE, *span).mean or np.nan
     # A batch's window also holds the copies that restore the input between its inferences.
     counted = (placed["count"] > 1) & (placed["cycles"] > 0) & (placed["window_cycles"] > 0)
     inferring = np.where(counted, placed["cycles"] / np.maximum(placed["window_cycles"], 1), 1.0)
     share = inferring / placed["count"]
 
-    def by_row(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    def by_row(values: NDArray[np.float64], voids: bool = True) -> NDArray[np.float64]:
         spread = np.full(len(rows), np.nan)
-        spread[has_window] = np.where(sums.missing == 0, values, np.nan)
+        spread[has_window] = np.where(voids & (sums.missing > 0), np.nan, values)
         return spread
 
     return WindowEnergies(
-        energy_j=by_row(energy_j * share),
-        duration_s=by_row((placed["stop"] - placed["start"]) / waveform.rate_hz * share),
-        peak_w=by_row(sums.maximum),
+        energy_j=by_row(energy_j * share * burden_factors(setup, current_a)),
+        duration_s=by_row(window_s * share),
+        current_a=by_row(current_a),
+        peak_w=by_row(sums.maximum, voids=False),
     )
+
+
+def row_uncertainties_j(
+    energies_j: NDArray[np.float64],
+    currents_a: NDArray[np.float64],
+    rows: NDArray[Any],
+    setup: Setup,
+) -> NDArray[np.float64]:
+    """The 95 % half-width of each row's energy, which has no other window to average with."""
+    meter, known = setup.meter, ~np.isnan(energies_j)
+    assert meter is not None
+    currents_a, windows_s = currents_a[known], (rows["stop"] - rows["start"])[known] / meter.rate_hz
+    # Rows that are alike to within 1 % share a budget, so that a million rows need only a few.
+    likeness = np.rint(100 * np.log(currents_a)) + 1j * np.rint(100 * np.log(windows_s))
+    _, firsts, kinds = np.unique(likeness, return_index=True, return_inverse=True)
+    relative = []
+    for current_a, window_s in zip(currents_a[firsts], windows_s[firsts], strict=True):
+        noise_a = (meter.range_at(current_a).noise_a or 0) / np.sqrt(window_s * meter.rate_hz)
+        budget = energy_budget(
+            meter,
+            setup.rail,
+            current_a,
+            window_s,
+            noise_a / current_a,
+            (),
+            setup.window_uncertainty_s,
+        )
+        relative.append(budget.expanded)
+    half_widths_j = np.full(len(energies_j), np.nan)
+    half_widths_j[known] = energies_j[known] * np.array(relative, np.float64)[kinds]
+    return half_widths_j

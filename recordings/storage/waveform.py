@@ -105,7 +105,7 @@ class View:
         return Envelope(edges, low, mean, high)
 
     def windows(
-        self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64]
+        self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64], extremes: bool
     ) -> WindowStatistics:
         lengths = np.maximum(stops - starts, 0)
         counts, totals = np.zeros(len(starts), np.int64), np.zeros(len(starts))
@@ -115,20 +115,24 @@ class View:
             counts[index], totals[index] = one.count, one.total
             minima[index], maxima[index] = one.minimum, one.maximum
         short = np.flatnonzero((lengths > 0) & (lengths <= _SCAN_SAMPLES))
-        short = short[np.argsort(starts[short])]
+        short = short[np.argsort(starts[short], kind="stable")]
         batch_starts = np.flatnonzero(np.diff(starts[short] // _BATCH_SAMPLES)) + 1
         for batch in np.split(short, batch_starts) if len(short) else ():
             first = starts[batch[0]]
             # One sample more, since reduceat takes no index past the last.
             values = self.samples(channel, first, stops[batch].max() + 1)
             cuts = np.column_stack((starts[batch], stops[batch])).ravel() - first
-            minima[batch] = np.fmin.reduceat(values, cuts)[::2]
-            maxima[batch] = np.fmax.reduceat(values, cuts)[::2]
+            if extremes:
+                minima[batch] = np.fmin.reduceat(values, cuts)[::2]
+                maxima[batch] = np.fmax.reduceat(values, cuts)[::2]
             counts[batch] = lengths[batch]
-            if (lost := np.isnan(values)).any():
+            sums = np.add.reduceat(values, cuts)[::2]
+            if np.isnan(sums).any():
+                lost = np.isnan(values)
                 values[lost] = 0
                 counts[batch] -= np.add.reduceat(lost, cuts, dtype=np.int64)[::2]
-            totals[batch] = np.add.reduceat(values, cuts)[::2]
+                sums = np.add.reduceat(values, cuts)[::2]
+            totals[batch] = sums
         return WindowStatistics(counts, lengths - counts, totals, minima, maxima)
 
     def runs(self, name: str, start: int, stop: int) -> Runs:
@@ -167,10 +171,12 @@ class SessionWaveform:
         """What lies beyond either end of the time axis counts as missing."""
         return self._use(lambda view: view.statistics(channel, start, stop))
 
-    def windows(self, channel: Channel, starts: ArrayLike, stops: ArrayLike) -> WindowStatistics:
+    def windows(
+        self, channel: Channel, starts: ArrayLike, stops: ArrayLike, extremes: bool = True
+    ) -> WindowStatistics:
         """The statistics of many ranges at once."""
         edges = np.asarray(starts, np.int64), np.asarray(stops, np.int64)
-        return self._use(lambda view: view.windows(channel, *edges))
+        return self._use(lambda view: view.windows(channel, *edges, extremes))
 
     def envelope(self, channel: Channel, start: int, stop: int, columns: int) -> Envelope:
         """Of the part of the range that lies on the time axis."""

@@ -1,19 +1,23 @@
-"""Energy and power, where they go, and what they mean for a battery."""
+"""Energy and power, and where they go."""
 
 from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import partial
 
-from analysis.energy.results import AveragedInference, LayerEnergy
+from analysis.energy.results import AveragedInference, EnergyAnalysis, LayerEnergy
+from analysis.energy.split import SPLIT_FIGURES
 from analysis.formatting import format_percent
 from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
-from metrics.uncertainty import Source
+from core.units import format_quantity
+from core.workload import LayerFacts
+from metrics.estimate import Source
 from recordings.contents import Origin
-from reports.document import Block, Cell, Paragraph, Plot, Section, Table, Tone, section
+from reports.document import Block, Cell, Plot, Section, Table, Tone, section
 from reports.plots.current import average_plot, current_plots
 from reports.plots.data import PlotData
 from reports.tables import (
+    NumberColumn,
     Sessions,
     by_session,
     figure_column,
@@ -27,10 +31,10 @@ from reports.tables import (
 )
 
 _OF_AN_INFERENCE = (
-    *("energy.per_inference", "energy.above_idle", "efficiency.tops_per_watt"),
-    *("power.mean", "power.peak", "power.idle"),
+    *("energy.per_inference", "energy.mean_per_inference", "energy.above_idle"),
+    *("efficiency.tops_per_watt", "power.mean", "power.peak"),
 )
-_IN_THE_FIELD = ("energy.per_decision", "battery.life")
+_BETWEEN_INFERENCES = ("power.idle", "power.sleep", "energy.wake")
 _OF_THE_RECORDING = (
     "waveform.samples",
     "waveform.duration",
@@ -38,7 +42,8 @@ _OF_THE_RECORDING = (
     "waveform.energy",
 )
 _MOST_PLOTS = 4
-SPLIT = ("power.standing", "power.compute", "power.memory_access")
+_PRUNED_FROM = 0.2  # Quantising alone leaves a few zeros.
+SPLIT = SPLIT_FIGURES
 
 
 def energy_section(evaluation: Evaluation) -> Section:
@@ -50,13 +55,19 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
     recorded = [one for one in sessions if one.analysis.overview is not None]
     if not recorded:
         return
-    yield from figure_tables(sessions, _OF_AN_INFERENCE)
+    # A recorded application has no figure of an inference unless a line marks it.
+    inferring = [
+        one for one in recorded if one.analysis.setup.model or len(one.analysis.inferences)
+    ]
+    on_bench = [one for one in inferring if one.analysis.setup.origin is not Origin.IMPORTED]
+    yield from figure_tables(inferring, _OF_AN_INFERENCE)
     yield from session_plots(current_plots, recorded)
-    yield unknown_figures("", sessions, _OF_AN_INFERENCE)
-    yield by_session("", sessions, lambda one: [one.analysis.energy.method, _largest_term(one)])
-    yield from figure_tables(sessions, _IN_THE_FIELD, "In the field")
-    if evaluation.requirements.battery:
-        yield unknown_figures("", sessions, ["battery.life"])
+    yield unknown_figures("", inferring, _OF_AN_INFERENCE)
+    yield by_session("", recorded, _method)
+    yield from figure_tables(on_bench, _BETWEEN_INFERENCES, "Between inferences")
+    yield unknown_figures(
+        "", [one for one in on_bench if one.analysis.setup.model], _BETWEEN_INFERENCES
+    )
     # A bench's recording is mostly its own pauses and traffic.
     recorded = [
         one
@@ -66,12 +77,22 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield from figure_tables(recorded, _OF_THE_RECORDING, "The whole recording")
 
 
-def _largest_term(session: SessionEvaluation) -> str | None:
-    budget = session.analysis.energy.budget
-    if budget is None or budget.expanded is None:
-        return None
-    margin = format_percent(budget.expanded)
-    return f"The energy is good to ± {margin}; the largest term is {budget.largest}."
+def _method(session: SessionEvaluation) -> Iterator[str | None]:
+    budget, meter = session.analysis.energy.budget, session.analysis.setup.meter
+    yield session.analysis.energy.method
+    if budget and budget.expanded is not None:
+        margin = format_percent(budget.expanded)
+        yield f"The energy is good to ± {margin}; the largest term is {budget.largest}."
+    for each in meter.calibrations if meter else ():
+        resistor, point = (
+            format_quantity(each.resistor_ohm, "Ω"),
+            format_quantity(each.current_a, "A", 3),
+        )
+        yield (
+            f"The meter was calibrated on {each.date:%Y-%m-%d} at {point}, with {resistor} "
+            f"± {100 * each.resistor_tolerance:g} %. Readings in that range are divided by "
+            f"{each.gain:.4f}."
+        )
 
 
 def budget_table(sessions: Sessions) -> Table:
@@ -126,15 +147,9 @@ def layers_section(evaluation: Evaluation) -> Section:
 def layer_blocks(sessions: Sessions, plotted: Container[str] = ()) -> Iterator[Block]:
     for session in sessions:
         layers, average = session.analysis.energy.layers, session.analysis.energy.average
-        if len(layers) == 1 and layers[0].grouped:
-            yield Paragraph(
-                f"The layers of {session.name} are too short for the meter or the board's "
-                "decoupling to tell apart."
-            )
-            continue
-        if layers:
-            yield _layer_table(titled("Energy by layer", session, sessions), layers)
-        if layers and average and session.name in plotted:
+        if session.analysis.energy.layer_times:
+            yield _layer_table(titled("By layer", session, sessions), session.analysis.energy)
+        if len(layers) > 1 and average and session.name in plotted:
             caption = f"The current of {session.name}, with the bands of the table above."
             yield Plot(partial(_layer_plots, average, layers), caption)
 
@@ -150,31 +165,48 @@ def split_blocks(sessions: Sessions) -> Iterator[Block]:
         yield _loads_table(split)
 
 
-def _layer_table(title: str, layers: tuple[LayerEnergy, ...]) -> Table:
-    share_title, shares = figure_column("Share", [one.share for one in layers], "memory.ram_share")
-    shaded = [
-        replace(cell, shade=one.share.value or 0) for cell, one in zip(shares, layers, strict=True)
+def layer_shape(layer: LayerFacts) -> str:
+    """Its output's shape, and the share of its weights that pruning has set to zero."""
+    shape = " × ".join(map(str, layer.output_shape or ()))
+    is_pruned = (layer.sparsity or 0) >= _PRUNED_FROM
+    return f"{shape}, {format_percent(layer.sparsity or 0)} zeros" if is_pruned else shape
+
+
+def _layer_table(title: str, energy: EnergyAnalysis) -> Table:
+    """A row for each layer. A group's energy stands in the row of its first layer."""
+    times, groups = energy.layer_times, energy.layers
+    columns = [
+        plain_column("Layer", (one.facts.name for one in times)),
+        plain_column("Output", (layer_shape(one.facts) for one in times)),
+        figure_column("Time", [Figure(one.duration_s, "s") for one in times]),
+        plain_column("MACs", (one.facts.macs or "" for one in times)),
+        plain_column(
+            "Cycles per MAC",
+            (f"{one.cycles_per_mac:.2f}" if one.cycles_per_mac else "" for one in times),
+        ),
     ]
-    names = (f"{one.name}{' *' if one.grouped else ''}" for one in layers)
-    return from_columns(
-        title,
-        [
-            plain_column("Band", map(str, range(1, len(layers) + 1))),
-            plain_column("Layer", names),
-            figure_column("Time", [Figure(one.duration_s, "s") for one in layers]),
-            figure_column("MACs", [Figure(one.macs, "") for one in layers]),
-            plain_column(
-                "Cycles per MAC",
-                (f"{one.cycles_per_mac:.2f}" if one.cycles_per_mac else "" for one in layers),
-            ),
-            figure_column("Energy", [one.energy for one in layers]),
-            (share_title, shaded),
-        ],
-        "* Layers too short for the meter or the board's decoupling are grouped."
-        if any(one.grouped for one in layers)
-        else "",
-        text_columns=2,
+    if not groups:
+        return from_columns(title, columns, text_columns=2)
+
+    def by_layer(column: NumberColumn, filler: str) -> NumberColumn:
+        pairs = zip(column[1], groups, strict=True)
+        rest = Cell(filler, Tone.MUTED)
+        return column[0], [c for cell, g in pairs for c in (cell, *[rest] * (len(g.members) - 1))]
+
+    header, shares = figure_column("Share", [one.share for one in groups], "memory.ram_share")
+    shaded = [
+        replace(cell, shade=one.share.value or 0) for cell, one in zip(shares, groups, strict=True)
+    ]
+    columns = [
+        by_layer(plain_column("Band", range(1, len(groups) + 1)), ""),
+        *columns,
+        by_layer(figure_column("Energy", [one.energy for one in groups]), "↑"),
+        by_layer((header, shaded), ""),
+    ]
+    grouped = (
+        "↑ Too short for the meter or the board's decoupling, so counted with the layer above."
     )
+    return from_columns(title, columns, grouped * any(one.grouped for one in groups), 3)
 
 
 def _loads_table(sessions: Sessions) -> Table:

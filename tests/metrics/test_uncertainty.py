@@ -6,7 +6,8 @@ import pytest
 
 from core.equipment import Identity, MeterFacts, RailFacts
 from metrics.energy import median_error
-from metrics.uncertainty import Source, difference_half_width, energy_budget, noise_floor_a
+from metrics.estimate import Source
+from metrics.uncertainty import energy_budget, noise_floor_a
 
 RAIL = RailFacts(3.3, tolerance_v=0.0005 * 3.3 + 0.010)
 
@@ -69,9 +70,15 @@ def test_noise_floor_is_the_offset_and_what_noise_leaves():
 
 def test_a_shared_error_scales_the_difference_and_not_the_values():
     meter = replace(GOOD, gain_tolerance=0.1 * math.sqrt(3))
-    budget = energy_budget(meter, RAIL, 0.02, 0.032).without(set(Source) - {Source.GAIN})
-    assert difference_half_width((4, budget), (3, budget), []) == pytest.approx(1.0)
-    assert difference_half_width((4, budget), (3, budget), [Source.GAIN]) == pytest.approx(0.2)
+
+    def estimate(value, serial):
+        unit = replace(meter, identity=Identity("Any", "scope", serial))
+        budget = energy_budget(unit, RAIL, 0.02, 0.032).without(set(Source) - {Source.GAIN})
+        return budget.estimate(value)
+
+    assert (estimate(4, "1") - estimate(3, "2")).known_half_width == pytest.approx(1.0)
+    assert (estimate(4, "") - estimate(3, "")).known_half_width == pytest.approx(1.0)
+    assert (estimate(4, "1") - estimate(3, "1")).known_half_width == pytest.approx(0.2)
 
 
 def test_one_stray_window_does_not_widen_the_median():

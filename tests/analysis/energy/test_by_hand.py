@@ -6,10 +6,8 @@ import numpy as np
 import pytest
 from scipy.signal import lfilter
 
-from analysis.energy.comparison import energy_difference
 from analysis.energy.figures import analyse_energy
 from analysis.energy.ranges import range_summary
-from analysis.energy.rows import row_energies_j, row_uncertainties_j
 from core.equipment import Identity, MeterFacts, RailFacts
 from core.samples import SampleBlock
 from core.workload import LayerFacts, ModelFacts
@@ -94,14 +92,16 @@ def test_bursts_give_the_headline_without_the_cost_of_restoring_inputs(record):
     assert values(record(square_a(), rows))["energy.per_inference"] == pytest.approx(2.448e-5)
 
 
-def test_a_lost_sample_voids_its_window_and_the_total(record):
+def test_a_lost_sample_voids_its_window_and_leaves_the_total_a_lower_bound(record):
     current_a = square_a()
     current_a[6000] = np.nan
     session = record(current_a)
     figures = analyse_energy(session).figures
     assert (figures["energy.voided_windows"].value, figures["energy.per_inference"].n) == (1, 2)
-    assert figures["waveform.energy"].value is None
-    assert row_energies_j(session) == pytest.approx([2.72e-3, np.nan, 2.72e-3], nan_ok=True)
+    assert figures["waveform.energy"].interval[1] == np.inf
+    assert analyse_energy(session).row_energies_j == pytest.approx(
+        [2.72e-3, np.nan, 2.72e-3], nan_ok=True
+    )
     assert range_summary(session.waveform, 5000, 8200).energy_j is None
     assert range_summary(session.waveform, 1000, 4200).charge_c == pytest.approx(1.36e-3)
 
@@ -131,7 +131,7 @@ def test_an_unrecorded_tolerance_leaves_the_uncertainty_unknown(record):
 
 def test_a_short_row_carries_the_uncertainty_of_its_edges(record):
     session = record(square_a(), timed(length=4), meter=replace(METER, gain_tolerance=0))
-    half_widths_j = row_uncertainties_j(session, row_energies_j(session))
+    half_widths_j = analyse_energy(session).row_uncertainties_j
     assert half_widths_j == pytest.approx([3.4e-6 * 2 / 6**0.5 / 4] * 3, rel=1e-3)
 
 
@@ -139,9 +139,12 @@ def test_one_meter_tells_apart_what_two_cannot(record):
     first, second = (analyse_energy(record(square_a(a))) for a in (0.0425, 0.0415))
     other_meter = replace(METER, identity=Identity("Any", "meter", "2"))
     elsewhere = analyse_energy(record(square_a(0.0415), meter=other_meter))
-    assert energy_difference(first, second).value == pytest.approx(64e-6, rel=1e-4)
-    assert energy_difference(first, second).uncertainty < 10e-6
-    assert energy_difference(first, elsewhere).uncertainty > 400e-6
+    first, second, elsewhere = (
+        one.estimates["energy.per_inference"] for one in (first, second, elsewhere)
+    )
+    assert (first - second).value == pytest.approx(64e-6, rel=1e-4)
+    assert (first - second).known_half_width < 10e-6
+    assert (first - elsewhere).known_half_width > 400e-6
 
 
 def test_layers_get_their_own_energy_and_short_ones_are_grouped(record):

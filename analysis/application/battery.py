@@ -1,0 +1,328 @@
+"""What a product draws in the field, how long its battery lasts, and what that costs."""
+
+import math
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from analysis.application.cycles import (
+    NoEstimateError,
+    PlacedModel,
+    mean_current,
+    recorded_rate_hz,
+)
+from analysis.application.results import INFERENCE, ApplicationAnalysis, CycleLoad, Cycles
+from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings, join_notes
+from analysis.formatting import format_value
+from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
+from analysis.session import SessionAnalysis
+from core.figure import Figure
+from core.units import format_quantity
+from metrics.estimate import Estimate
+from metrics.propagation import bounds
+
+SHELF_LIFE_S = 10 * SECONDS_PER_YEAR
+_JOULES_PER_KWH = 3.6e6
+_COULOMBS_PER_AH = 3600
+_SAME_RATE = 0.1  # A stated rate of decisions this near to the recorded one is that rate.
+_MOSTLY_INFERENCE = 0.9
+_CURVE_FACTORS = tuple(10 ** (step / 4) for step in range(-8, 9))
+_NO_SLEEP = "the sleep current was not measured, and the requirements state no sleep_current"
+
+
+@dataclass(frozen=True)
+class FieldUse:
+    figures: Mapping[str, Figure]  # energy.per_decision, battery.life and cost.running.
+    estimates: Mapping[str, Estimate] = field(default_factory=dict)
+    source: str | None = None  # What the mean current comes from, in words.
+    mean_current: Figure | None = None  # At the rail.
+    period_s: float | None = None  # Between decisions.
+    inference_share: float | None = None  # Of the charge.
+    life_without_model_s: float | None = None  # If an inference took nothing.
+    life_by_rate: tuple[tuple[float, float], ...] = ()  # Decisions a second, and the life in s.
+    warnings: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class _Drain:
+    """What the product draws from its rail."""
+
+    current_a: Estimate
+    voltage_v: float | None
+    source: str
+    period_s: float | None
+    inference_a: float | None = None  # The part of `current_a` that is inference, above sleep.
+    peak_a: float | None = None
+    notes: tuple[str, ...] = ()
+    is_power_only: bool = False  # Then the current is that at 1 V.
+
+
+def field_use(
+    analysis: SessionAnalysis,
+    requirements: Requirements,
+    period_s: float | None,
+    application: SessionAnalysis | None = None,
+) -> FieldUse:
+    """`application` is the recorded cycle in which the session's model is to be placed."""
+    found, battery = Findings(), requirements.battery
+    try:
+        drain = _drain(analysis, requirements, period_s, application)
+    except NoEstimateError as error:
+        found.add_unknown(("energy.per_decision", "battery.life"), str(error))
+        cause = str(error) if requirements.prices_energy else None
+        return FieldUse(_without_settings(found, requirements, cause))
+    count = analysis.figures["energy.mean_per_inference"].n
+    cause = NO_VOLTAGE if drain.period_s else "the recording marks no inference"
+    found.add_unknown(["energy.per_decision"], cause)
+    if drain.period_s and drain.voltage_v:
+        period = format_value(float(f"{drain.period_s:.4g}"), unit="s")
+        energy = drain.current_a * (drain.voltage_v * drain.period_s)
+        found.add("energy.per_decision", energy, count, f"one decision in {period}")
+    use = FieldUse(
+        {},
+        found.estimates,
+        drain.source,
+        None if drain.is_power_only else drain.current_a.figure("A"),
+        drain.period_s,
+        None if drain.inference_a is None else drain.inference_a / drain.current_a.value,
+    )
+    if battery and drain.is_power_only and not battery.voltage:
+        found.add_unknown(["battery.life"], cause := POWER_ONLY)
+    elif battery:
+        _add_life(found, drain, battery)
+        use = replace(use, warnings=tuple(_peak_warning(drain, battery)))
+        if drain.inference_a is not None:
+            rest_a = drain.current_a.value - drain.inference_a
+            use = replace(use, life_without_model_s=_life_s(drain, battery, rest_a))
+        if drain.period_s and drain.inference_a is not None:
+            curve = _life_by_rate(analysis, requirements, drain.period_s, application, battery)
+            use = replace(use, life_by_rate=tuple(curve))
+    if requirements.prices_energy:
+        _add_running_cost(found, drain, requirements)
+    return replace(use, figures=_without_settings(found, requirements, cause))
+
+
+def _without_settings(
+    found: Findings, requirements: Requirements, cause: str | None
+) -> dict[str, Figure]:
+    """The figures, with the reasons for those that the requirements do not ask for."""
+    if requirements.battery is None:
+        found.add_unknown(["battery.life"], "the requirements give no battery")
+    reason = cause if requirements.prices_energy else None
+    no_cost = Figure.unknown(
+        requirements.currency, reason or "the requirements put no price on energy"
+    )
+    return {"cost.running": no_cost} | found.figures
+
+
+def _drain(
+    analysis: SessionAnalysis,
+    requirements: Requirements,
+    period_s: float | None,
+    application: SessionAnalysis | None,
+) -> _Drain:
+    if _is_own_cycle(analysis.application, period_s):
+        drain = _in_cycle(analysis, requirements, period_s, None)
+    elif application is not None:
+        drain = _in_cycle(application, requirements, period_s, analysis)
+    else:
+        drain = _on_the_bench(analysis, requirements, period_s)
+    if drain.current_a.value <= 0:
+        raise NoEstimateError("the mean current is not above zero")
+    return drain
+
+
+def _is_rate_of(cycles: Cycles, load: CycleLoad, period_s: float) -> bool:
+    return abs(recorded_rate_hz(cycles, load) * period_s - 1) <= _SAME_RATE
+
+
+def _is_own_cycle(recorded: ApplicationAnalysis, period_s: float | None) -> bool:
+    """A capture of inferences at another rate than the product's is a model on a bench."""
+    cycles = recorded.cycles
+    if cycles is None or period_s is None or INFERENCE not in cycles.states:
+        return cycles is not None
+    inference = cycles.states[INFERENCE]
+    if _is_rate_of(cycles, inference, period_s):
+        return True
+    does_more = inference.charge_c.sum() < _MOSTLY_INFERENCE * cycles.wakes.charge_c.sum()
+    return cycles.really_sleeps and bool(does_more)
+
+
+def _inference(analysis: SessionAnalysis) -> tuple[PlacedModel, float]:
+    """The session's mean inference, and the voltage that it ran at."""
+    energy, rail = analysis.energy.estimates.get("energy.mean_per_inference"), analysis.setup.rail
+    power_w = analysis.figures["power.mean"].value
+    if energy is None or rail is None or not power_w:
+        raise NoEstimateError(analysis.figures["energy.mean_per_inference"].reason or NO_VOLTAGE)
+    return PlacedModel(energy * (1 / rail.voltage_v), energy.value / power_w), rail.voltage_v
+
+
+def _on_the_bench(
+    analysis: SessionAnalysis, requirements: Requirements, period_s: float | None
+) -> _Drain:
+    no_cycle = analysis.application.figures.get("application.mean_current")
+    if no_cycle and no_cycle.reason and analysis.figures["energy.mean_per_inference"].value is None:
+        raise NoEstimateError(no_cycle.reason)
+    if period_s is None:
+        raise NoEstimateError("the requirements give no decisions_per_day")
+    model, voltage_v = _inference(analysis)
+    estimates, cycles = analysis.energy.estimates, analysis.application.cycles
+    is_power_only = analysis.setup.meter is not None and analysis.setup.meter.power_only
+    if requirements.sleep_current is not None and is_power_only:
+        raise NoEstimateError(POWER_ONLY)
+    if requirements.sleep_current is not None:
+        sleep, words = Estimate(requirements.sleep_current), "the stated sleep current"
+    elif "power.sleep" in estimates:
+        sleep, words = estimates["power.sleep"] * (1 / voltage_v), "its measured sleep"
+    elif cycles and cycles.really_sleeps:
+        sleep, words = cycles.sleep_a, "the sleep between its recorded inferences"
+    else:
+        raise NoEstimateError(_NO_SLEEP)
+    if model.duration_s > period_s:
+        period = format_value(period_s, unit="s")
+        raise NoEstimateError(f"an inference takes longer than the {period} between decisions")
+    other = estimates.get("energy.wake", Estimate(0.0)) + Estimate(requirements.other_energy or 0.0)
+    inference = (model.charge_c - sleep * model.duration_s) * (1 / period_s)
+    peak_w = analysis.figures["power.peak"].value
+    return _Drain(
+        sleep + inference + other * (1 / voltage_v / period_s),
+        voltage_v,
+        f"the model on the bench, with {words}",
+        period_s,
+        inference.value,
+        peak_w and peak_w / voltage_v,
+        ("[rates] need a recorded application, and are not used",) if requirements.rates else (),
+        is_power_only,
+    )
+
+
+def _in_cycle(
+    application: SessionAnalysis,
+    requirements: Requirements,
+    period_s: float | None,
+    candidate: SessionAnalysis | None,
+) -> _Drain:
+    recorded, meter = application.application, application.setup.meter
+    cycles, mean = recorded.cycles, recorded.figures.get("application.mean_current")
+    if cycles is None or meter is None or mean is None:
+        raise NoEstimateError(f"{application.name} holds no whole cycle from one wake to the next")
+    if mean.value is None and not meter.power_only:
+        raise NoEstimateError(mean.reason or "")
+    model, voltage_v, peak_a, notes = None, recorded.voltage_v, recorded.peak_a, []
+    source = "the recorded application"
+    if candidate is not None:
+        if meter.power_only:
+            raise NoEstimateError(POWER_ONLY)
+        model, model_v = _inference(candidate)
+        if voltage_v and abs(model_v / voltage_v - 1) > _SAME_RATE:
+            volts = (format_quantity(each, "V", 2) for each in (model_v, voltage_v))
+            raise NoEstimateError("the model ran at {}, and the application at {}".format(*volts))
+        voltage_v, source = voltage_v or model_v, f"the model in the cycle of {application.name}"
+        peak_a = max(peak_a or 0, (candidate.figures["power.peak"].value or 0) / model_v)
+    inference = cycles.states.get(INFERENCE)
+    rate_hz, factor = recorded_rate_hz(cycles, inference) if inference else 0.0, 1.0
+    if rate_hz and period_s and abs(rate_hz * period_s - 1) > _SAME_RATE / 10:
+        factor = 1 / (rate_hz * period_s)
+        notes.append(f"with {factor:.3g} times the recorded rate of decisions")
+    elif period_s and not rate_hz and not _is_rate_of(cycles, cycles.wakes, period_s):
+        notes.append("at the recorded rate, since no marker shows which wakes are decisions")
+    if requirements.rates:
+        notes.append("with the stated rates")
+    found = mean_current(cycles, requirements.rates, factor, model)
+    rate_hz, inference_a = requirements.rates.get(INFERENCE, rate_hz * factor), None
+    if model:
+        inference_a = rate_hz * (model.charge_c.value - cycles.sleep_a.value * model.duration_s)
+    elif inference and rate_hz:
+        inference_a = rate_hz * float(inference.charge_c.sum() / inference.count.sum())
+    return _Drain(
+        found.current_a,
+        voltage_v,
+        source,
+        1 / rate_hz if rate_hz else period_s,
+        inference_a,
+        peak_a,
+        (*notes, *found.notes),
+        meter.power_only,
+    )
+
+
+def _cell_current_a(drain: _Drain, battery: Battery, rail_a: float) -> float:
+    ratio = drain.voltage_v / battery.voltage if drain.voltage_v and battery.voltage else 1.0
+    return rail_a * ratio / (battery.efficiency or 1.0)
+
+
+def _life_s(drain: _Drain, battery: Battery, rail_a: float) -> float:
+    capacity_c = battery.capacity * _COULOMBS_PER_AH
+    total_a = _cell_current_a(drain, battery, rail_a) + (battery.self_discharge or 0) * capacity_c
+    usable_c = (battery.usable or 1.0) * capacity_c
+    return min(usable_c / total_a, SHELF_LIFE_S) if total_a > 0 else SHELF_LIFE_S
+
+
+def _add_life(found: Findings, drain: _Drain, battery: Battery) -> None:
+    life_s, current = partial(_life_s, drain, battery), drain.current_a.figure("A")
+    life = found.estimates["battery.life"] = drain.current_a.through(life_s)
+    notes = [f"from {drain.source}", *drain.notes]
+    if life.value == SHELF_LIFE_S:
+        notes.append("beyond ten years the cell's shelf life decides")
+    elif battery.usable is None and battery.self_discharge is None:
+        notes.append("the whole stated capacity is used, with no self-discharge")
+    ends = bounds(current)
+    interval = ends and (life_s(ends[1]), life_s(ends[0]))
+    has_margin = interval and current.uncertainty is not None
+    uncertainty = (interval[1] - interval[0]) / 2 if interval and has_margin else None
+    found.figures["battery.life"] = Figure(
+        life.value, "s", uncertainty, interval=interval, note=join_notes(*notes)
+    )
+
+
+def _peak_warning(drain: _Drain, battery: Battery) -> Iterator[str]:
+    peak_a = _cell_current_a(drain, battery, drain.peak_a or 0.0)
+    if peak_a > (battery.max_current or math.inf):
+        peak, most = (format_quantity(a or 0, "A", 3) for a in (peak_a, battery.max_current))
+        yield (
+            f"The peak of {peak} is above the cell's rating of {most}. Its voltage will sag, and "
+            "it will last less long than stated. A reservoir capacitor can supply the peak."
+        )
+
+
+def _life_by_rate(
+    analysis: SessionAnalysis,
+    requirements: Requirements,
+    period_s: float,
+    application: SessionAnalysis | None,
+    battery: Battery,
+) -> Iterator[tuple[float, float]]:
+    is_own = _is_own_cycle(analysis.application, period_s)
+
+    def drain_at(each_s: float) -> _Drain:
+        if is_own:
+            return _in_cycle(analysis, requirements, each_s, None)
+        if application:
+            return _in_cycle(application, requirements, each_s, analysis)
+        return _on_the_bench(analysis, requirements, each_s)
+
+    for factor in _CURVE_FACTORS:
+        with suppress(NoEstimateError):  # The wakes no longer fit.
+            drain = drain_at(period_s / factor)
+            yield factor / period_s, _life_s(drain, battery, drain.current_a.value)
+
+
+def _add_running_cost(found: Findings, drain: _Drain, requirements: Requirements) -> None:
+    battery, per_joule = (
+        requirements.battery,
+        (requirements.energy_price_per_kwh or 0) / _JOULES_PER_KWH,
+    )
+    price = battery.replacement_cost if battery else None
+    if drain.period_s is None or (per_joule and not drain.voltage_v):
+        return
+    if price and "battery.life" not in found.estimates:
+        return
+    period_s = drain.period_s
+
+    def cost(current_a: float) -> float:
+        batteries = price / _life_s(drain, battery, current_a) if price and battery else 0.0
+        return (current_a * (drain.voltage_v or 0) * per_joule + batteries) * period_s
+
+    estimate = found.estimates["cost.running"] = drain.current_a.through(cost)
+    found.figures["cost.running"] = estimate.figure(requirements.currency)

@@ -1,0 +1,173 @@
+"""The states, wakes and cycles of a recording of any firmware."""
+
+from collections.abc import Sequence
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.application.cycles import mean_current
+from analysis.application.results import (
+    INFERENCE,
+    ApplicationAnalysis,
+    CycleLoad,
+    Cycles,
+    ExampleCycle,
+)
+from analysis.application.segments import Segments, sums
+from analysis.application.states import LocatedState, locate_states
+from analysis.application.stretches import Stretches, no_stretches
+from analysis.application.table import budget_of, rest_states, summarise_states
+from analysis.application.wakes import find_wake_level_a, find_wakes
+from analysis.energy.findings import POWER_ONLY, Findings
+from analysis.energy.steady_power import below_noise_floor
+from analysis.formatting import format_percent
+from core.figure import Figure
+from core.samples import Channel, GapCause, Waveform
+from metrics.energy import standard_error
+from metrics.estimate import Estimate, Source
+from recordings.contents import Phase, Setup
+from recordings.session import Session
+
+_OF_CURRENT = (
+    "application.mean_current",
+    "application.sleep_current",
+    "application.charge_per_wake",
+)
+_SLEEP_CONTRAST = 20  # A wake draws this many times the sleep current, and less than that of idle.
+_COLUMNS = 600
+
+
+def analyse_application(session: Session) -> ApplicationAnalysis:
+    """A run of a model on the bench has no duty cycle, but it may have states."""
+    waveform, setup, found = session.waveform, session.setup, Findings()
+    if waveform is None or setup.meter is None:
+        return ApplicationAnalysis()
+    is_duty_cycle = setup.model is None and setup.meter.streaming
+    is_duty_cycle &= all(span.phase is Phase.ZERO for span in session.spans)
+    current = waveform.statistics(Channel.CURRENT, 0, waveform.sample_count)
+    if not current.count or not (is_duty_cycle or session.states):
+        return ApplicationAnalysis()
+    marked = locate_states(session, waveform)
+    gaps = waveform.gaps(0, waveform.sample_count) if current.missing else []
+    clipped = [(gap.start, gap.stop) for gap in gaps if gap.cause is GapCause.CLIPPED]
+    level_a, wakes = None, np.array([[0, waveform.sample_count]])
+    if is_duty_cycle:
+        level_a = session.wake_level_a or find_wake_level_a(waveform)
+        inferences = [state.occurrences for state in marked if state.name == INFERENCE]
+        known = np.concatenate([np.array(clipped, np.int64).reshape(-1, 2), *inferences])
+        wakes = find_wakes(waveform, level_a, known)
+    segments = Segments(waveform, setup, [wakes, *(state.occurrences for state in marked)])
+    awake = segments.inside(wakes)
+    rests = rest_states(segments, marked, awake)
+    states = summarise_states(found, segments, marked, rests, setup) if marked or len(wakes) else ()
+
+    # A wake that was under way when the recording began has no known start.
+    begun, cycles, example = wakes[wakes[:, 0] > 0], None, None
+    if is_duty_cycle:
+        found.figures["application.wakes"] = Figure(len(wakes), "")
+        found.add_unknown(
+            ("application.period", *_OF_CURRENT),
+            "a whole cycle runs from one wake to the next, and the recording holds none",
+        )
+    if len(begun) > 1 and segments.count[~awake].any():
+        changeable = marked or [state for state in rests if state.name == "wake"]
+        cycles = _cycles(segments, begun, awake, changeable, setup, bool(clipped))
+        _add_cycle_figures(found, cycles, setup)
+        example = _example(waveform, begun, cycles)
+    charge_c, coverage = float(segments.charge_c.sum()), current.count / waveform.sample_count
+    energy_j = segments.energy_j
+    return ApplicationAnalysis(
+        found.figures,
+        found.estimates,
+        states,
+        wakes if is_duty_cycle else no_stretches(),
+        level_a,
+        coverage,
+        current.maximum,
+        None if energy_j is None or charge_c <= 0 else float(energy_j.sum()) / charge_c,
+        cycles,
+        example,
+        (f"Gaps take {format_percent(1 - coverage)} of the recording. Totals cover the rest.",)
+        if cycles and current.missing
+        else (),
+    )
+
+
+def _cycles(
+    segments: Segments,
+    wakes: Stretches,
+    awake: NDArray[np.bool_],
+    states: Sequence[LocatedState],
+    setup: Setup,
+    is_clipped: bool,
+) -> Cycles:
+    starts = wakes[:, 0]
+    places = segments.places(np.column_stack((starts, np.r_[starts[1:], segments.edges[-1]])))
+    in_cycles = segments.inside(np.array([[starts[0], starts[-1]]]))
+    asleep = ~awake & in_cycles if segments.count[~awake & in_cycles].any() else ~awake
+    sleep_a = float(segments.charge_c[asleep].sum() / segments.duration_s[asleep].sum())
+    above_c = segments.charge_c - sleep_a * segments.duration_s
+    of_sleep = budget_of(segments, asleep, setup).without({Source.VOLTAGE, Source.TIMEBASE})
+    sleep = of_sleep.estimate(max(abs(sleep_a), 1e-12))
+
+    def load(occurrences: Stretches, inside: NDArray[np.bool_]) -> CycleLoad:
+        owners = np.searchsorted(starts, occurrences[:, 1]) - 1
+        return CycleLoad(
+            np.bincount(owners[owners >= 0], minlength=len(starts)).astype(np.float64),
+            sums(above_c * inside, places),
+            sums(segments.duration_s * inside, places),
+        )
+
+    insides = {state.name: segments.inside(state.occurrences) for state in states}
+    awake_s = sums(segments.duration_s * awake, places)
+    missing, present = (int(each[in_cycles].sum()) for each in (segments.missing, segments.count))
+    return Cycles(
+        sums(segments.duration_s, places)[:-1],
+        CycleLoad(np.ones(len(starts)), sums(above_c, places), awake_s),
+        {state.name: load(state.occurrences, insides[state.name]) for state in states},
+        frozenset(
+            frozenset(pair)
+            for pair in combinations(insides, 2)
+            if (insides[pair[0]] & insides[pair[1]]).any()
+        ),
+        Estimate(sleep_a, sleep.errors, sleep.shifts),
+        budget_of(segments, awake, setup).without({Source.VOLTAGE, Source.TIMEBASE}),
+        missing / (missing + present),
+        is_clipped,
+        bool(segments.charge_c[awake].sum() > _SLEEP_CONTRAST * sleep_a * awake_s.sum()),
+    )
+
+
+def _add_cycle_figures(found: Findings, cycles: Cycles, setup: Setup) -> None:
+    assert setup.meter is not None
+    count, periods_s, sleep_a = len(cycles.periods_s), cycles.periods_s, cycles.sleep_a
+    period = Estimate(float(periods_s.mean())).with_scatter(standard_error(periods_s) or 0)
+    found.add("application.period", period, count)
+    sample_count = periods_s.sum() * setup.meter.rate_hz
+    mean = mean_current(cycles)
+    found.add("application.mean_current", mean.current_a, count, *mean.notes)
+    found.add("application.sleep_current", sleep_a, count)
+    awake_s = float(cycles.wakes.duration_s[:-1].mean())
+    per_wake = mean.current_a * period.value - sleep_a * (period.value - awake_s)
+    found.add("application.charge_per_wake", per_wake, count)
+    if below := below_noise_floor(setup, sleep_a.value, sample_count):
+        found.add_unknown(["application.sleep_current"], below)
+    if below := below_noise_floor(setup, mean.current_a.value, sample_count):
+        found.add_unknown(_OF_CURRENT, below)
+    if setup.meter.power_only:
+        found.add_unknown(_OF_CURRENT, POWER_ONLY)
+
+
+def _example(waveform: Waveform, wakes: Stretches, cycles: Cycles) -> ExampleCycle:
+    charges_c = cycles.wakes.charge_c[:-1]
+    shown = sum((load.count[:-1] > 0 for load in cycles.states.values()), np.zeros(len(charges_c)))
+    fullest = np.flatnonzero(shown == shown.max())
+    number = fullest[np.argsort(charges_c[fullest])[len(fullest) // 2]]
+    (start, stop), end = wakes[number].tolist(), int(wakes[number + 1, 0])
+    margin = max((stop - start) // 10, 2)
+    return ExampleCycle(
+        start,
+        waveform.envelope(Channel.CURRENT, start - (end - start) // 20, end, _COLUMNS),
+        waveform.envelope(Channel.CURRENT, start - margin, min(stop + margin, end), _COLUMNS),
+    )

@@ -1,0 +1,48 @@
+"""A waveform cut at every edge of every state, so that it is read once for all of them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.application.stretches import Stretches, true_stretches
+from analysis.energy.steady_power import burden_factors
+from core.samples import Channel, Waveform
+from recordings.contents import Setup
+
+
+class Segments:
+    """Each array has an entry per segment, and counts only the samples that are present."""
+
+    def __init__(self, waveform: Waveform, setup: Setup, cuts: Sequence[Stretches]) -> None:
+        edges = np.sort(np.concatenate([[0, waveform.sample_count], *map(np.ravel, cuts)]))
+        self.edges = edges[np.r_[True, np.diff(edges) > 0]]
+        starts, stops, rate_hz = self.edges[:-1], self.edges[1:], waveform.rate_hz
+        current = waveform.windows(Channel.CURRENT, starts, stops, extremes=False)
+        self.count, self.missing = current.count, current.missing
+        self.duration_s, self.charge_c = current.count / rate_hz, current.total / rate_hz
+        self.current_a = current.total / np.maximum(current.count, 1)
+        self.energy_j: NDArray[np.float64] | None = None
+        if Channel.POWER in waveform.channels:
+            power = waveform.windows(Channel.POWER, starts, stops, extremes=False)
+            self.energy_j = power.total / rate_hz * burden_factors(setup, self.current_a)
+
+    def places(self, stretches: Stretches) -> Stretches:
+        """The same stretches, counted in segments. Their ends must be among the cuts."""
+        return np.searchsorted(self.edges, stretches.ravel()).reshape(-1, 2)
+
+    def inside(self, stretches: Stretches) -> NDArray[np.bool_]:
+        starts, stops = self.places(stretches).T
+        steps = np.zeros(len(self.edges), np.int8)
+        steps[starts] = 1
+        steps[stops] -= 1
+        return steps.cumsum(dtype=np.int8)[:-1] > 0
+
+    def stretches(self, chosen: NDArray[np.bool_]) -> Stretches:
+        return self.edges[true_stretches(chosen)]
+
+
+def sums(values: NDArray[np.float64] | NDArray[np.int64], places: Stretches) -> NDArray[np.float64]:
+    """The sum of the segments' values over each stretch."""
+    running = np.r_[0.0, values.cumsum()]
+    return np.asarray(running[places[:, 1]] - running[places[:, 0]])

@@ -1,0 +1,140 @@
+"""The table of states: what each takes once, and its part of the whole recording."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.application.results import StateSummary
+from analysis.application.segments import Segments, sums
+from analysis.application.states import LocatedState
+from analysis.application.stretches import lengths
+from analysis.catalogue import state_figure
+from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings
+from analysis.energy.steady_power import below_noise_floor
+from core.figure import Figure
+from metrics.energy import standard_error
+from metrics.estimate import Estimate, Source
+from metrics.uncertainty import Budget, charge_by_range, energy_budget
+from recordings.contents import Setup
+
+
+def rest_states(
+    segments: Segments, marked: Sequence[LocatedState], awake: NDArray[np.bool_]
+) -> list[LocatedState]:
+    """What no state marks: the rest of the wakes, and the sleep."""
+    free = np.ones(len(awake), bool)
+    for state in marked:
+        free &= ~segments.inside(state.occurrences)
+    rests = (
+        ("unmarked" if marked else "wake", "awake, by the current", free & awake),
+        ("sleep", "below the wake level", free & ~awake),
+    )
+    taken = {state.name for state in marked}
+    return [
+        LocatedState(f"other {name}" if name in taken else name, source, segments.stretches(chosen))
+        for name, source, chosen in rests
+        if segments.count[chosen].any()
+    ]
+
+
+def budget_of(segments: Segments, chosen: NDArray[np.bool_], setup: Setup) -> Budget:
+    """Of the energy in these segments, without the timing of their ends."""
+    assert setup.meter is not None
+    # A picoampere keeps the relative errors finite where the reading is zero.
+    duration_s = max(float(segments.duration_s[chosen].sum()), 1 / setup.meter.rate_hz)
+    current_a = max(abs(float(segments.charge_c[chosen].sum())) / duration_s, 1e-12)
+    by_range = charge_by_range(setup.meter, segments.current_a[chosen], segments.count[chosen])
+    budget = energy_budget(setup.meter, setup.rail, current_a, duration_s, by_range=by_range)
+    return budget.without({Source.EDGE_TIMING})
+
+
+def summarise_states(
+    found: Findings,
+    segments: Segments,
+    marked: Sequence[LocatedState],
+    rests: Sequence[LocatedState],
+    setup: Setup,
+) -> tuple[StateSummary, ...]:
+    states = [*marked, *rests]
+    owners = np.full(len(segments.count), -1, np.int16)
+    mean_lengths = [lengths(one.occurrences).sum() / max(len(one.occurrences), 1) for one in states]
+    for number in np.argsort(mean_lengths)[::-1]:
+        owners[segments.inside(states[number].occurrences)] = number
+    owned = [owners == number for number in range(len(states))]
+    budgets = [budget_of(segments, chosen, setup) for chosen in owned]
+    charges = [
+        budget.without({Source.VOLTAGE}).estimate(float(segments.charge_c[chosen].sum()))
+        for budget, chosen in zip(budgets, owned, strict=True)
+    ]
+    whole = sum(charges, Estimate(0.0))
+    rows = []
+    for number, state in enumerate(states):
+        _add_one_occurrence(found, state, segments, setup)
+        charge, name = charges[number], state_figure(state.name, "share")
+        if whole.value > 0:
+            share = charge.value / whole.value
+            found.add(name, Estimate(share) + (charge - whole * share) * (1 / whole.value))
+        else:
+            found.add_unknown([name], "the recording's charge is not above zero")
+        energy = Figure.unknown("J", NO_VOLTAGE)
+        if segments.energy_j is not None:
+            energy_j = float(segments.energy_j[owned[number]].sum())
+            energy = budgets[number].estimate(energy_j).figure("J")
+        is_power_only = setup.meter is not None and setup.meter.power_only
+        rows.append(
+            StateSummary(
+                state.name,
+                state.source,
+                number >= len(marked),
+                state.occurrences,
+                float(segments.duration_s[owned[number]].sum()),
+                Figure.unknown("C", POWER_ONLY) if is_power_only else charge.figure("C"),
+                energy,
+            )
+        )
+    return tuple(rows)
+
+
+def _add_one_occurrence(
+    found: Findings, state: LocatedState, segments: Segments, setup: Setup
+) -> None:
+    assert setup.meter is not None
+    duration, charge, energy = (
+        state_figure(state.name, q) for q in ("duration", "charge", "energy")
+    )
+    found.figures[state_figure(state.name, "count")] = Figure(len(state.occurrences), "")
+    places = segments.places(state.occurrences)
+    whole = (sums(segments.missing, places) == 0) & (places[:, 0] > 0)
+    whole &= places[:, 1] < len(segments.count)
+    if not whole.any():
+        reason = "a gap or an end of the recording cuts each of its occurrences"
+        found.add_unknown((duration, charge, energy), reason if len(whole) else "it never occurred")
+        return
+    places, count = places[whole], int(whole.sum())
+    durations_s = sums(segments.duration_s, places)
+    # Half a sample at each end averages over the occurrences. The delay of a text does not.
+    edges_s = math.hypot(
+        1 / setup.meter.rate_hz / math.sqrt(6 * count), state.timing_limit_s * math.sqrt(2 / 3)
+    )
+    budget = budget_of(segments, segments.inside(state.occurrences[whole]), setup)
+
+    def add(name: str, values: NDArray[np.float64], errors: Budget) -> None:
+        mean = float(values.mean())
+        scatter = math.hypot(standard_error(values) or 0, mean * edges_s / durations_s.mean())
+        found.add(name, errors.estimate(mean).with_scatter(scatter), count)
+
+    add(duration, durations_s, budget.without(set(Source) - {Source.TIMEBASE}))
+    charges_c = sums(segments.charge_c, places)
+    sample_count = durations_s.sum() * setup.meter.rate_hz
+    if below := below_noise_floor(setup, charges_c.sum() / durations_s.sum(), sample_count):
+        found.add_unknown((charge, energy), below)
+        return
+    add(charge, charges_c, budget.without({Source.VOLTAGE}))
+    if setup.meter.power_only:
+        found.add_unknown([charge], POWER_ONLY)
+    if segments.energy_j is None:
+        found.add_unknown([energy], NO_VOLTAGE)
+    else:
+        add(energy, sums(segments.energy_j, places), budget)

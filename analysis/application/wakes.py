@@ -1,0 +1,53 @@
+"""Telling the wakes from the sleep by the current alone."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from analysis.application.stretches import Stretches, between_levels, joined, pauses, typical_length
+from core.samples import Channel, Waveform
+
+_PROBES, _PROBE_SAMPLES = 200, 1000
+_COLUMNS = 4000
+_DEEPEST_IDLE_A = 0.5e-3  # A level above this is not sleep, so a lower one is looked for.
+_RIPPLE_A = 20e-6  # A regulator that recharges in bursts lifts the sleep current by up to this.
+_LEAST_WAKE_C = 0.15e-6  # Such a burst carries up to half of this, and a timer's wake more.
+_NOISE_DEVIATIONS = 6
+_PAUSE_SHARE = 0.02  # A pause under this share of the usual sleep belongs to the wake around it.
+
+
+def find_wake_level_a(waveform: Waveform) -> float | None:
+    """A level clear of the sleep current and its noise. None if the current never leaves it."""
+    length = waveform.sample_count
+    starts = np.unique(np.linspace(0, max(length - _PROBE_SAMPLES, 0), _PROBES).astype(np.int64))
+    probes = np.array([waveform.samples(Channel.CURRENT, at, at + _PROBE_SAMPLES) for at in starts])
+    if np.isnan(probes).all():
+        return None
+    top_a = float(np.nanmax(waveform.envelope(Channel.CURRENT, 0, length, _COLUMNS).maximum))
+    # A short spell with the power off must not be taken for the sleep, so the higher one is first.
+    usual_a, lowest_a = np.nanquantile(probes, [0.2, 0.02], method="lower").tolist()
+    for floor_a in (usual_a, lowest_a) if usual_a < _DEEPEST_IDLE_A else (lowest_a,):
+        clear_a = floor_a + _NOISE_DEVIATIONS * _noise_a(probes, floor_a)
+        clear_a = max(clear_a, floor_a + 0.2 * abs(floor_a), floor_a + _RIPPLE_A)
+        if top_a > clear_a:
+            return max(clear_a, min(3 * floor_a, (floor_a + top_a) / 2))
+    return None
+
+
+def _noise_a(probes: NDArray[np.float64], floor_a: float) -> float:
+    """From the steps that leave the floor. The few that begin a wake are left out."""
+    steps_a = np.abs(np.diff(probes)[probes[:, :-1] <= floor_a])
+    steps_a = steps_a[~np.isnan(steps_a)]
+    return float(np.quantile(steps_a, 0.4)) if len(steps_a) else 0.0
+
+
+def find_wakes(waveform: Waveform, level_a: float | None, known: Stretches) -> Stretches:
+    """`known` are stretches that are awake whatever the current says."""
+    bursts = known
+    if level_a is not None:
+        above = between_levels(waveform, level_a, least_charge_c=_LEAST_WAKE_C)
+        bursts = np.concatenate((known, above))
+    bursts = joined(bursts)
+    # The pauses at the two ends are cut short, or are not sleep at all.
+    between = np.column_stack((bursts[:-1, 1], bursts[1:, 0]))
+    usual = typical_length(between if len(between) > 2 else pauses(bursts, waveform.sample_count))
+    return joined(bursts, _PAUSE_SHARE * usual)

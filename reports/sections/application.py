@@ -1,0 +1,144 @@
+"""The product in the field: its states, its cycle and its battery."""
+
+from collections.abc import Iterable, Iterator
+from functools import partial
+
+from analysis.catalogue import FIGURES, Group, state_figure
+from analysis.formatting import format_percent, sentence
+from analysis.requirements import SECONDS_PER_YEAR, Battery
+from analysis.results import Evaluation, SessionEvaluation
+from core.figure import Figure
+from core.units import format_quantity
+from reports.document import Block, Cell, Paragraph, Plot, Section, Table, Tone, section
+from reports.plots.application import charge_plot, cycle_plots, life_plot, wake_overlay_plot
+from reports.plots.data import PlotData
+from reports.tables import (
+    Sessions,
+    by_session,
+    figure_cell,
+    figure_column,
+    figure_tables,
+    from_columns,
+    known_figures,
+    plain_column,
+    titled,
+    unknown_figures,
+)
+
+_IN_THE_FIELD = ("battery.life", "energy.per_decision")
+_MOST_CYCLES_DRAWN = 2
+_NOTABLE_SHARE = 0.01
+
+
+def application_section(evaluation: Evaluation) -> Section:
+    sessions = evaluation.sessions
+    title = "Application" if any(map(_states, sessions)) else "In the field"
+    return section(title, [*_cycle_blocks(sessions), *battery_blocks(evaluation, sessions)])
+
+
+def _states(session: SessionEvaluation) -> bool:
+    """Whether it has more of them than a capture of inferences alone has."""
+    analysis, battery_source = session.analysis, session.field.source or ""
+    names = {state.name for state in analysis.application.states if not state.is_rest}
+    cycles = analysis.application.cycles
+    if names == {"inference"} and not battery_source:
+        return cycles is not None and cycles.really_sleeps
+    return bool(analysis.application.states)
+
+
+def _cycle_blocks(sessions: Sessions) -> Iterator[Block]:
+    shown = [one for one in sessions if _states(one)]
+    yield from figure_tables(shown, FIGURES.of_group(Group.APPLICATION))
+    if len(shown) > 1 and any(one.analysis.application.example for one in shown):
+        yield Plot(lambda: _present([wake_overlay_plot(shown)]), "One wake of each recording.")
+    for session in shown:
+        if session.analysis.application.example and len(shown) <= _MOST_CYCLES_DRAWN:
+            caption = f"The cycle of {session.name} that shows the most states."
+            yield Plot(partial(cycle_plots, session), caption)
+        yield state_table(session, titled("States", session, sessions))
+
+
+def _present(plots: Iterable[PlotData | None]) -> list[PlotData]:
+    return [plot for plot in plots if plot]
+
+
+def state_table(session: SessionEvaluation, title: str = "States") -> Table:
+    """A row for each of the session's states, in their order, and one for the whole."""
+    application = session.analysis.application
+    states = application.states
+
+    def each(quantity: str) -> list[Cell]:
+        # Each cell has its own prefix, since states differ by factors of thousands.
+        names = (state_figure(state.name, quantity) for state in states)
+        return [*(figure_cell(session.figures[name], name) for name in names), Cell("")]
+
+    def totals(figures: list[Figure]) -> list[Figure]:
+        values = [figure.value for figure in figures if figure.value is not None]
+        return [Figure(v, figures[0].unit) for v in (*values, sum(values))] if values else []
+
+    shares = [session.figures[state_figure(one.name, "share")].value or 0 for one in states]
+    charges = totals([one.total_charge for one in states])
+    energies = totals([one.total_energy for one in states])
+    columns = [
+        ("State", [*(Cell(one.name) for one in states), Cell("Whole", Tone.STRONG)]),
+        ("From", [*(Cell(one.source, Tone.MUTED) for one in states), Cell("")]),
+        plain_column("Count", [*(len(one.occurrences) for one in states), ""]),
+        ("Duration\nof one", each("duration")),
+        *([("Charge\nof one", each("charge"))] if charges else []),
+        *([("Energy\nof one", each("energy"))] if energies else []),
+        figure_column("Total time", totals([Figure(one.total_s, "s") for one in states])),
+        figure_column("Total charge" if charges else "Total energy", charges or energies),
+        ("Share", [Cell(format_percent(s), shade=s % 1) for s in (*shares, sum(shares))]),
+    ]
+    notes = []
+    if application.wake_level_a:
+        notes.append(f"Awake is above {format_quantity(application.wake_level_a, 'A', 2)}.")
+    if application.cycles and application.cycles.overlaps:
+        notes.append("Where states overlap, the totals go to the shorter one.")
+    if application.coverage < 1:
+        notes.append(f"Totals are of the {format_percent(application.coverage)} that has samples.")
+    return from_columns(title, columns, " ".join(notes), text_columns=2)
+
+
+def battery_blocks(evaluation: Evaluation, sessions: Sessions) -> Iterator[Block]:
+    battery = evaluation.requirements.battery
+    yield from figure_tables(sessions, _IN_THE_FIELD)
+    if battery:
+        yield unknown_figures("", sessions, ["battery.life"])
+        yield by_session("", sessions, lambda one: [model_share_sentence(one)])
+    if battery and known_figures(sessions, ["battery.life"]):
+        yield Paragraph(_describe(battery), Tone.MUTED)
+    with_states = [one for one in sessions if _states(one)]
+    has_curve = any(one.field.life_by_rate for one in sessions)
+    if len(with_states) == 1 or has_curve:
+        charted = with_states if len(with_states) == 1 else []
+        yield Plot(lambda: _present([*map(charge_plot, charted), life_plot(sessions)]))
+
+
+def model_share_sentence(session: SessionEvaluation) -> str | None:
+    """What inference costs the product, as in "Inference costs 9 days of 57"."""
+    use, life_s = session.field, session.figures["battery.life"].value
+    if use.inference_share is None or not life_s or not use.life_without_model_s:
+        return None
+    share = f"inference takes {format_percent(use.inference_share)} of the charge"
+    lost_s = use.life_without_model_s - life_s
+    if lost_s < _NOTABLE_SHARE * life_s:
+        return sentence(f"{share}, and hardly shortens the battery's life")
+    lost, whole = (
+        str(figure_cell(Figure(each_s, "s"), "battery.life"))
+        for each_s in (lost_s, use.life_without_model_s)
+    )
+    return sentence(f"{share}, and costs {lost} of the {whole} that there would be without it")
+
+
+def _describe(battery: Battery) -> str:
+    parts = [f"The battery holds {format_quantity(battery.capacity, 'Ah')}"]
+    if battery.voltage:
+        parts[0] += f" at {format_quantity(battery.voltage, 'V')}"
+    if battery.usable:
+        parts.append(f"{format_percent(battery.usable)} of it is usable")
+    if battery.self_discharge:
+        parts.append(f"it loses {format_percent(battery.self_discharge * SECONDS_PER_YEAR)} a year")
+    if battery.efficiency or battery.voltage:
+        parts.append(f"the converter is {format_percent(battery.efficiency or 1)} efficient")
+    return sentence("; ".join(parts))
