@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from cli.progress import progress_on_stderr
-from core.errors import InputError
 from core.units import format_quantity, parse_quantity
 
 if TYPE_CHECKING:
@@ -30,38 +29,39 @@ def export(
         typer.Option(metavar="FILE", help="Predict with its positive class and threshold."),
     ] = None,
     overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace a file that is no earlier export.")
+        bool,
+        typer.Option("--overwrite", help="Replace a text file that is not an unchanged export."),
     ] = False,
 ) -> None:
     """Write a session as CSV: a row for each inference, or the raw samples of a range."""
     from recordings.session import open_session
 
-    if requirements and requirements.exists() and out.exists() and out.samefile(requirements):
-        raise InputError(f"{out} holds the requirements. Choose another name.")
     with open_session(path) as session:
         if samples or start or stop:
-            count = _export_samples(session, out, start, stop, overwrite)
+            count = _export_samples(session, out, start, stop, overwrite, requirements)
         else:
             count = _export_rows(session, out, requirements, overwrite)
         typer.echo(f"{out} ({session.setup.origin}): {count:,} rows.")
 
 
 def _export_rows(session: "Session", out: Path, requirements: Path | None, overwrite: bool) -> int:
-    from analysis.energy.rows import row_energies_j, row_uncertainties_j
-    from analysis.inferences import inference_table
+    from analysis.evaluate import evaluate
     from analysis.requirements import Requirements
-    from recordings.export import export_rows
+    from recordings.export import export_inferences
 
-    answers = inference_table(session, Requirements.load(requirements) if requirements else None)
-    energies_j = row_energies_j(session)
-    export_rows(
-        session, out, answers, energies_j, row_uncertainties_j(session, energies_j), overwrite
-    )
+    wanted = Requirements.load(requirements) if requirements else Requirements()
+    (evaluated,) = evaluate([session], wanted.model_copy(update={"limits": {}})).sessions
+    export_inferences(session, out, evaluated.inferences, overwrite, [requirements])
     return len(session.inferences)
 
 
 def _export_samples(
-    session: "Session", out: Path, start: str | None, stop: str | None, overwrite: bool
+    session: "Session",
+    out: Path,
+    start: str | None,
+    stop: str | None,
+    overwrite: bool,
+    keep: Path | None,
 ) -> int:
     from recordings.export import SPREADSHEET_ROWS, estimate_samples_csv, export_samples
 
@@ -77,5 +77,5 @@ def _export_samples(
         too_many = " That is more than a spreadsheet holds: --from and --to choose a range."
         typer.echo(size + too_many * (count > SPREADSHEET_ROWS), err=True)
     with progress_on_stderr() as on_progress:
-        export_samples(session, out, first, last, on_progress, overwrite)
+        export_samples(session, out, first, last, on_progress, overwrite, [keep])
     return count

@@ -48,6 +48,10 @@ def read_bytes(path: Path, limit_bytes: int) -> bytes:
         raise InputError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+class EncodingError(InputError):
+    """A file's bytes are not text in any encoding that was tried."""
+
+
 @dataclass(frozen=True)
 class DecodedText:
     text: str
@@ -59,17 +63,18 @@ class DecodedText:
         return self.encoding.startswith(("utf", "ascii"))
 
 
-def decode(data: bytes, path: Path) -> DecodedText:
+def decode(data: bytes, path: Path, encoding: str | None = None) -> DecodedText:
+    """No library tells encodings apart from a few words, so the user may state one."""
     from charset_normalizer import from_bytes
 
     # The library ranks by likeness to prose, which tables with "∞" or "−" lack: lift its threshold
     # on that, and let valid UTF-8 win.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=math.inf)
+    candidates = [encoding] if encoding else _ENCODINGS
+    matches = from_bytes(data, cp_isolation=candidates, threshold=math.inf)
     decoded = max(matches, key=lambda match: "utf_8" in match.could_be_from_charset, default=None)
     if decoded is None:
-        raise InputError(
-            f"{path} is not a text file that can be read. If it is text, save it as UTF-8."
-        )
+        tried = encoding or "UTF-8, UTF-16, GB2312 or Windows-1252"
+        raise EncodingError(f"{path} is not a text file in {tried}. Save it as UTF-8.")
     return DecodedText(str(decoded), decoded.encoding)
 
 

@@ -71,13 +71,16 @@ def workbook_text(path: Path) -> str:
 def _sheet_text(sheet: Any, path: Path) -> tuple[str, int]:
     """Also counts the rows that have more than one cell filled."""
     sheet.reset_dimensions()  # Some programs declare a wrong size.
-    text = io.StringIO()
-    writer = csv.writer(text, lineterminator="\n")
-    cell_count = full_rows = 0
+    rows: list[tuple[Any, ...]] = []
+    width = 0
     for row in sheet.iter_rows(values_only=True):
-        cell_count += len(row) or 10
-        if cell_count > MAX_WORKBOOK_CELLS:
+        rows.append(row)
+        width = max(width, len(row))
+        if max(width, 10) * len(rows) > MAX_WORKBOOK_CELLS:
             raise InputError(f"{path} has more than the limit of {MAX_WORKBOOK_CELLS:,} cells.")
-        full_rows += sum(cell is not None for cell in row) > 1
-        writer.writerow(row)
-    return text.getvalue(), full_rows
+    text = io.StringIO()
+    # Every row gets the same width, as when a spreadsheet saves CSV.
+    csv.writer(text, lineterminator="\n").writerows(
+        [*row, *[""] * (width - len(row))] for row in rows
+    )
+    return text.getvalue(), sum(len(row) - row.count(None) > 1 for row in rows)

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator
+from dataclasses import replace
 from io import BytesIO
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from elftools.construct.core import ConstructError
 from elftools.elf.constants import SH_FLAGS
 from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import Section as ElfSection
+from elftools.elf.sections import Symbol as ElfSymbol
 from elftools.elf.sections import SymbolTableSection
 
 from core.errors import InputError
@@ -31,22 +33,56 @@ def read_elf(path: Path) -> Program:
                 f"{path} is a program for {elf.get_machine_arch()}, not for a Cortex-M. "
                 "Give the ELF file that you flash."
             )
-        sections = tuple(_sections(elf))
+        table = elf.get_section_by_name(".symtab")
+        symbols = list(table.iter_symbols()) if isinstance(table, SymbolTableSection) else []
+        sections = tuple(_sections(elf, symbols))
         if elf["e_type"] != "ET_EXEC" or not sections:
             raise InputError(
                 f"{path} is not a linked program with sections. Give the ELF file that you flash."
             )
-        return Program(sections, tuple(_symbols(elf)))
+        return Program(
+            sections, tuple(_symbols(symbols)), stack_bytes=_stack_bytes(sections, symbols)
+        )
     except _DAMAGE as error:
         raise InputError(f"{path} is a damaged or incomplete ELF file. Build it again.") from error
 
 
-def _sections(elf: ELFFile) -> Iterator[Section]:
-    for section in elf.iter_sections():
-        if section["sh_flags"] & SH_FLAGS.SHF_ALLOC and section["sh_size"]:
-            stored = section["sh_type"] != "SHT_NOBITS"
-            load_address = _load_address(elf, section) if stored else None
-            yield Section(section.name, section["sh_addr"], section["sh_size"], load_address)
+def _sections(elf: ELFFile, symbols: list[ElfSymbol]) -> Iterator[Section]:
+    headers = list(elf.iter_sections())
+    for index, header in enumerate(headers):
+        flags, stored = header["sh_flags"], header["sh_type"] != "SHT_NOBITS"
+        # Each thread has its own copy of .tbss, in its stack. The linker gives it no memory.
+        is_tbss = flags & SH_FLAGS.SHF_TLS and not stored
+        if not (flags & SH_FLAGS.SHF_ALLOC and header["sh_size"]) or is_tbss:
+            continue
+        address, size_bytes = header["sh_addr"], header["sh_size"]
+        section = Section(
+            header.name, address, size_bytes, _load_address(elf, header) if stored else None
+        )
+        if section.load_address not in (None, address):
+            # Keil compresses the first values of RAM, and gives the section their compressed size.
+            # In RAM it reaches to its last symbol, or to the zeroed section of the same name.
+            ends = [
+                s["st_value"] + s["st_size"]
+                for s in symbols
+                if s["st_shndx"] == index and s["st_info"]["type"] == "STT_OBJECT"
+            ]
+            ends += [h["sh_addr"] for h in headers[index + 1 : index + 2] if h.name == header.name]
+            if (ram_bytes := max(ends, default=0) - address) > size_bytes:
+                section = replace(section, size_bytes=ram_bytes, compressed_bytes=size_bytes)
+        yield section
+
+
+def _stack_bytes(sections: tuple[Section, ...], symbols: list[ElfSymbol]) -> int | None:
+    """As IAR's, Keil's and ST's start-up files set it aside."""
+    named = {symbol.name: symbol for symbol in symbols}
+    if "CSTACK$$Base" in named and "CSTACK$$Limit" in named:
+        return int(named["CSTACK$$Limit"]["st_value"] - named["CSTACK$$Base"]["st_value"])
+    if "STACK" in named:
+        return int(named["STACK"]["st_size"])
+    if "_Min_Stack_Size" in named and any("stack" in section.name for section in sections):
+        return int(named["_Min_Stack_Size"]["st_value"])
+    return None
 
 
 def _load_address(elf: ELFFile, section: ElfSection) -> int:
@@ -57,13 +93,10 @@ def _load_address(elf: ELFFile, section: ElfSection) -> int:
     return int(section["sh_addr"])
 
 
-def _symbols(elf: ELFFile) -> Iterator[Symbol]:
+def _symbols(symbols: list[ElfSymbol]) -> Iterator[Symbol]:
     """One for each address: weak handlers, for one, are many names of the same code."""
-    table = elf.get_section_by_name(".symtab")
-    if not isinstance(table, SymbolTableSection):
-        return
     source_file, addresses = "", set()
-    for symbol in table.iter_symbols():
+    for symbol in symbols:
         kind, is_local = symbol["st_info"]["type"], symbol["st_info"]["bind"] == "STB_LOCAL"
         address = symbol["st_value"] & ~1 if kind == "STT_FUNC" else symbol["st_value"]
         if kind == "STT_FILE":  # A file's local symbols follow its name.

@@ -19,6 +19,9 @@ _INPUT_SECTION = re.compile(rf"(?m)^ ([^\s*]\S*)\s+{_HEX} +{_HEX} (.+)$((?:\n +{
 _LABEL = re.compile(rf"(?m)^ +{_HEX} +([^\s.=][^=\n]*)$")
 _OWN_SECTION = re.compile(r"\.(?:text|rodata|data|bss)\.(?:startup\.)?(.+)")
 _NOT_LOADED = re.compile(r"\.(debug|zdebug|comment|stab|ARM\.attributes|gnu\.attributes|line$)")
+# Each thread has its own copy of this one, in its stack. The linker gives it no memory.
+_THREAD_LOCAL = (".tbss", "tbss")
+_STACK_SIZE = re.compile(rf"(?m)^ +{_HEX} +_Min_Stack_Size = ")  # In ST's linker scripts.
 _UNINITIALISED = re.compile(r"bss|noinit|noload|heap|stack|COMMON", re.IGNORECASE)
 
 
@@ -47,7 +50,8 @@ def _program(body: str, regions: tuple[Region, ...]) -> Program:
     symbols: list[Symbol] = []
     for heading, following in zip_longest(headings, headings[1:]):
         name, address, size_bytes = heading[1], int(heading[2], 16), int(heading[3], 16)
-        if not size_bytes or _NOT_LOADED.match(name) or not (address or has_memory_at_zero):
+        takes_memory = size_bytes and not _NOT_LOADED.match(name) and name not in _THREAD_LOCAL
+        if not takes_memory or not (address or has_memory_at_zero):
             continue
         load_address = int(heading[4] or heading[2], 16)
         # A NOLOAD section shows a load address too, but the next section shows the same one.
@@ -58,7 +62,9 @@ def _program(body: str, regions: tuple[Region, ...]) -> Program:
         is_stored = _has_contents(name, [match[1] for match in inputs])
         sections.append(Section(name, address, size_bytes, load_address if is_stored else None))
         symbols += [symbol for match in inputs for symbol in _symbols(match)]
-    return Program(tuple(sections), tuple(symbols), regions)
+    stack = _STACK_SIZE.search(body) if any("stack" in each.name for each in sections) else None
+    stack_bytes = int(stack[1], 16) if stack else None
+    return Program(tuple(sections), tuple(symbols), regions, stack_bytes=stack_bytes)
 
 
 def _overlaps_in_flash(section: Section, load_address: int) -> bool:

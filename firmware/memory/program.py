@@ -5,18 +5,21 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from core.workload import MemoryFacts, MemoryItem
+from core.workload import MemoryFacts, MemoryItem, MemoryScope
 
 LARGEST_SYMBOLS = 15
 
 # The arrays of ST Edge AI's generated code, and the names in TensorFlow Lite Micro's examples.
 _WEIGHTS = re.compile(
-    r"[sg]_\w+_weights_array(_\d+)?(_u64)?|\w*model_data|g_(\w+_)?model|\w+_tflite", re.IGNORECASE
+    r"[sg]_\w+_weights_array(_\d+)?(_u64)?|\w*model_data|g_(\w+_)?model|\w+_tflite"
+    r"|(\w+_)?(tflite|tflm|tf|trained)_?(model|file)\w*|model",
+    re.IGNORECASE,
 )
 _ACTIVATIONS = re.compile(
     r"(?!\w*_map_)(\w+_)?activations?(_buffer|_?\d+)?|\w*tensor_?arena|(heap_overlay_)?pool\d*",
     re.IGNORECASE,
 )
+_STACK = re.compile(r"\.?c?stack(_dummy|_mem)?|z_main_stack", re.IGNORECASE)
 # Anything smaller is a pointer to such an array, or a descriptor of it.
 _MIN_ARRAY_BYTES = 64
 
@@ -37,6 +40,7 @@ class Section:
     address: int
     size_bytes: int
     load_address: int | None  # Where its first contents lie; None if it has none, as .bss.
+    compressed_bytes: int | None = None  # What flash holds of it, where the linker compresses it.
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,8 @@ class Program:
     sections: tuple[Section, ...]  # Only those that take memory on the chip.
     symbols: tuple[Symbol, ...]
     regions: tuple[Region, ...] = ()  # An ELF file names none.
+    stated_totals: tuple[int, int] | None = None  # Flash and RAM, where the linker adds them up.
+    stack_bytes: int | None = None  # Set aside, where no section or symbol is the stack alone.
 
     def region_of(self, address: int) -> Region:
         for region in self.regions:
@@ -73,6 +79,9 @@ class Program:
         return not self.is_ram(section.load_address), True
 
     def section_of(self, symbol: Symbol) -> Section | None:
+        if not self.sections:  # A map that lists symbols alone.
+            load_address = None if self.is_ram(symbol.address) else symbol.address
+            return Section(symbol.name, symbol.address, symbol.size_bytes, load_address)
         holders = (
             section
             for section in self.sections
@@ -88,7 +97,9 @@ def is_harness_name(name: str) -> bool:
 
 def program_memory(program: Program, source: str) -> MemoryFacts:
     """The whole program, less our harness if it has been built in."""
-    flash_bytes, ram_bytes = _totals(program, ((s, s.size_bytes) for s in program.sections))
+    flash_bytes, ram_bytes = program.stated_totals or _totals(
+        program, ((s, s.size_bytes) for s in program.sections)
+    )
     placed = [(program.section_of(symbol), symbol) for symbol in program.symbols]
     symbols = [symbol for section, symbol in placed if section]
     weights = _arrays(symbols, _WEIGHTS)
@@ -111,7 +122,15 @@ def program_memory(program: Program, source: str) -> MemoryFacts:
         largest_symbols=largest(
             MemoryItem(s.name, s.size_bytes) for s in symbols if s not in harness
         ),
+        scope=MemoryScope.PROGRAM,
+        reserved_stack_bytes=program.stack_bytes or _named_stack_bytes(program, symbols, harness),
     )
+
+
+def _named_stack_bytes(program: Program, symbols: list[Symbol], harness: set[Symbol]) -> int | None:
+    holders: list[Section | Symbol] = [*program.sections, *(s for s in symbols if s not in harness)]
+    stacks = (each for each in holders if _STACK.fullmatch(each.name))
+    return next((each.size_bytes for each in stacks if program.is_ram(each.address)), None)
 
 
 def largest(items: Iterable[MemoryItem]) -> tuple[MemoryItem, ...]:
@@ -122,7 +141,7 @@ def _totals(program: Program, parts: Iterable[tuple[Section, int]]) -> tuple[int
     flash_bytes = ram_bytes = 0
     for section, size_bytes in parts:
         in_flash, in_ram = program.flash_and_ram(section)
-        flash_bytes += size_bytes * in_flash
+        flash_bytes += min(size_bytes, section.compressed_bytes or size_bytes) * in_flash
         ram_bytes += size_bytes * in_ram
     return flash_bytes, ram_bytes
 
@@ -146,9 +165,11 @@ def _regions(program: Program) -> tuple[MemoryItem, ...]:
     """From the first byte used to the last, gaps included, as a linker reports its regions."""
     bounds: dict[Region, list[int]] = defaultdict(list)
     for section in program.sections:
-        for address in {section.address, section.load_address}:
+        stored_bytes = section.compressed_bytes or section.size_bytes
+        places = {section.load_address: stored_bytes, section.address: section.size_bytes}
+        for address, size_bytes in places.items():
             if address is not None:
-                bounds[program.region_of(address)] += (address, address + section.size_bytes)
+                bounds[program.region_of(address)] += (address, address + size_bytes)
     used = {region: max(ends) - min(ends) for region, ends in bounds.items()}
     return tuple(
         MemoryItem(region.name, used.get(region, 0), region.capacity_bytes)

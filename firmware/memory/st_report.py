@@ -10,12 +10,13 @@ from pathlib import Path
 from pydantic import BaseModel, NonNegativeInt, ValidationError
 
 from core.errors import InputError
-from core.workload import MemoryFacts, MemoryItem
+from core.workload import MemoryFacts, MemoryItem, MemoryScope
 
 _NUMBER = r"(\d[\d,]{0,18})"
-WEIGHTS_LINE = re.compile(rf"(?m)^ *weights \(ro\) *: *{_NUMBER} (?:B|bytes)")
-_ACTIVATIONS_LINE = re.compile(rf"(?m)^ *activations \(rw\) *: *{_NUMBER} (?:B|bytes)")
-_RAM_LINE = re.compile(rf"(?m)^ *ram \(total\) *: *{_NUMBER} (?:B|bytes)")
+_BYTES = r"(?:B|bytes|\([\d.]+ ?[KM]?i?B\))"  # Version 5.0 has only the size in brackets.
+WEIGHTS_LINE = re.compile(rf"(?m)^ *weights \(ro\) *: *{_NUMBER} {_BYTES}")
+_ACTIVATIONS_LINE = re.compile(rf"(?m)^ *activations \(rw\) *: *{_NUMBER} {_BYTES}")
+_RAM_LINE = re.compile(rf"(?m)^ *ram \(total\) *: *{_NUMBER} {_BYTES}")
 _MACC_LINE = re.compile(rf"(?m)^ *macc *: *{_NUMBER}")
 # The table by section has four columns; only the summary has these two, flash and RAM.
 _TOTAL_ROW = re.compile(rf"(?m)^ *TOTAL +{_NUMBER} +{_NUMBER}\n")
@@ -39,6 +40,7 @@ def parse_text_report(text: str, path: Path) -> MemoryFacts:
     if len(set(WEIGHTS_LINE.findall(text))) > 1:
         raise InputError(f"{path} reports on several networks. Give the report of one.")
     totals = _numbers(_TOTAL_ROW, text)
+    name = re.search(r"(?m)^ *model_name *: *(\S+)", text)
     return MemoryFacts(
         path.name,
         flash_bytes=totals[0] if totals else None,
@@ -51,6 +53,8 @@ def parse_text_report(text: str, path: Path) -> MemoryFacts:
             *_items(("runtime flash", "runtime RAM"), _numbers(_RUNTIME_ROW, text)),
             MemoryItem("input and output buffers", ram[0] - activations[0]),
         ),
+        scope=MemoryScope.NETWORK,
+        network=name[1] if name else None,
     )
 
 
@@ -91,4 +95,5 @@ def parse_c_info(text: str, path: Path) -> MemoryFacts:
         weights_bytes=footprint.weights,
         activations_bytes=footprint.activations,
         sections=tuple(MemoryItem(name, size) for name, size in parts.items() if size is not None),
+        scope=MemoryScope.NETWORK,
     )

@@ -4,12 +4,14 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 
+from core.errors import Setting
 from core.units import unit_scale
-from recordings.importers.options import AmbiguousError, flag
+from recordings.importers.options import AmbiguousError
 
 _WORDS = {
     "A": "amp|amps|ampere|amperes|安培|安",
     "V": "volt|volts|伏特|伏",
+    "W": "watt|watts|瓦特|瓦",
     "s": "sec|secs|second|seconds|秒",
     "m": "milli|毫",
     "u": "micro|微|μ|µ",
@@ -25,21 +27,22 @@ _CURRENT_NAME = re.compile(r".*(current|电流|strom|courant).*|i\w{0,4}", re.I)
 
 @dataclass(frozen=True)
 class Unit:
-    kind: str  # "A", "V" or "s".
+    kind: str  # "A", "V", "W" or "s".
     scale: float
 
 
 @lru_cache(1024)
 def parse_unit(text: str) -> Unit | None:
     # Lower case throughout: in a header, MA and MS are milliamperes and milliseconds.
-    symbol = text.strip().lower()
+    symbol = re.sub(r"(?<=.)[ _]?dc$", "", text.strip().lower())  # Multimeters write "Amp DC".
+    symbol = {"millis": "ms", "micros": "us"}.get(symbol, symbol)  # Arduino's clocks.
     for prefix in ("m", "u", "n"):
         symbol = re.sub(f"^({_WORDS[prefix]})-?", prefix, symbol)
     for base in ("min", "h", "d"):
         symbol = re.sub(f"^({_WORDS[base]})$", base, symbol)
-    for base in ("A", "V", "s"):
+    for base in ("A", "V", "W", "s"):
         symbol = re.sub(f"^([mun]?)({_WORDS[base]})$", rf"\1{base}", symbol)
-    for kind in ("A", "V", "s"):
+    for kind in ("A", "V", "W", "s"):
         if (scale := unit_scale(symbol, kind)) is not None:
             return Unit(kind, scale)
     return None
@@ -67,12 +70,13 @@ def unit_option(option: str, text: str, kinds: str, examples: tuple[str, ...]) -
     unit = parse_unit(text)
     if unit is None or unit.kind not in kinds:
         raise AmbiguousError(
-            f'{flag(option)} "{text}" is not a unit such as {", ".join(examples)}.',
-            option,
-            examples,
+            Setting(option),
+            f' "{text}" is not a unit such as {", ".join(examples)}.',
+            choices=examples,
         )
     return unit
 
 
 TIME_UNITS = ("s", "ms", "us", "ns")
-SIGNAL_UNITS = ("A", "mA", "uA", "V", "mV")
+SIGNAL_UNITS = ("A", "mA", "uA", "V", "mV", "W", "mW")
+VOLTAGE_UNITS = ("V", "mV")

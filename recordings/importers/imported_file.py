@@ -1,7 +1,6 @@
 """What every importer is given, and what it gives back."""
 
-import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,11 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.equipment import RailFacts
-from core.errors import suggest
 from core.progress import OnProgress, Progress
 from core.samples import SampleBlock
-from recordings.contents import Setup
-from recordings.importers.options import AmbiguousError, ImportOptions, flag
+from recordings.contents import DatasetArray, Setup
+from recordings.importers.options import ImportOptions
 
 BLOCK_SAMPLES = 2**17
 
@@ -25,7 +23,8 @@ class ImportContext:
     options: ImportOptions
     on_progress: OnProgress
     cleanup: ExitStack  # Closed once the session is written.
-    scratch_folder: Path  # On the session's disk, since the system's may lie in memory.
+    scratch_folder: Path | None  # On the session's disk, since the system's may lie in memory.
+    is_preview: bool = False  # The start of a long waveform is enough.
 
     def report(self, path: Path, done: int, total: int) -> None:
         self.on_progress(Progress(f"Reading {path.name}", done, total))
@@ -36,50 +35,28 @@ class ImportContext:
 
 
 @dataclass(frozen=True)
-class Rows:
+class ImportedRows:
     rows: NDArray[np.void]
     outputs: NDArray[Any] | None = None
+    layer_cycles: NDArray[np.int64] | None = None
 
 
 @dataclass(frozen=True)
 class ImportedFile:
     """One file's share of a session."""
 
+    kind: str  # In words, such as "Waveform table".
     setup: Setup
     used_options: Iterable[str] = ()
     blocks: Iterable[SampleBlock] = ()  # Read while the session is written.
     sample_count: int = 0  # In the blocks.
-    pulses_are_inferences: bool = False
-    rows: list[Rows] = field(default_factory=list)
-    input_names: Sequence[str] = ()
+    rows: list[ImportedRows] = field(default_factory=list)
+    arrays: Mapping[DatasetArray, NDArray[Any]] = field(default_factory=dict)
+    roles: Mapping[str, str] = field(default_factory=dict)  # What was taken as "Current" and so on.
+    first_rows: list[list[str]] = field(default_factory=list)  # Of a table, with its header.
 
-
-def choose_signal(path: Path, option: str, wanted: str, names: Sequence[Sequence[str]]) -> int:
-    """The position of the signal that an option names. Each signal may have several names."""
-    folded = wanted.strip().casefold()
-    for count in (1, None):  # A signal's first name counts before another's second.
-        found = [i for i, own in enumerate(names) if folded in map(str.casefold, own[:count])]
-        if len(found) == 1:
-            return found[0]
-    shown = [own[0] for own in names]
-    if folded.isdecimal() and len(folded) < 9 and 1 <= int(folded) <= len(names):
-        position = int(folded) - 1
-        numbered = [name for name in shown if re.fullmatch(rf"(?i)(c|ch|channel) ?{folded}", name)]
-        if not numbered or shown[position] in numbered:
-            return position
-        advice = f'It may mean "{numbered[0]}" or "{shown[position]}", so give the name.'
-    elif found:
-        advice = "Give its position among them, from 1."
-    else:
-        advice = "" if folded.isdecimal() else suggest(wanted, shown)
-    raise AmbiguousError(
-        f'{flag(option)} "{wanted}" does not name one of the signals in {path}, which are '
-        f"{listing(shown)}. {advice}".strip(),
-        option,
-        shown,
-    )
-
-
-def listing(names: Sequence[str]) -> str:
-    shown = ", ".join(f'"{name[:40]}"' for name in names[:12])
-    return shown + (f" and {len(names) - 12} more" if len(names) > 12 else "")
+    @property
+    def marker_bit(self) -> int | None:
+        """Of the line whose pulses become inferences."""
+        lines = self.setup.meter.lines if self.setup.meter else ()
+        return next((bit for bit, line in enumerate(lines) if line.is_marker), None)

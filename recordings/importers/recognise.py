@@ -1,35 +1,31 @@
-"""Tells what a file is by its content, and hands it to its importer."""
+"""Tells what a file is by its content, and hands it to its importer.
 
+Each importer is loaded when it is needed, since some take half a second to load.
+"""
+
+import codecs
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from core.errors import InputError
+from core.errors import InputError, Message, Setting
+from core.files import HDF5_SIGNATURE, ZIP_SIGNATURE, EncodingError, first_bytes
 from core.tables.archive import open_archive
-from core.tables.table_file import TableFile
-from firmware.memory.read import read_memory
-from models.graph import read_model_facts
+from firmware.memory.read import check_network, is_memory_file, read_memory
 from recordings.contents import Origin, Setup
 from recordings.importers.imported_file import ImportContext, ImportedFile
-from recordings.importers.mlperf.folder import read_mlperf
 from recordings.importers.mlperf.runs import run_folder
-from recordings.importers.power_tools.jls import read_jls
-from recordings.importers.power_tools.ppk2 import SAMPLES, read_ppk2
-from recordings.importers.power_tools.stpm import SETTINGS, read_stpm
-from recordings.importers.predictions.table import holds_predictions, read_predictions
-from recordings.importers.waveform_tables.table import read_waveform_table
+from recordings.importers.st_tools import profiles, validation
 
 _HEAD_BYTES = 2**16
-_MEMORY_FILE = re.compile(
-    rb"\A\x7fELF|^(Archive member included|Memory Configuration|Discarded input sections)"
-    rb"|^\s*(Neural Network Tools for STM32|ST Edge AI Core)"
-    rb'|"(memory_footprint|json_schema_version)"',
-    re.M,
-)
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+_MOST_CONTROL_BYTES = 0.05  # Of a text file's.
 _NOT_IMPORTED = {
-    b"\x89HDF": "is an HDF5 file. A session needs no import, and other HDF5 files are not read",
+    HDF5_SIGNATURE: (
+        "is an HDF5 file. A session needs no import. If a scope saved it, save CSV on the scope"
+    ),
     b"\xd3tagfmt": "is a JLS file of version 1. Convert it with Joulescope's software first",
     b"\xd0\xcf\x11\xe0": "is an old or encrypted Excel workbook. Save it as .xlsx or CSV",
 }
@@ -37,18 +33,27 @@ _NOT_IMPORTED = {
 
 def read_parts(paths: Sequence[Path], context: ImportContext) -> list[tuple[Path, ImportedFile]]:
     """Each part with the path that it came from."""
+    for path in (*paths, *context.options.files):
+        if not path.exists():
+            raise InputError(f"{path} does not exist.")
     parts = []
     folders: dict[Path, None] = {}
     for path in paths:
         with _importing(path):
-            head = b"" if path.is_dir() else _head(path)
+            head = b"" if path.is_dir() else first_bytes(path, _HEAD_BYTES)
             if folder := path if path.is_dir() else run_folder(path, head):
                 folders[folder] = None
             else:
-                parts.append((path, _read_file(path, head, context)))
+                parts.append((path, _read_file(path, head, paths, context)))
     if first := next(iter(folders), None):  # Together, since they must be one benchmark's runs.
+        from recordings.importers.mlperf.folder import read_mlperf
+
         with _importing(first):
             parts += [(first, part) for part in read_mlperf(list(folders), context)]
+    models = [path for path, part in parts if part.setup.model and part.setup.model.sha256]
+    for path, part in parts:
+        if part.setup.memory and models:
+            check_network(part.setup.memory, path, models[0])
     return parts
 
 
@@ -60,45 +65,110 @@ def _importing(path: Path) -> Iterator[None]:
         raise InputError(f"Cannot import {path}: {error.strerror or error}.") from error
 
 
-def _head(path: Path) -> bytes:
-    with path.open("rb") as file:
-        return file.read(_HEAD_BYTES)
-
-
-def _read_file(path: Path, head: bytes, context: ImportContext) -> ImportedFile:
-    for magic, cause in _NOT_IMPORTED.items():
-        if head.startswith(magic):
+def _read_file(
+    path: Path, head: bytes, together: Sequence[Path], context: ImportContext
+) -> ImportedFile:
+    for signature, cause in _NOT_IMPORTED.items():
+        if head.startswith(signature):
             raise InputError(f"{path} {cause}.")
     if head.startswith(b"jlsfmt"):
+        from recordings.importers.power_tools.jls import read_jls
+
         return read_jls(path, context)
-    if head.startswith(b"PK\x03\x04"):
-        return _read_archive(path, context)
+    if head.startswith(ZIP_SIGNATURE):
+        return _read_archive(path, together, context)
     if head[4:8] == b"TFL3":
-        # Imported scores are in the file's own units, so the model's scaling must not apply.
-        return ImportedFile(
-            Setup(Origin.IMPORTED, model=replace(read_model_facts(path), output=None))
+        return _read_model(path)
+    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    text = head.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+    if profiles.is_profile(text):
+        return profiles.read_profile(path)
+    if is_memory_file(text):
+        return ImportedFile("Memory figures", Setup(Origin.IMPORTED, memory=read_memory(path)))
+    validation.refuse_partial_table(path, text)
+    if not is_utf16 and not context.options.encoding and _is_binary(head):
+        raise InputError(
+            f"{path} is a binary file of a kind that Microjoule does not read. If a scope or a "
+            "meter saved it, save the waveform as CSV on the instrument or in its maker's software."
         )
-    if _MEMORY_FILE.search(head):
-        return ImportedFile(Setup(Origin.IMPORTED, memory=read_memory(path)))
     return _read_table(path, context)
 
 
-def _read_archive(path: Path, context: ImportContext) -> ImportedFile:
+def _is_binary(head: bytes) -> bool:
+    """An instrument's header is mostly zeros, and its samples may look like any text."""
+    content = head.rstrip(b"\0")  # A logger that loses power leaves zeros at the end.
+    return any(
+        len(_CONTROL_BYTE.findall(part)) > _MOST_CONTROL_BYTES * len(part) + 1
+        for part in (content[:1024], content)
+    )
+
+
+def _read_model(path: Path) -> ImportedFile:
+    from models.graph import read_model_facts
+
+    # Imported scores are in the file's own units, so the model's scaling must not apply.
+    model = replace(read_model_facts(path), output=None, other_outputs=())
+    return ImportedFile("Model", Setup(Origin.IMPORTED, model=model))
+
+
+def _read_archive(path: Path, together: Sequence[Path], context: ImportContext) -> ImportedFile:
     archive = context.cleanup.enter_context(open_archive(path))
     names = archive.namelist()
-    if SAMPLES in names:
+    if "session.raw" in names:
+        from recordings.importers.power_tools.ppk2 import read_ppk2
+
         return read_ppk2(path, archive, context)
-    if any(name.endswith(SETTINGS) for name in names):
+    if any(name.endswith("RawLog.xml") for name in names):
+        from recordings.importers.power_tools.stpm import read_stpm
+
         return read_stpm(path, archive, context)
+    if any(name.startswith("c_outputs") for name in names):
+        return validation.read_validation(path, together, context)
     if any(name.startswith("xl/") for name in names):
         return _read_table(path, context)
-    raise InputError(f"{path} is a ZIP file, but not a .ppk2, .stpm or .xlsx. Unpack it first.")
+    raise InputError(
+        f"{path} is a ZIP file, but not a .ppk2, .stpm, .xlsx or the .npz of ST's validation. "
+        "Unpack it first."
+    )
 
 
 def _read_table(path: Path, context: ImportContext) -> ImportedFile:
-    file = TableFile.streamed(path)
-    part = (read_predictions if holds_predictions(file) else read_waveform_table)(file, context)
+    from core.tables.table_file import TableFile
+    from recordings.importers.predictions.columns import holds_predictions
+    from recordings.importers.predictions.counts import holds_counts, read_counts
+    from recordings.importers.predictions.table import read_predictions
+    from recordings.importers.waveform_tables.table import read_waveform_table
+
+    options, file = context.options, None
+    try:
+        file = TableFile.streamed(path, options.encoding)
+        if holds_counts(file):
+            part = read_counts(file, context)
+        elif holds_predictions(file, options):
+            file = file if file.is_in_memory else TableFile.whole(path, options.encoding)
+            part = read_predictions(file, context)
+        else:
+            part = read_waveform_table(file, context)
+    except EncodingError as error:
+        advice = (" Or give its encoding, as in ", Setting("encoding", "cp1251"), ".")
+        raise InputError(error.problem, *advice) from error
+    except InputError as error:
+        for note in _encoding_notes(path, file and file.legacy_encoding, options.encoding):
+            error.problem = Message(error.problem, " ", note)
+        raise
+    notes = _encoding_notes(path, file.legacy_encoding, options.encoding)
     cells = {cell for row in file.head for cell in row.cells}
-    if {"origin", Origin.SIMULATED} <= cells:  # Our own export: simulated stays marked.
-        return replace(part, setup=replace(part.setup, origin=Origin.SIMULATED))
-    return part
+    is_simulated = {"origin", Origin.SIMULATED} <= cells  # Our own export: it stays marked.
+    setup = replace(
+        part.setup,
+        origin=Origin.SIMULATED if is_simulated else part.setup.origin,
+        warnings=(*notes, *file.warnings, *part.setup.warnings),
+    )
+    return replace(part, setup=setup, used_options=(*part.used_options, "encoding"))
+
+
+def _encoding_notes(path: Path, taken: str | None, stated: str | None) -> list[Message]:
+    note = (
+        f"{path.name} is not Unicode, and was read as {taken}. If its text looks wrong, give its "
+    )
+    return [Message(note, Setting("encoding"), ".")] if taken and not stated else []

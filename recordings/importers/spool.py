@@ -14,6 +14,7 @@ class Spool:
     def __init__(self, context: ImportContext, dtype: DTypeLike) -> None:
         file = tempfile.TemporaryFile(dir=context.scratch_folder)  # noqa: SIM115
         self._file = context.cleanup.enter_context(file)
+        self._context = context
         self._dtype = np.dtype(dtype)
         self.length = 0
 
@@ -32,3 +33,9 @@ class Spool:
         """Each block with its first row. An overlap adds the next block's first values."""
         for start in range(0, self.length - overlap, BLOCK_SAMPLES):
             yield start, self.read(start, start + BLOCK_SAMPLES + overlap)
+
+    def reversed(self) -> "Spool":
+        copy = Spool(self._context, self._dtype)
+        for stop in range(self.length, 0, -BLOCK_SAMPLES):
+            copy.append(self.read(max(stop - BLOCK_SAMPLES, 0), stop)[::-1])
+        return copy

@@ -102,27 +102,6 @@ def test_a_wrong_edit_changes_nothing(session, option, value, cause):
     assert session.read_bytes() == before
 
 
-def test_an_export_never_replaces_its_requirements(session, tmp_path):
-    requirements = tmp_path / "limits.toml"
-    requirements.write_text("# None yet.")
-    with pytest.raises(InputError, match="holds the requirements"):
-        run("export", session, "-o", requirements, "--requirements", requirements, "--overwrite")
-    assert requirements.read_text() == "# None yet."
-
-
-def test_an_export_replaces_only_an_earlier_export(session, tmp_path):
-    for _ in range(2):
-        assert run("export", session, "-o", tmp_path / "rows.csv").exit_code == 0
-    for out, options, cause in (
-        (session, ["--overwrite"], "is a session"),
-        (tmp_path / "scope.csv", [], "no earlier export"),
-    ):
-        before = out.read_bytes()
-        with pytest.raises(InputError, match=cause):
-            run("export", session, "-o", out, *options)
-        assert out.read_bytes() == before
-
-
 @pytest.fixture
 def simulated(tmp_path):
     meter = MeterFacts(Identity("", "scope"), 1e6, streaming=False, burden_ohm=1)

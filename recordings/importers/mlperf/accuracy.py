@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from core.errors import InputError
+from core.errors import InputError, Message, Setting
 from core.workload import DatasetFacts, Task
 from models.datasets.mlperf import MlperfLabels, read_labels
-from recordings.contents import Origin, Phase, Setup
-from recordings.importers.imported_file import ImportedFile, Rows
+from recordings.contents import DatasetArray, Origin, Phase, Setup
+from recordings.importers.imported_file import ImportedFile, ImportedRows
 from recordings.importers.mlperf.runs import Run, Trial
 from recordings.rows import new_rows
 
@@ -38,11 +38,14 @@ def read_accuracy(run: Run, benchmark: str, labels_path: Path | None) -> Importe
         size=len(names),
         sha256=hashlib.sha256("\n".join(names).encode()).hexdigest(),
     )
-    warnings = []
+    warnings: list[str] = []
     if not labels:
         warnings.append(
-            "Accuracy is unknown, since the log holds no labels. "
-            f"Import again with --labels and the y_labels.csv of {benchmark}."
+            Message(
+                "Accuracy is unknown, since the log holds no labels. Import again with ",
+                Setting("labels"),
+                f" and the y_labels.csv of {benchmark}.",
+            )
         )
     if unanswered := sum(not trial.results for trial in run.trials):
         warnings.append(f"{unanswered} inferences of the accuracy run have no result.")
@@ -57,10 +60,11 @@ def read_accuracy(run: Run, benchmark: str, labels_path: Path | None) -> Importe
     )
     score_class = classes[1] if is_anomaly else None
     return ImportedFile(
+        "MLPerf Tiny accuracy run",
         Setup(Origin.IMPORTED, dataset=dataset, score_class=score_class, warnings=tuple(warnings)),
         used_options=("labels",),
-        rows=[Rows(rows, np.array([trial.results for trial in trials]))],
-        input_names=names,
+        rows=[ImportedRows(rows, np.array([trial.results for trial in trials]))],
+        arrays={DatasetArray.NAMES: np.array(names)},
     )
 
 

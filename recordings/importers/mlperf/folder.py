@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from core.equipment import BoardFacts, Identity, MeterFacts, RailFacts
-from core.errors import InputError
+from core.errors import InputError, Setting
 from core.samples import SampleBlock
 from core.units import parse_quantity
 from core.workload import ModelFacts
@@ -19,18 +20,20 @@ from recordings.importers.imported_file import (
     BLOCK_SAMPLES,
     ImportContext,
     ImportedFile,
-    Rows,
-    listing,
+    ImportedRows,
 )
 from recordings.importers.mlperf.accuracy import read_accuracy
 from recordings.importers.mlperf.runs import Mode, Run, Trace, read_json, read_run
 from recordings.importers.options import AmbiguousError
+from recordings.importers.signals import listing
 from recordings.rows import new_rows
 
 
 def read_mlperf(folders: list[Path], context: ImportContext) -> list[ImportedFile]:
     """The folders are one benchmark's, or those of its runs."""
     runs = _find_runs(folders)
+    if all(run.mode is Mode.ENERGY and run.trace is None for run in runs.values()):
+        raise InputError(f"The energy run in {runs[Mode.ENERGY].folder} has no trace of samples.")
     roots = {run.folder.resolve().parent for run in runs.values()}
     logged = {run.benchmark for run in runs.values() if run.benchmark}
     if len(logged) > 1 or len(roots) > 1:
@@ -50,17 +53,19 @@ def read_mlperf(folders: list[Path], context: ImportContext) -> list[ImportedFil
         board=_read_board(root),
         model=ModelFacts(benchmark),
     )
-    parts = [ImportedFile(setup)]
+    parts = []
     if run := runs.get(Mode.PERFORMANCE):
         parts.append(_performance(run))
     if run := runs.get(Mode.ENERGY):
         parts.append(_energy(run, context))
     if run := runs.get(Mode.ACCURACY):
         parts.append(read_accuracy(run, benchmark, context.options.labels))
+    elif stream := next((run.stream for run in runs.values() if run.stream), None):
+        setup = replace(setup, conditions=stream.conditions(), warnings=(stream.summary(),))
     else:
         warning = "Accuracy is unknown, since there is no log of an accuracy run."
-        parts.append(ImportedFile(Setup(Origin.IMPORTED, warnings=(warning,))))
-    return parts
+        setup = replace(setup, warnings=(warning,))
+    return [ImportedFile("MLPerf Tiny benchmark", setup), *parts]
 
 
 def _find_runs(folders: list[Path]) -> dict[Mode, Run]:
@@ -95,19 +100,23 @@ def _performance(run: Run) -> ImportedFile:
         duration_s=[trial.duration_s for trial in trials],
     )
     return ImportedFile(
-        Setup(Origin.IMPORTED, warnings=_left_out(run, len(trials))), rows=[Rows(rows)]
+        "MLPerf Tiny performance run",
+        Setup(Origin.IMPORTED, warnings=_left_out(run, len(trials))),
+        rows=[ImportedRows(rows)],
     )
 
 
 def _energy(run: Run, context: ImportContext) -> ImportedFile:
-    trace = run.trace
+    kind, trace = "MLPerf Tiny energy run", run.trace
     if trace is None:
-        raise InputError(f"The energy run in {run.folder} holds no samples.")
+        warning = f"Energy is unknown: the run in {run.folder.name}/ has no trace of samples."
+        return ImportedFile(kind, Setup(Origin.IMPORTED, warnings=(warning,)))
     voltage_v = trace.voltage_v or context.options.voltage
     if voltage_v is None or voltage_v < 0:
         raise AmbiguousError(
-            f"The energy run in {run.folder} gives no voltage. State it, as in --voltage 1.8V.",
-            "voltage",
+            f"The energy run in {run.folder} gives no voltage. State it, as in ",
+            Setting("voltage", "1.8V"),
+            ".",
         )
     whole = [
         (trial.count, *trial.window)
@@ -125,11 +134,14 @@ def _energy(run: Run, context: ImportContext) -> ImportedFile:
         warnings=_left_out(run, len(whole)),
     )
     return ImportedFile(
+        kind,
         setup,
         used_options=() if trace.voltage_v else ("voltage",),
         blocks=_blocks(trace, voltage_v, whole),
         sample_count=len(trace.joules),
-        rows=[Rows(new_rows(len(whole), Phase.BURST, count=counts, start=starts, stop=stops))],
+        rows=[
+            ImportedRows(new_rows(len(whole), Phase.BURST, count=counts, start=starts, stop=stops))
+        ],
     )
 
 

@@ -5,7 +5,7 @@ The published results.txt is never read: every figure comes from the raw data.
 
 import re
 import struct
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path, PureWindowsPath
@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, Field, FiniteFloat, TypeAdapter, ValidationError
 
 from core.errors import InputError
-from core.files import read_bytes, read_text
+from core.files import first_bytes, read_bytes, read_text
+from recordings.importers.mlperf.streaming import DutyCycle, Stream
 
 MAX_FILE_BYTES = 2**29
 _LOG, _TRIALS, _TRACE, _EDGES = (
@@ -67,21 +68,39 @@ class Run:
     benchmark: str | None = None  # Such as kws01.
     started: datetime | None = None
     trace: Trace | None = None
+    stream: Stream | None = None  # Of the streaming wake word benchmark.
 
 
 def run_folder(path: Path, head: bytes) -> Path | None:
     """The folder of the run that a file belongs to, going by its name or its first bytes."""
     is_log = re.search(rb'm-sequencer-start|\A\s*\[\s*\{.*"infer"', head, re.S)
-    return path.parent if is_log or path.name in (_TRACE, _EDGES) else None
+    return path.parent if is_log or path.name.endswith((_TRACE, _EDGES)) else None
 
 
 def read_run(folder: Path) -> Run | None:
     """None if the folder holds no raw data of a run."""
-    if (folder / _TRIALS).is_file():
-        return _read_python_run(folder)
-    if (folder / _LOG).is_file() or (folder / _TRACE).is_file():
-        return _read_eembc_run(folder)
+    if trials := _find(folder, _TRIALS):
+        return _read_python_run(trials)
+    if log := _find(folder, _LOG):
+        return _read_eembc_run(log)
+    if _find(folder, _TRACE):
+        raise InputError(f"{folder} has an energy trace, but not the {_LOG} of its run.")
     return None
+
+
+def _find(folder: Path, name: str) -> Path | None:
+    """Some submitters put a word in front of each name, as in performance_log.txt."""
+    if (folder / name).is_file():
+        return folder / name
+    found = sorted(p for p in folder.glob(f"[!.]*{name}") if p.is_file())
+    if name in (_LOG, _TRIALS):  # Other programs write files with such names too.
+        found = [path for path in found if run_folder(path, first_bytes(path, 2**16))]
+    if len(found) > 1:
+        raise InputError(
+            f"{folder} holds both {found[0].name} and {found[1].name}. "
+            "Give each run a folder of its own."
+        )
+    return found[0] if found else None
 
 
 def read_json(path: Path, kind: Any) -> Any:
@@ -93,26 +112,28 @@ def read_json(path: Path, kind: Any) -> Any:
         raise InputError(f"{path}{where} is not as MLPerf writes it: {first['msg']}.") from error
 
 
-def _read_eembc_run(folder: Path) -> Run:
-    log = read_text(folder / _LOG, MAX_FILE_BYTES)
-    trials = _logged_trials(folder / _LOG, log)
+def _read_eembc_run(path: Path) -> Run:
+    folder, log = path.parent, read_text(path, MAX_FILE_BYTES)
+    trials = _logged_trials(path, log)
     if not trials:
-        raise InputError(f"{folder / _LOG} records no inference of MLPerf's runner.")
+        raise InputError(f"{path} records no inference of MLPerf's runner.")
     benchmark = re.search(r"m-model-\[(\w+)\]", log)
     started = re.search(r"m-session-start-id\[(\d{14})\]", log)
-    trace = None
-    if "m-timestamp-mode-energy" in log or (folder / _TRACE).exists():
-        mode, trace = Mode.ENERGY, _read_trace(folder / _TRACE, log)
-        edges_s = read_json(folder / _EDGES, list[FiniteFloat])[1:]  # The first only synchronises.
+    trace, trace_path, edges_path = None, _find(folder, _TRACE), _find(folder, _EDGES)
+    if "key[runMode]-val[multi]" in log and not trace_path:
+        mode = Mode.ACCURACY
+    else:
+        mode = Mode.ENERGY if trace_path or "m-timestamp-mode-energy" in log else Mode.PERFORMANCE
+    if trace_path and edges_path:
+        trace = _read_trace(trace_path, log)
+        edges_s = read_json(edges_path, list[FiniteFloat])[1:]  # The first only synchronises.
         if len(edges_s) not in (2 * len(trials), 2 * len(trials) - 1):
             raise InputError(
-                f"{folder / _EDGES} has {len(edges_s)} edges after the first, but the log has "
+                f"{edges_path} has {len(edges_s)} edges after the first, but the log has "
                 f"{len(trials)} windows, so they cannot be paired."
             )
         for trial, start_s, stop_s in zip(trials, edges_s[::2], edges_s[1::2], strict=False):
             trial.window = round(start_s * trace.rate_hz), round(stop_s * trace.rate_hz)
-    else:
-        mode = Mode.ACCURACY if "key[runMode]-val[multi]" in log else Mode.PERFORMANCE
     return Run(
         folder, mode, trials, benchmark and benchmark[1], started and _date(started[1]), trace
     )
@@ -141,7 +162,8 @@ def _logged_trials(path: Path, log: str) -> list[Trial]:
                 trials[-1].duration_s = (laps_us[1] - laps_us[0]) % 2**32 / 1e6
         elif event["results"] and laps_us is not None:
             try:
-                trials[-1].results = [float(value) for value in event["results"].split(",")]
+                values = event["results"].rstrip(", ").split(",")  # Some end in a comma.
+                trials[-1].results = [float(value) for value in values]
             except ValueError as error:
                 raise InputError(f"{path}: the results for {file} are not numbers.") from error
             laps_us = None
@@ -164,6 +186,9 @@ class _Infer(BaseModel):
     iterations: int = Field(lt=2**31)
     elapsed_time: float = np.nan  # In microseconds.
     results: list[float] = []
+    detection_windows: list[tuple[FiniteFloat, FiniteFloat]] | None = None  # In seconds.
+    detections: list[FiniteFloat] = []  # In milliseconds.
+    length_sec: FiniteFloat = 0
 
 
 class _Power(BaseModel):
@@ -178,10 +203,10 @@ class _Entry(BaseModel):
     label: int | None = Field(None, alias="class")
     infer: _Infer
     power: _Power | None = None
+    dutycycle: DutyCycle | None = None
 
 
-def _read_python_run(folder: Path) -> Run:
-    path = folder / _TRIALS
+def _read_python_run(path: Path) -> Run:
     entries: list[_Entry] = read_json(path, list[_Entry])
     if not entries:
         raise InputError(f"{path} holds no trial.")
@@ -202,4 +227,20 @@ def _read_python_run(folder: Path) -> Run:
         raise InputError(f"The trials in {path} were run at different voltages.")
     trace = Trace(np.array(joules), 1, _PYTHON_RUNNER_RATE_HZ, *voltages_v) if joules else None
     mode = next(mode for mode in Mode if mode.startswith(entries[0].mode))
-    return Run(folder, mode, trials, trace=trace)
+    run = Run(path.parent, mode, trials, trace=trace)
+    return run if entries[0].infer.detection_windows is None else _as_streaming(path, run, entries)
+
+
+def _as_streaming(path: Path, run: Run, entries: list[_Entry]) -> Run:
+    """The runner counts the whole recording as one inference. Ours is one frame of it."""
+    infer, frames = entries[0].infer, entries[0].dutycycle
+    if len(entries) > 1 or frames is None or not frames.durations_s():
+        raise InputError(f"{path} is of the streaming benchmark, but is not one run with frames.")
+    stream = Stream(frames, infer.detection_windows or [], infer.detections, infer.length_sec)
+    trials = [Trial("", 1, duration_s) for duration_s in frames.durations_s()]
+    if run.mode is Mode.ENERGY and run.trace:
+        start, stop = window = run.trials[0].window or (0, 0)
+        trials = [
+            Trial("", round((stop - start) / run.trace.rate_hz / frames.period), window=window)
+        ]
+    return replace(run, trials=trials, benchmark="sww01", stream=stream)

@@ -13,17 +13,14 @@ from core.errors import InputError
 from core.samples import SampleBlock
 from core.tables.archive import archive_errors
 from recordings.contents import Origin, Setup
-from recordings.importers.imported_file import (
-    BLOCK_SAMPLES,
-    ImportContext,
-    ImportedFile,
-    choose_signal,
-)
+from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext, ImportedFile
+from recordings.importers.signals import choose_lines
 
-SAMPLES = "session.raw"
+_SAMPLES = "session.raw"
 # Each logic line has two bits, D0 lowest: 1 for low, 2 for high, and 3 for both within a sample.
 _RECORD = np.dtype([("current_ua", "<f4"), ("logic", ">u2")])
 _HIGH = 2
+_LINE_COUNT = 8
 _MAX_METADATA_BYTES = 2**20
 
 
@@ -42,27 +39,29 @@ def read_ppk2(path: Path, archive: ZipFile, context: ImportContext) -> ImportedF
             metadata = _MetadataFile.model_validate_json(file.read(_MAX_METADATA_BYTES)).metadata
     except (KeyError, ValidationError) as error:
         raise InputError(f"{path} has no metadata.json that gives the sample rate.") from error
-    line = None
-    if context.options.marker is not None:
-        line = choose_signal(path, "marker", context.options.marker, [[f"D{n}"] for n in range(8)])
-    meter = MeterFacts(Identity("Nordic", "PPK2"), metadata.rate_hz, has_marker=line is not None)
+    names = [[f"D{number}"] for number in range(_LINE_COUNT)]
+    lines = choose_lines(path, context.options, names, range(_LINE_COUNT))
+    meter = MeterFacts(Identity("Nordic", "PPK2"), metadata.rate_hz, lines=tuple(lines.values()))
     started = (
         datetime.fromtimestamp(metadata.started_ms / 1e3, UTC) if metadata.started_ms else None
     )
     return ImportedFile(
+        "Nordic Power Profiler recording",
         Setup(Origin.IMPORTED, started=started, meter=meter, rail=context.rail()),
-        used_options=("voltage", "marker"),
-        blocks=_blocks(path, archive, line),
-        sample_count=archive.getinfo(SAMPLES).file_size // _RECORD.itemsize,
-        pulses_are_inferences=meter.has_marker,
+        used_options=("voltage", "marker", "line"),
+        blocks=_blocks(path, archive),
+        sample_count=archive.getinfo(_SAMPLES).file_size // _RECORD.itemsize,
     )
 
 
-def _blocks(path: Path, archive: ZipFile, line: int | None) -> Iterator[SampleBlock]:
+def _blocks(path: Path, archive: ZipFile) -> Iterator[SampleBlock]:
+    codes = np.arange(2**16)
+    levels = sum(((codes >> 2 * n) & 3 == _HIGH) << n for n in range(_LINE_COUNT))
+    lines_of_code = np.asarray(levels, np.uint8)
     start = 0
-    with archive_errors(path), archive.open(SAMPLES) as file:
+    with archive_errors(path), archive.open(_SAMPLES) as file:
         while data := file.read(BLOCK_SAMPLES * _RECORD.itemsize):
             records = np.frombuffer(data, _RECORD, len(data) // _RECORD.itemsize)
-            marker = None if line is None else (records["logic"] >> 2 * line) & 3 == _HIGH
-            yield SampleBlock(start, records["current_ua"] / np.float32(1e6), marker=marker)
+            lines = lines_of_code.take(records["logic"])
+            yield SampleBlock(start, records["current_ua"] / np.float32(1e6), lines=lines)
             start += len(records)

@@ -23,9 +23,9 @@ from core.units import parse_quantity
 from recordings.contents import Origin, Setup
 from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext, ImportedFile
 from recordings.importers.spool import Spool
-from recordings.importers.waveform_tables.time_axis import UnevenError, fit_time_axis
+from recordings.importers.waveform_tables.time_axis import UnevenError, fit_time_axis, rate_hz
 
-SETTINGS = "RawLog.xml"
+_SETTINGS = "RawLog.xml"
 _TABLE = re.compile(r".*rawfile_(\d+)\.csv")
 _MAX_SETTINGS_BYTES = 2**24
 
@@ -36,7 +36,7 @@ def read_stpm(path: Path, archive: ZipFile, context: ImportContext) -> ImportedF
         raise InputError(
             f"{path} was recorded as energy. Record it with the output set to current."
         )
-    rate_hz = _quantity(path, config, "Frequency", "Hz")
+    stated_hz = _quantity(path, config, "Frequency", "Hz")
     tables = sorted(
         (int(found[1]), name) for name in archive.namelist() if (found := _TABLE.fullmatch(name))
     )
@@ -46,19 +46,22 @@ def read_stpm(path: Path, archive: ZipFile, context: ImportContext) -> ImportedF
             context.report(path, done, len(tables))
             times_ms.append(rows[:, 0])
             current_a.append(rows[:, 1] * 1e-6)
-    meter = MeterFacts(Identity("ST", "STM32CubeMonitor-Power"), rate_hz)
+        if context.is_preview:
+            break
+    meter = MeterFacts(Identity("ST", "STM32CubeMonitor-Power"), stated_hz)
     return ImportedFile(
+        "STM32CubeMonitor-Power recording",
         Setup(
             Origin.IMPORTED, meter=meter, rail=context.rail(_quantity(path, config, "Voltage", "V"))
         ),
         used_options=("voltage",),
-        blocks=_blocks(path, times_ms, current_a, rate_hz),
+        blocks=_blocks(path, times_ms, current_a, stated_hz),
         sample_count=current_a.length,
     )
 
 
 def _read_config(path: Path, archive: ZipFile) -> ElementTree.Element:
-    name = next(name for name in archive.namelist() if name.endswith(SETTINGS))
+    name = next(name for name in archive.namelist() if name.endswith(_SETTINGS))
     try:
         with archive_errors(path), archive.open(name) as file:
             config = ElementTree.fromstring(file.read(_MAX_SETTINGS_BYTES)).find("Config")
@@ -91,15 +94,15 @@ def _read_table(path: Path, archive: ZipFile, name: str) -> Iterator[np.ndarray]
         raise InputError(f"{path}: {name} is not a table of ms;µA ({error}).") from error
 
 
-def _blocks(path: Path, times_ms: Spool, current_a: Spool, rate_hz: float) -> Iterator[SampleBlock]:
+def _blocks(
+    path: Path, times_ms: Spool, current_a: Spool, stated_hz: float
+) -> Iterator[SampleBlock]:
     if current_a.length < 2:
         return
     try:
         axis = fit_time_axis(times_ms)
     except UnevenError as error:
         raise InputError(f"{path} has uneven times near {error.near_time:.6g} ms.") from error
-    if not 0.99 < axis.rate_hz(1e-3) / rate_hz < 1.01:
-        raise InputError(f"The times in {path} do not match its rate of {rate_hz:g} Hz.")
-    for start, block in current_a.blocks():
-        for index, rows in axis.stretches(start, start + len(block)):
-            yield SampleBlock(index, block[rows])
+    if not 0.99 < rate_hz(axis.step / 1e3) / stated_hz < 1.01:
+        raise InputError(f"The times in {path} do not match its rate of {stated_hz:g} Hz.")
+    yield from axis.blocks(lambda start, stop: SampleBlock(start, current_a.read(start, stop)))

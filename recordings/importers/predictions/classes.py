@@ -1,6 +1,6 @@
 """The classes that a table of predictions speaks of, however each is spelt."""
 
-import math
+import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -9,22 +9,22 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from core.errors import InputError
+from core.errors import InputError, Setting
 from core.tables.cells import is_missing_class, is_number, tidy
+from recordings.importers.options import AmbiguousError
+from recordings.importers.signals import listing
 
 MAX_CLASSES = 5_000
 
 
 def class_name(cell: object) -> str:
-    """One name for the number 1 and the texts "1" and "1.0"."""
+    """One name for the number 1 and the texts "1" and "1.0". But "1.1" and "1.10" are two."""
     text = tidy(str(cell))
-    if (
-        is_number(text)
-        and text[-1].isdecimal()
-        and math.isfinite(value := float(text.replace(",", ".")))
-    ):
-        return f"{value:.15g}"
-    return text
+    if not (is_number(text) and text[-1].isdecimal()):
+        return text.capitalize() if text.lower() in ("true", "false") else text
+    value = float(text := text.replace(",", "."))
+    is_exact = value.is_integer() and abs(value) < 1e15
+    return f"{value:.15g}" if is_exact or "e" in text.lower() else text
 
 
 def class_key(name: str) -> str:
@@ -43,9 +43,14 @@ class ClassColumn:
         if len(cells) > MAX_CLASSES:
             raise InputError(
                 f'{path}: "{column.name}" holds {len(cells):,} different values, over the limit of '
-                f'{MAX_CLASSES:,} classes. If they are scores, name the column "score".'
+                f"{MAX_CLASSES:,} classes. If they are scores, name the column with ",
+                Setting("score_column"),
+                ". If they are real values, give ",
+                Setting("task", "regression"),
+                ".",
             )
         self._lines = column.index
+        self.name = str(column.name)
         self.spellings: Counter[str] = Counter()
         for name, count in zip(self._names, np.bincount(self._codes).tolist(), strict=True):
             self.spellings[name] += count
@@ -73,6 +78,36 @@ def find_classes(columns: list[ClassColumn]) -> tuple[list[str], list[str]]:
             merged.append(f'"{spelling}" as "{name}"')
     warnings = [f"Classes that differ only in spelling were joined: {', '.join(merged[:5])}."]
     return in_order(list(names.values())), warnings if merged else []
+
+
+def check_overlap(
+    path: Path, labels: ClassColumn | None, predictions: ClassColumn | None
+) -> list[str]:
+    """Refuse predictions that are not written as the labels are. Return any warning."""
+    if not labels or not predictions:
+        return []
+    strangers = sorted(predictions.keys - labels.keys)
+    mismatch = (
+        f"{path}: the predictions ({listing(strangers[:4])}) are not among the labels "
+        f"({listing(sorted(labels.keys)[:4])}). "
+    )
+    are_fractions = [re.fullmatch(r"-?\d*\.\d+(e-\d+)?|\de-\d+", key) for key in strangers]
+    if strangers and all(are_fractions) and not any("." in key for key in labels.keys):
+        raise AmbiguousError(
+            f"{mismatch}If they are scores, give ",
+            Setting("score_column", predictions.name),
+            ". If both are real values, give ",
+            Setting("task", "regression"),
+            ".",
+            choices=[predictions.name],
+        )
+    if not labels.keys & predictions.keys and len(labels.keys) > 1:
+        raise InputError(
+            f"{mismatch}Write classes the same way in both columns. If both are real values, give ",
+            Setting("task", "regression"),
+            ".",
+        )
+    return [f"Predicted, but never a label: {listing(strangers)}."] if strangers else []
 
 
 def in_order(classes: list[str]) -> list[str]:

@@ -1,128 +1,78 @@
-"""Finds the samples in a waveform table, and what each of its columns is, whoever made it."""
+"""Gives each column of a waveform table its names and its unit, and reads its values."""
 
 import re
-from collections import Counter
 from dataclasses import dataclass, replace
-from itertools import pairwise, takewhile
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from core.errors import InputError
-from core.tables.cells import Row, is_missing, is_number
+from core.tables.cells import Row, is_missing, is_number, tidy
 from core.tables.table_file import TableFile
+from recordings.importers.clock import is_clock
 from recordings.importers.headers import Unit, parse_unit, split_header
-
-MAX_COLUMNS = 1000
-
-_TIME_NAME = re.compile(
-    r"(elapsed |relative )?time( ?stamp)?s?|t|x|x-axis|时间戳?|zeit|temps", re.I
+from recordings.importers.waveform_tables.layout import (
+    QUANTITY,
+    SIGNAL_UNIT_KEYS,
+    Layout,
+    setting_key,
 )
-_INDEX_NAME = re.compile(r"index|samples?|sequence|n|no\.?|nr\.?|序号", re.I)
-_LOGIC_NAME = re.compile(r"D[0-7](-D7)?")
-_UNIT_KEYS = {"time": ("horizontalunits", "xunits"), "signal": ("verticalunits", "yunits", "vunit")}
+
+_TIME_UNIT_KEYS = ("horizontalunits", "xunits")
 _SOURCE_KEYS = ("source", "tracename")
-_JOULESCOPE_UNITS = {"time": "s", "current": "A", "voltage": "V", "i": "A", "v": "V"}
+_INDEX_NAME = re.compile(r"index|samples?|sequence|n|no\.?|nr\.?|#|序号", re.I)
+_UNIT_COLUMN_NAME = re.compile(r".*units? ?\d*|column \d+|单位", re.I)
+# Programs that write SI units without saying so: how their files begin, and their columns' units.
+_IMPLIED_UNITS = {
+    r"^#time,current|JS\d{3}-\w+\.\w$": {  # Joulescope.
+        "s": r"time",
+        "A": r"current|.*\.i",
+        "V": r"voltage|.*\.v",
+    },
+    r"\bCurr (avg|min|max) \d": {"A": r"Curr \w+ \d", "V": r"Volt \w+ \d"},  # Keysight's N6705.
+    r"^Base Time Seconds": {"s": r"Relative Time|Seconds"},  # Keithley.
+}
 
 
 @dataclass(frozen=True)
 class Column:
     number: int  # From 0.
     names: tuple[str, ...]  # The first is shown.
+    cells: tuple[str, ...]  # The first few hundred that are not missing.
     unit: Unit | None
-    holds_codes: bool = False  # A scope's raw numbers, below metadata that says volts.
+    unit_column: int | None = None  # Where each row gives its own unit. It may be this column.
+    holds_codes: bool = False  # A scope's raw numbers, below a setting that says volts.
 
     @property
     def name(self) -> str:
         return self.names[0]
 
+    @property
+    def kind(self) -> str | None:
+        return self.unit.kind if self.unit else None
 
-@dataclass(frozen=True)
-class Layout:
-    first_line: int
-    width: int
-    time: Column | None
-    signals: list[Column]
-    interval_s: float | None  # Where the header gives it in place of times.
+    @property
+    def is_index(self) -> bool:
+        return _INDEX_NAME.fullmatch(self.name) is not None
 
-
-def find_layout(file: TableFile) -> Layout:
-    numeric = _numeric_columns(file)
-    keyed_count = _count_keyed_rows(file.head, numeric)
-    start = keyed_count or _first_sample(file.head, numeric)
-    above, data = file.head[keyed_count:start], file.head[start:]
-    headers = [row for row in above[-2:] if _is_header(row, numeric)][::-1]
-    usual_width = Counter(len(row.cells) for row in data).most_common(1)[0][0]
-    width = max(usual_width, numeric[-1] + 1, *(len(row.cells) for row in headers))
-    if width > MAX_COLUMNS:
-        raise InputError(f"{file.path} has more than the limit of {MAX_COLUMNS:,} columns.")
-    columns = _with_joulescope_units(
-        [_describe(number, headers) for number in range(width)], headers
-    )
-    interval_s = _stated_interval(headers)
-    time = _find_time(file, columns, numeric, data, has_interval=interval_s is not None)
-    signals = [
-        _with_metadata(column, "signal", file.head, start)
-        for column in columns
-        if _is_signal(column, time, numeric, data)
-    ]
-    if time and interval_s is None:
-        time = _with_metadata(time, "time", file.head, start)
-    return Layout(data[0].line, width, time, signals, interval_s)
+    @property
+    def is_clock(self) -> bool:
+        return bool(self.cells) and is_clock(self.cells[0])
 
 
-def _numeric_columns(file: TableFile) -> list[int]:
-    patterns = [
-        [number for number, cell in enumerate(row.cells[: MAX_COLUMNS + 1]) if is_number(cell)]
-        for row in file.head
-    ]
-    several = [pattern for pattern in patterns if len(pattern) > 1]
-    some = [pattern for pattern in patterns if pattern]
-    if not some:
-        raise InputError(
-            f"{file.path} holds no rows of numbers, as a waveform does, and no column "
-            '"prediction" or "score", as predictions do.'
-        )
-    last = (several if 10 * len(several) > len(some) or patterns[-1] in several else some)[-100:]
-    return list(Counter(map(tuple, last)).most_common(1)[0][0])
+def name_columns(layout: Layout) -> list[Column]:
+    columns = [_from_headers(number, layout) for number in range(layout.width)]
+    columns = [_with_row_units(column, columns) for column in columns]
+    lines = "\n".join(",".join(row.cells) for row in layout.above)
+    for sign, units in _IMPLIED_UNITS.items():
+        if re.search(sign, lines, re.M):
+            columns = [_with_implied_unit(column, units) for column in columns]
+    return columns
 
 
-def _count_keyed_rows(head: list[Row], numeric: list[int]) -> int:
-    """Yokogawa gives each setting a row: its key, then a number or a text above each channel."""
-    keyed = list(takewhile(lambda row: row.cell(0), head))
-    if numeric[0] != 1 or any(row.cell(0) for row in head[len(keyed) :]):
-        return 0
-    has_unit_key = any(_key(row.cell(0)) in _UNIT_KEYS["signal"] for row in keyed)
-    return len(keyed) if has_unit_key and len(keyed) < len(head) else 0
-
-
-def _first_sample(head: list[Row], numeric: list[int]) -> int:
-    start = next(
-        index
-        for index, row in enumerate(head)
-        if any(is_number(row.cell(number)) for number in numeric)
-        and all(is_number(row.cell(number)) or is_missing(row.cell(number)) for number in numeric)
-    )
-    # A faulty cell in the first row of samples does not make that row a header.
-    while start and _is_faulty_sample(head[start - 1], numeric):
-        start -= 1
-    return start
-
-
-def _is_faulty_sample(row: Row, numeric: list[int]) -> bool:
-    has_digit = re.search(r"\d", row.cell(numeric[0]))
-    return bool(has_digit) and any(is_number(row.cell(number)) for number in numeric)
-
-
-def _is_header(row: Row, numeric: list[int]) -> bool:
-    is_metadata = _key(row.cell(0)).endswith("units") or row.cell(0).endswith(":")
-    filled = sum(bool(row.cell(number)) for number in numeric)
-    return not is_metadata and (filled > 1 or bool(row.cell(numeric[-1])))
-
-
-def _key(cell: str) -> str:
-    return re.sub(r"\W|_", "", cell.lower())
-
-
-def _describe(number: int, headers: list[Row]) -> Column:
-    """`headers` begin with the row nearest to the samples."""
+def _from_headers(number: int, layout: Layout) -> Column:
+    headers = layout.headers
     names: list[str] = []
     unit = None
     for row in headers:
@@ -134,88 +84,75 @@ def _describe(number: int, headers: list[Row]) -> Column:
         unit = unit or own_unit
         names += [name, cell] if name else []
     names += [row.cell(number) for row in headers if row.cell(number)]
-    return Column(number, tuple(dict.fromkeys(names)) or (f"column {number + 1}",), unit)
+    cells = tuple(cell for row in layout.samples if not is_missing(cell := row.cell(number)))
+    return Column(number, tuple(dict.fromkeys(names)) or (f"column {number + 1}",), cells, unit)
 
 
-def _with_joulescope_units(columns: list[Column], headers: list[Row]) -> list[Column]:
-    """Joulescope's software writes SI units without saying so, under headers of its own."""
-    cells = headers[0].cells if headers else [""]
-    if cells[:2] != ["#time", "current"] and not re.fullmatch(r"JS\d{3}-\w+\.\w", cells[-1]):
-        return columns
-    units = (_JOULESCOPE_UNITS.get(column.name.rpartition(".")[2], "") for column in columns)
-    return [
-        replace(column, unit=column.unit or parse_unit(unit))
-        for column, unit in zip(columns, units, strict=True)
-    ]
+def _with_row_units(column: Column, columns: list[Column]) -> Column:
+    """Multimeters write a unit after each reading, in its cell or in the next."""
+    first = column.cells[0] if column.cells else ""
+    if (found := QUANTITY.match(first)) and (unit := parse_unit(found[2])):
+        return replace(column, unit=column.unit or unit, unit_column=column.number)
+    for beside in columns[column.number + 1 : column.number + 2]:
+        may_hold_units = beside.cells and _UNIT_COLUMN_NAME.fullmatch(beside.name)
+        if is_number(first) and may_hold_units and (unit := parse_unit(beside.cells[0])):
+            return replace(column, unit=unit, unit_column=beside.number)
+    return column
 
 
-def _stated_interval(headers: list[Row]) -> float | None:
-    """Rigol gives the interval at the end of its header, and an index or nothing for the time."""
-    stated = []
-    for row in headers:
-        for number, cell in enumerate(row.cells):
-            if cell.lower() == "increment":
-                stated.append(headers[0].cell(number))
-            elif found := re.fullmatch(r"tInc\s*=\s*(.+?)s?", cell, re.I):
-                stated.append(found[1])
-    interval_s = float(stated[0].replace(",", ".")) if stated and _is_plain(stated[0]) else 0
-    return interval_s if interval_s > 0 else None
+def _with_implied_unit(column: Column, units: dict[str, str]) -> Column:
+    implied = (Unit(kind, 1) for kind, names in units.items() if re.fullmatch(names, column.name))
+    return replace(column, unit=column.unit or next(implied, None))
 
 
-def _is_plain(cell: str) -> bool:
-    return is_number(cell) and cell[-1].isdecimal()
-
-
-def _find_time(
-    file: TableFile, columns: list[Column], numeric: list[int], data: list[Row], has_interval: bool
-) -> Column | None:
-    named = [
-        column
-        for column in columns
-        if any(is_number(row.cell(column.number)) for row in data)
-        and (
-            column.unit.kind == "s" if column.unit else any(map(_TIME_NAME.fullmatch, column.names))
-        )
-    ]
-    if named:  # A date may stand beside the elapsed time, and a latency beside that.
-        return max(named, key=lambda column: (_rises(file, column, data), bool(column.unit)))
-    first = columns[numeric[0]]
-    is_other = first.unit or has_interval or _INDEX_NAME.fullmatch(first.name)
-    return first if len(numeric) > 1 and not is_other and _rises(file, first, data) else None
-
-
-def _rises(file: TableFile, column: Column, data: list[Row]) -> bool:
-    cells = (row.cell(column.number) for row in data)
-    values = [file.number(cell) or 0 for cell in cells if is_number(cell)]
-    return bool(values) and all(earlier <= later for earlier, later in pairwise(values))
-
-
-def _is_signal(column: Column, time: Column | None, numeric: list[int], data: list[Row]) -> bool:
-    if column is time:
-        return False
-    if column.unit:
-        return column.unit.kind != "s"
-    if _LOGIC_NAME.fullmatch(column.name):  # These may hold letters.
-        return True
-    if column.number not in numeric or _INDEX_NAME.fullmatch(column.name):
-        return False
-    # Tektronix repeats the time beside each channel.
-    return not time or any(row.cell(column.number) != row.cell(time.number) for row in data)
-
-
-def _with_metadata(column: Column, role: str, head: list[Row], start: int) -> Column:
+def with_settings(column: Column, layout: Layout, is_time: bool = False) -> Column:
     """Take what the header lacks from "key, value" cells above or beside the samples."""
+    unit_keys = _TIME_UNIT_KEYS if is_time else SIGNAL_UNIT_KEYS
     source, unit = "", None
-    for index, row in enumerate(head):
-        for number, cell in enumerate(row.cells[: column.number + 1]):
-            is_own = index < start and column.number > number and row.cell(column.number)
-            value = row.cell(column.number if is_own else number + 1)
-            if _key(cell) in _UNIT_KEYS[role]:
-                unit = parse_unit(value.rpartition(":")[2])  # Siglent writes "CH1:V".
-            elif _key(cell) in _SOURCE_KEYS and role == "signal":
-                source = value
+    for key, value in _settings(column, layout):
+        if key in unit_keys:
+            unit = parse_unit(value.rpartition(":")[2])  # Siglent writes "CH1:V".
+        elif key in _SOURCE_KEYS and not is_time:
+            source = value
     names = tuple(dict.fromkeys((source, *column.names))) if source else column.names
-    cells = {row.cell(column.number).lstrip("+-") for row in head[start:]}
+    cells = {cell.lstrip("+-") for cell in column.cells}
     is_whole = len(cells) > 1 and "".join(cells).isdecimal()
     holds_codes = is_whole and not column.unit and unit == Unit("V", 1)
     return replace(column, names=names, unit=column.unit or unit, holds_codes=holds_codes)
+
+
+def _settings(column: Column, layout: Layout) -> list[tuple[str, str]]:
+    """Those to the left of a column. Above the samples, its own cell counts before the next."""
+
+    def of_row(row: Row, is_above: bool) -> list[tuple[str, str]]:
+        own = row.cell(column.number) if is_above else ""
+        return [
+            (setting_key(cell), own if own and number < column.number else row.cell(number + 1))
+            for number, cell in enumerate(row.cells[: column.number + 1])
+            if cell[:1].isalpha()
+        ]
+
+    rows = [(row, True) for row in layout.above] + [(row, False) for row in layout.samples]
+    return [setting for row, is_above in rows for setting in of_row(row, is_above)]
+
+
+def read_column(file: TableFile, chunk: pd.DataFrame, column: Column) -> NDArray[np.float64]:
+    """In the column's unit, with NaN where a value is missing."""
+    cells = chunk[column.number]
+    if column.unit is None or column.unit_column is None:
+        return file.numbers(cells, column.name)
+    units = chunk[column.unit_column]
+    if column.unit_column == column.number:
+        parts = cells.astype(str).str.extract(QUANTITY)
+        cells, units = parts[0].fillna(cells), parts[1]
+    values = file.numbers(cells, column.name)
+    codes, texts = pd.factorize(units)
+    found = [parse_unit(tidy(str(text))) for text in texts]
+    scales = [unit.scale if unit and unit.kind == column.kind else np.nan for unit in found]
+    factors = np.array([*scales, np.nan])[codes] / column.unit.scale
+    if (unknown := np.isnan(factors) & np.isfinite(values)).any():
+        raise InputError(
+            f'{file.path}, line {chunk.index[unknown][0]}: "{column.name}" is not in a unit of '
+            f"{column.kind}, as it is in the first row."
+        )
+    return np.where(np.isnan(factors), values, values * factors)

@@ -1,232 +1,191 @@
-"""Tables of time and current, or of volts across a shunt: from any scope, tool or script."""
+"""Tables of time and current, power or volts across a shunt: from any instrument or script."""
 
+import re
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from core.equipment import Identity, MeterFacts
-from core.errors import InputError
-from core.samples import SampleBlock
+from core.errors import InputError, Message, Setting
+from core.meter_accuracy import ranges_of, scope_accuracy
 from core.tables.table_file import TableFile
+from core.units import format_quantity
 from recordings.contents import Origin, Setup
-from recordings.importers.headers import TIME_UNITS, unit_option
-from recordings.importers.imported_file import ImportContext, ImportedFile
-from recordings.importers.options import AmbiguousError, ImportOptions
-from recordings.importers.spool import Spool
+from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext, ImportedFile
+from recordings.importers.options import AmbiguousError
+from recordings.importers.power import from_power
 from recordings.importers.waveform_tables.channels import Channels, choose_channels
-from recordings.importers.waveform_tables.columns import Column, Layout, find_layout
-from recordings.importers.waveform_tables.logic import SchmittTrigger, find_levels
-from recordings.importers.waveform_tables.time_axis import TimeAxis, UnevenError, fit_time_axis
+from recordings.importers.waveform_tables.columns import name_columns
+from recordings.importers.waveform_tables.layout import find_layout
+from recordings.importers.waveform_tables.readings import OVER_RANGE, Readings, read_rows
+from recordings.importers.waveform_tables.resampling import MAX_UNEVEN_ROWS, ResampledAxis
+from recordings.importers.waveform_tables.time_axis import (
+    SteadyAxis,
+    UnevenError,
+    fit_time_axis,
+    rate_hz,
+)
+from recordings.importers.waveform_tables.times import TimeColumns, TimeReader, find_time_columns
 
-_OVER_RANGE = 1e30  # Scopes write infinity, or SCPI's 9.9e37.
+_OPTIONS = (
+    *("channel", "marker", "line", "voltage_channel", "voltage", "gain"),
+    *("unit", "voltage_unit", "time_column", "time_unit", "rate"),
+)
 _INRUSH_SHARE = 0.01  # Of the samples. At power-on a shunt does take the whole supply.
+_SETTINGS_ROWS = 40
+_LEAST_RAIL_V = 0.8
 _RATES_HZ = (1e-6, 1e13)
-
-
-@dataclass(frozen=True)
-class _Spools:
-    time: Spool
-    current: Spool
-    voltage: Spool
-    marker: Spool
 
 
 def read_waveform_table(file: TableFile, context: ImportContext) -> ImportedFile:
     options = context.options
     layout = find_layout(file)
-    channels = choose_channels(file.path, layout.signals, options)
-    time, unit_s = _time_column(file, layout, options)
-    across_shunt = channels.unit.kind == "V"
-    shunt_ohm = options.shunt if across_shunt else None
+    columns = name_columns(layout)
+    time = find_time_columns(file, layout, columns, options)
+    channels = choose_channels(file.path, layout, columns, time, options)
+    time_reader = TimeReader(file, layout, time, options)
+
+    shunt_ohm = options.shunt if channels.unit.kind == "V" else None
     gain = options.gain or 1.0
     scale = channels.unit.scale / gain / (shunt_ohm or 1)
-    spools = _spool(file, layout, time, channels, scale, context)
+    key = time.main if time else next((c for c in columns if c.is_index and c.cells), None)
+    readings = read_rows(file, layout, key, time_reader, channels, scale, context)
     if shunt_ohm and options.voltage:
-        _check_drop(file, channels.current, spools.current, options.voltage / shunt_ohm)
-    axis = _fit_axis(file, time, spools.time) if time else TimeAxis(1.0)
+        _check_drop(file, channels, readings, options.voltage / shunt_ohm)
+    if channels.voltage and not options.voltage_channel and not _is_rail(readings, channels):
+        file.warnings.append(
+            Message(
+                f'"{channels.voltage.name}" was left out: it looks like the drop across a shunt, '
+                "not the board's voltage. If it is that voltage, name it with ",
+                Setting("voltage_channel"),
+                ".",
+            )
+        )
+        readings, channels = replace(readings, voltage_v=None), replace(channels, voltage=None)
+
+    axis = _time_axis(file, readings)
+    identity = _instrument(file, is_scope=bool(shunt_ohm))
+    scope = scope_accuracy(identity.model)
     meter = MeterFacts(
-        Identity("", "an oscilloscope" if across_shunt else "a current meter"),
-        _checked_rate(file, options.rate or axis.rate_hz(unit_s)),
-        streaming=not across_shunt,
-        has_marker=channels.marker is not None,
+        identity,
+        _checked_rate(file, options.rate or rate_hz(axis.step * time_reader.unit_s)),
+        streaming=not shunt_ohm,
         measures_voltage=channels.voltage is not None,
+        # The larger figure, since the file may not say how far the input was amplified.
+        gain_tolerance=max(scope.gain_tolerance, scope.fine_gain_tolerance) if scope else None,
         burden_ohm=shunt_ohm or 0.0,
         shunt_ohm=shunt_ohm,
         amplifier_gain=abs(gain),
+        lines=tuple(each.line for each in channels.lines),
     )
-    used = ["channel", "marker", "voltage_channel", "voltage", "gain", "unit", "time_unit", "rate"]
-    cut = f'{file.path.name} seems cut off: its last line, "{file.cut_line}", was left out.'
-    return ImportedFile(
-        Setup(
-            Origin.IMPORTED, meter=meter, rail=context.rail(), warnings=(cut,) * bool(file.cut_line)
-        ),
-        used_options=[*used, "shunt"] if across_shunt else used,
-        blocks=_blocks(spools, axis, _trigger(file, channels.marker, spools.marker)),
-        sample_count=spools.current.length,
-        pulses_are_inferences=meter.has_marker,
+    setup = Setup(
+        Origin.IMPORTED,
+        started=time_reader.started(readings.times.read(0, 1)[0]) if readings.times else None,
+        meter=meter,
+        rail=context.rail(),
     )
+    if isinstance(axis, ResampledAxis):
+        setup = _noting_resampling(file, setup, axis, time_reader.unit_s)
+    part = ImportedFile(
+        "Waveform table",
+        setup,
+        used_options=(*_OPTIONS, "shunt") if shunt_ohm else _OPTIONS,
+        blocks=axis.blocks(readings.block),
+        sample_count=axis.sample_count,
+        roles=dict(_roles(time_reader.columns, channels)),
+        first_rows=[row.cells for row in (*layout.headers[::-1], *layout.samples)],
+    )
+    return from_power(part) if channels.unit.kind == "W" else part
 
 
-def _time_column(
-    file: TableFile, layout: Layout, options: ImportOptions
-) -> tuple[Column | None, float]:
-    """The column to take times from, if any, and how many seconds its unit or one row is."""
-    time = layout.time
-    if options.rate:
-        return None, 1 / options.rate
-    if layout.interval_s and not (time and time.unit):
-        return time, layout.interval_s
-    if time is None:
-        raise AmbiguousError(
-            f"{file.path} has no column of time in seconds or their fractions. "
-            "Give its sample rate, as in --rate 100kHz.",
-            "rate",
-        )
-    stated = options.time_unit and unit_option("time_unit", options.time_unit, "s", TIME_UNITS)
-    if not (unit := time.unit or stated):
-        raise AmbiguousError(
-            f'{file.path} gives no unit for the time in "{time.name}". State it, as in '
-            "--time-unit ms, or give the sample rate with --rate.",
-            "time_unit",
-            TIME_UNITS,
-        )
-    if stated and stated != unit:
+def _instrument(file: TableFile, is_scope: bool) -> Identity:
+    """The model that the table names, where its accuracy is known."""
+    is_known = scope_accuracy if is_scope else ranges_of
+    cells = (cell for row in file.head[:_SETTINGS_ROWS] for cell in row.cells if len(cell) < 60)
+    unnamed = "an oscilloscope" if is_scope else "a current meter"
+    model = next(filter(is_known, cells), unnamed)
+    return Identity("", re.sub(r"^.*[:=] *|\.\w$", "", model))
+
+
+def _roles(time: TimeColumns | None, channels: Channels) -> Iterator[tuple[str, str]]:
+    if time:
+        yield "Time", " + ".join(column.name for column in time.all)
+    role = {"A": "Current", "V": "Shunt's voltage", "W": "Power"}[channels.unit.kind]
+    unit = format_quantity(channels.unit.scale, channels.unit.kind).removeprefix("1 ")
+    yield role, f"{channels.current.name}, in {unit}"
+    if channels.voltage:
+        yield "Voltage", channels.voltage.name
+
+
+def _check_drop(
+    file: TableFile, channels: Channels, readings: Readings, short_circuit_a: float
+) -> None:
+    blocks = (block for _, block in readings.signal.blocks())
+    count = sum(np.count_nonzero((a >= short_circuit_a) & (a < OVER_RANGE)) for a in blocks)
+    if count > _INRUSH_SHARE * readings.signal.length:
         raise InputError(
-            f'{file.path} gives "{time.name}" another unit than --time-unit {options.time_unit}.'
+            f'{file.path}: "{channels.current.name}" reaches the whole of the supply\'s voltage, '
+            "so it is not the drop across a shunt. Check ",
+            Setting("channel"),
+            " and, with an amplifier, ",
+            Setting("gain"),
+            ".",
         )
-    return time, unit.scale
 
 
-def _spool(
-    file: TableFile,
-    layout: Layout,
-    time: Column | None,
-    channels: Channels,
-    scale: float,
-    context: ImportContext,
-) -> _Spools:
-    spools = _Spools(
-        Spool(context, "f8"), Spool(context, "f4"), Spool(context, "f4"), Spool(context, "f4")
+def _is_rail(readings: Readings, channels: Channels) -> bool:
+    """A shunt's drop is too small to run a board, or rises in step with the current."""
+    if readings.voltage_v is None:
+        return False
+    blocks = (volts[np.abs(volts) < OVER_RANGE] for _, volts in readings.voltage_v.blocks())
+    if not any((volts >= _LEAST_RAIL_V).any() for volts in blocks):
+        return False
+    volts, signal = (each.read(0, BLOCK_SAMPLES) for each in (readings.voltage_v, readings.signal))
+    known = (np.abs(volts) < OVER_RANGE) & (np.abs(signal) < OVER_RANGE)
+    # A board that is switched off has neither, so only the rows with a current count.
+    known &= signal > 0.02 * signal[known].max(initial=0)
+    if channels.unit.kind != "A" or known.sum() < 10:
+        return True
+    (low_a, high_a), (low_ohm, high_ohm) = (
+        np.percentile(values, (5, 95)) for values in (signal[known], volts[known] / signal[known])
     )
-    last_time = -np.inf
-    has_value = False
-    for chunk in file.chunks(layout.first_line, layout.width, may_be_cut=True):
-        context.report(file.path, file.position_bytes, file.size_bytes)
-        chunk = _without_empty_rows(chunk, time, channels.current)
-        if time and len(chunk):
-            times = file.numbers(chunk[time.number], time.name)
-            _check_times(file, chunk, times, last_time)
-            spools.time.append(times)
-            last_time = times[-1]
-        current = file.numbers(chunk[channels.current.number], channels.current.name)
-        has_value = has_value or bool(np.isfinite(current).any())
-        spools.current.append(current * scale)
-        if (voltage := channels.voltage) and voltage.unit:
-            volts = file.numbers(chunk[voltage.number], voltage.name) * voltage.unit.scale
-            spools.voltage.append(volts)
-        if marker := channels.marker:
-            levels = _levels(file, chunk[marker.number], marker, channels.marker_digit)
-            spools.marker.append(levels * marker.unit.scale if marker.unit else levels)
-    if spools.current.length < 2 or not has_value:
-        raise InputError(f'{file.path} holds under two samples of "{channels.current.name}".')
-    return spools
+    return not (high_a > 1.5 * low_a and high_ohm < 1.1 * low_ohm)
 
 
-def _levels(
-    file: TableFile, cells: "pd.Series[Any]", marker: Column, digit: int | None
-) -> NDArray[np.float64]:
-    """Nordic writes X where a line changed within a sample, and - where it is unknown."""
-    if cells.dtype.kind != "O":
-        levels = file.numbers(cells, marker.name)
-        return levels if digit is None else levels // 10**digit % 10
-    if digit is not None:
-        cells = cells.astype(str).str.strip().str[-1 - digit]
-    return file.numbers(cells.replace("X", "-"), marker.name)
-
-
-def _check_drop(file: TableFile, column: Column, current: Spool, short_circuit_a: float) -> None:
-    blocks = (block for _, block in current.blocks())
-    count = sum(np.count_nonzero((a >= short_circuit_a) & (a < _OVER_RANGE)) for a in blocks)
-    if count > _INRUSH_SHARE * current.length:
-        raise InputError(
-            f'{file.path}: "{column.name}" reaches the whole of --voltage, so it is not the drop '
-            "across a shunt. Check --channel and, with an amplifier, --gain."
-        )
-
-
-def _without_empty_rows(chunk: pd.DataFrame, time: Column | None, current: Column) -> pd.DataFrame:
-    """A row with a time and no value stays: it is a lost sample."""
-    key = time or current
-    if chunk[key.number].dtype.kind in "fi" and not chunk[key.number].hasnans:
-        return chunk
-    empty = np.ones(len(chunk), bool)
-    for column in {key.number, current.number} if time else chunk.columns:
-        empty &= (chunk[column].isna() | (chunk[column].astype(str).str.strip() == "")).to_numpy()
-    return chunk[~empty]
-
-
-def _check_times(file: TableFile, chunk: pd.DataFrame, times: np.ndarray, last_time: float) -> None:
-    in_order = np.abs(times) < _OVER_RANGE
-    in_order[0] &= times[0] >= last_time
-    in_order[1:] &= times[1:] >= times[:-1]
-    if not in_order.all():
-        row = int(np.argmin(in_order))
-        cause = "goes back" if abs(times[row]) < _OVER_RANGE else "is missing"
-        raise AmbiguousError(
-            f"{file.path}, line {chunk.index[row]}: the time {cause}. Mend the table or, if its "
-            "rows are evenly spaced, give their rate with --rate.",
-            "rate",
-        )
-
-
-def _fit_axis(file: TableFile, time: Column, times: Spool) -> TimeAxis:
+def _time_axis(file: TableFile, readings: Readings) -> SteadyAxis | ResampledAxis:
+    if readings.times is None:
+        return SteadyAxis(1.0, readings.signal.length)
     try:
-        return fit_time_axis(times)
-    except UnevenError as error:
+        return fit_time_axis(readings.times)
+    except UnevenError:
+        if readings.times.length > MAX_UNEVEN_ROWS:
+            raise InputError(
+                f"{file.path} is unevenly timed, and has more than the limit of "
+                f"{MAX_UNEVEN_ROWS:,} rows for such a table. Split it."
+            ) from None
+    times = readings.times.read(0, readings.times.length)
+    if times[0] == times[-1]:
         raise AmbiguousError(
-            f'{file.path}: no steady sample rate fits the times in "{time.name}", worst near '
-            f"{error.near_time:.6g}. If the rows are evenly spaced, give their rate with --rate.",
-            "rate",
-        ) from error
+            f"{file.path} gives every row the same time. Give the sample rate with ",
+            Setting("rate"),
+            ".",
+        )
+    return ResampledAxis(times)
+
+
+def _noting_resampling(file: TableFile, setup: Setup, axis: ResampledAxis, unit_s: float) -> Setup:
+    shortest, longest = (
+        format_quantity(step * unit_s, "s", 3) for step in (axis.shortest_step, axis.longest_step)
+    )
+    warning = (
+        f"The rows of {file.path.name} are {shortest} to {longest} apart. They were resampled "
+        "evenly, with their charge unchanged. What happened between two rows is not known."
+    )
+    return replace(setup, warnings=(warning,), window_uncertainty_s=axis.long_step * unit_s / 2)
 
 
 def _checked_rate(file: TableFile, rate_hz: float) -> float:
     if not _RATES_HZ[0] <= rate_hz <= _RATES_HZ[1]:
         raise InputError(f"{file.path} would have {rate_hz:.3g} samples a second. Check its times.")
     return rate_hz
-
-
-def _trigger(file: TableFile, column: Column | None, marker: Spool) -> SchmittTrigger | None:
-    if column is None:
-        return None
-    if (levels := find_levels(marker)) is None:
-        raise AmbiguousError(
-            f'{file.path}: "{column.name}" does not switch between two clear levels, as a marker '
-            "does. Choose another column with --marker, or leave that option out.",
-            "marker",
-        )
-    return SchmittTrigger(*levels)
-
-
-def _blocks(
-    spools: _Spools, axis: TimeAxis, trigger: SchmittTrigger | None
-) -> Iterator[SampleBlock]:
-    for start, current_a in spools.current.blocks():
-        stop = start + len(current_a)
-        voltage_v = spools.voltage.read(start, stop) if spools.voltage.length else None
-        marker = trigger.read(spools.marker.read(start, stop)) if trigger else None
-        clipped = np.abs(current_a) > _OVER_RANGE
-        if voltage_v is not None:
-            clipped |= np.abs(voltage_v) > _OVER_RANGE
-        for index, rows in axis.stretches(start, stop):
-            yield SampleBlock(
-                index,
-                current_a[rows],
-                None if voltage_v is None else voltage_v[rows],
-                None if marker is None else marker[rows],
-                clipped[rows],
-            )

@@ -1,13 +1,14 @@
 """The sample rate and the gaps behind a column of times, which may be rounded or jitter."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from core.samples import SampleBlock
 from recordings.importers.imported_file import BLOCK_SAMPLES
 from recordings.importers.spool import Spool
 from recordings.storage.layout import MAX_SAMPLE_COUNT
@@ -15,6 +16,9 @@ from recordings.storage.layout import MAX_SAMPLE_COUNT
 _JITTER = 0.3  # Of a step: within this a step is one sample, and from two less this it is a gap.
 _MOST_GAPS = 0.2  # Of all steps. With more, the times are uneven rather than interrupted.
 _FEWEST_FOR_A_PATTERN = 10
+PAUSE_STEPS = 50  # A step this many times as long as its neighbours is a pause in the recording.
+
+ReadRows = Callable[[int, int], SampleBlock]  # From a first row up to another.
 
 
 class UnevenError(Exception):
@@ -23,21 +27,29 @@ class UnevenError(Exception):
 
 
 @dataclass(frozen=True)
-class TimeAxis:
+class SteadyAxis:
+    """Each row is one sample."""
+
     step: float  # In the unit of the times.
+    row_count: int
     gap_rows: NDArray[np.int64] = field(default_factory=lambda: np.empty(0, np.int64))
     # How many samples were lost in all, before the first gap and after each.
     skipped: NDArray[np.int64] = field(default_factory=lambda: np.zeros(1, np.int64))
 
-    def stretches(self, start: int, stop: int) -> Iterator[tuple[int, slice]]:
-        """Cut some rows at the gaps: each piece's first sample, and its rows counted from start."""
-        first_gap, last_gap = np.searchsorted(self.gap_rows, (start + 1, stop))
-        cuts = [start, *self.gap_rows[first_gap:last_gap].tolist(), stop]
-        for gap, (first, last) in enumerate(pairwise(cuts), first_gap):
-            yield first + int(self.skipped[gap]), slice(first - start, last - start)
+    @property
+    def sample_count(self) -> int:
+        return self.row_count
 
-    def rate_hz(self, unit_s: float) -> float:
-        return float(f"{1 / (self.step * unit_s):.13g}")
+    def blocks(self, read: ReadRows) -> Iterator[SampleBlock]:
+        cuts = np.union1d(np.arange(0, self.row_count, BLOCK_SAMPLES), self.gap_rows)
+        starts = cuts + self.skipped[np.searchsorted(self.gap_rows, cuts, "right")]
+        rows = pairwise([*cuts.tolist(), self.row_count])
+        for start, (first, last) in zip(starts.tolist(), rows, strict=True):
+            yield replace(read(first, last), start=start)
+
+
+def rate_hz(step_s: float) -> float:
+    return float(f"{1 / step_s:.13g}")
 
 
 def _roundest(step: float, tolerance: float) -> float:
@@ -49,7 +61,7 @@ def _roundest(step: float, tolerance: float) -> float:
     return step
 
 
-def fit_time_axis(times: Spool) -> TimeAxis:
+def fit_time_axis(times: Spool) -> SteadyAxis:
     """Raises UnevenError if no steady rate explains the times.
 
     Instruments sample at round rates, so the roundest one that fits is taken.
@@ -66,7 +78,7 @@ def fit_time_axis(times: Spool) -> TimeAxis:
         return stepped
 
 
-def _fit_steps(times: Spool) -> TimeAxis | None:
+def _fit_steps(times: Spool) -> SteadyAxis | None:
     """For times that are fine enough to show every step, and so every lost sample."""
     first_steps = np.sort(np.diff(times.read(0, BLOCK_SAMPLES)))
     usual = first_steps[(len(first_steps) - 1) // 2]
@@ -90,10 +102,21 @@ def _fit_steps(times: Spool) -> TimeAxis | None:
     if jitter * times.length > allowed and _drift(times, usual, step) > allowed:
         return None
     step = _roundest(step, jitter * (gap_count + 1) / total)
-    skipped = np.cumsum(np.rint(np.concatenate(([step], *gap_steps)) / step) - 1)
-    if not skipped[-1] < MAX_SAMPLE_COUNT / 2:
+    rows, lengths = np.concatenate(gap_rows), np.concatenate(gap_steps) / step
+    skipped = np.cumsum(np.r_[0, np.rint(lengths) - 1])
+    if not (skipped[-1] < MAX_SAMPLE_COUNT / 2 and _are_lost_samples(rows, lengths, jitter / step)):
         return None
-    return TimeAxis(step, np.concatenate(gap_rows), skipped.astype(np.int64))
+    return SteadyAxis(step, times.length, rows, skipped.astype(np.int64))
+
+
+def _are_lost_samples(rows: NDArray[np.int64], lengths: NDArray[Any], jitter: float) -> bool:
+    """Tells an instrument that lost samples from a logger that was slow at times.
+
+    The instrument's gaps last a whole number of steps, and seldom follow each other.
+    """
+    short = lengths[lengths < PAUSE_STEPS]
+    is_on_grid = (np.abs(short - np.rint(short)) <= 0.05 + 3 * jitter).all()
+    return bool(is_on_grid) and np.count_nonzero(np.diff(rows) == 1) <= max(len(rows) / 3, 1)
 
 
 def _drift(times: Spool, usual: float, step: float) -> float:
@@ -117,9 +140,11 @@ def _changes(times: Spool) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
             yield start + rows + 0.5, block[rows] + steps[rows] / 2
 
 
-def _fit_line(times: Spool) -> TimeAxis:
+def _fit_line(times: Spool) -> SteadyAxis:
     """For evenly spaced samples whose times were rounded, perhaps so far that they repeat."""
     origin = float(times.read(0, 1)[0])
+    if not _may_be_rounded(times):
+        raise UnevenError(origin)
     sums = np.zeros(5)
     for rows, middles in _changes(times):
         rows, middles = rows - times.length / 2, middles - origin
@@ -138,4 +163,13 @@ def _fit_line(times: Spool) -> TimeAxis:
     if worst:
         raise UnevenError(worst_time)
     # Three standard errors of the fitted slope.
-    return TimeAxis(_roundest(step, 3 * np.sqrt(squares / (square - row * row)) / count / step))
+    tolerance = 3 * np.sqrt(squares / (square - row * row)) / count / step
+    return SteadyAxis(_roundest(step, tolerance), times.length)
+
+
+def _may_be_rounded(times: Spool) -> bool:
+    """Rounding either repeats times, or leaves no step more than twice as long as another."""
+    steps = (np.diff(block) for _, block in times.blocks(overlap=1))
+    extremes = np.array([(each.min(), each.max()) for each in steps])
+    shortest, longest = extremes.min(), extremes.max()
+    return bool(shortest == 0 or longest < 2.05 * shortest)

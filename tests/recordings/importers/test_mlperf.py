@@ -110,7 +110,7 @@ def test_runs_that_are_named_one_by_one_must_be_of_one_benchmark(tmp_path, bench
 
 def test_an_energy_trace_without_its_log_is_not_passed_over(tmp_path, benchmark):
     (benchmark / "energy/log.txt").unlink()
-    with pytest.raises(InputError, match=r"Cannot read .*log\.txt"):
+    with pytest.raises(InputError, match=r"not the log\.txt"):
         imported(tmp_path, benchmark)
 
 

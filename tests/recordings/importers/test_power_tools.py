@@ -121,7 +121,7 @@ def test_an_archive_that_expands_beyond_the_limit_is_refused_unread(tmp_path):
         (b"PK\x03\x04 cut short", "not copied whole"),
         (b"jlsfmt\r\n \n \x1a  \xb2\x1c" + bytes(99), "not copied whole"),
         (b"\x89HDF\r\n\x1a\n", "needs no import"),
-        (np.random.default_rng(0).bytes(5000), "not a text file"),
+        (np.random.default_rng(0).bytes(5000), "save the waveform as CSV"),
     ],
     ids=["zip", "jls", "hdf5", "noise"],
 )

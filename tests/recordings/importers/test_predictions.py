@@ -129,11 +129,11 @@ def test_times(tmp_path, header, cells, expected_s):
         ("label,score\n0,0.5\n1,high\n", 'line 3: "high"'),
         ("label,score\n0,0.5\n1,\n", 'line 3: "score" is missing'),
         ("label,prediction\ncat,0\ndog,1\n", "not among the labels"),
-        ("label,prediction\n0,0.25\n1,1\n", 'name a column of scores "score"'),
+        ("label,prediction\n0,0.25\n1,1\n", "--score-column prediction"),
         ("label,score\na,1\nb,1\nc,1\n", "one score but 3 classes"),
         ("label,score_a,score_b\nc,1,2\n", 'no column "score_c"'),
-        ("label,prediction,pred\na,a,a\n", "two columns for the prediction"),
-        ("label,prediction,date\na,a,01/02/2025\n", "the day or the month"),
+        ("label,prediction,pred\na,a,a\n", "several columns for the prediction"),
+        ("label,prediction,date\na,a,01/02/2025\n", "order of the day"),
         ("label,prediction,date\na,a,2025-01-02\na,a,soon\n", 'line 3: "soon"'),
     ],
 )
@@ -181,7 +181,7 @@ def test_an_import_replaces_nothing_but_a_session_and_that_only_if_asked(tmp_pat
     other.write_text("precious")
     for out, overwrite, cause in (
         (session.path, False, "already exists"),
-        (table, True, "one of the files to import"),
+        (table, True, "is an input"),
         (other, True, "not a session"),
     ):
         before = out.read_bytes()

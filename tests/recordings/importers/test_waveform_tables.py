@@ -17,7 +17,6 @@ ROWS = "0,10.5\n0.5,12.5\n1,13.5\n1.5,11.5\n"  # In ms and mA.
 VOLTS = "0,0.021\n5e-4,0.025\n1e-3,0.027\n1.5e-3,0.023\n"  # Across 2 ohm.
 CLEAN = "Time (ms),Current (mA)\n" + ROWS
 SHUNT = {"shunt": "2 ohm"}
-SLOWING = "ms,A\n" + "".join(f"{time},1\n" for time in np.cumsum([4] * 20 + [5] * 20))
 
 SAME_WAVEFORM = {
     "plain": (CLEAN, {}),
@@ -90,6 +89,20 @@ SAME_WAVEFORM = {
         "1,13500,00000000\n1.5,11500,00000000\n",
         {},
     ),
+    "comments": ("# logger v2, 4 rows\n" + CLEAN.replace("\n1,", "\n# a, b, c\n1,") + "#end\n", {}),
+    "header in a comment": ("# Time (ms),Current (mA)\n# started\n" + ROWS, {}),
+    "spaces with units": ("Time (ms) Current (mA)\n" + ROWS.replace(",", " "), {}),
+    "header repeated": (CLEAN.replace("\n1,", "\nTime (ms),Current (mA)\n1,"), {}),
+    "totals": (CLEAN + "\nAverage,12\nMax:,13.5\n", {}),
+    "side note": ("ms,mA,,\n0,10.5,,7\n0.5,12.5,,\n1,13.5,,\n1.5,11.5,,\n", {}),
+    "ditto marks": ('ms,mA,note\n0,10.5,a\n0.5,12.5,"\n1,13.5,"\n1.5,11.5,\n', {}),
+    "newest first": ("ms,mA\n1.5,11.5\n1,13.5\n0.5,12.5\n0,10.5\n", {}),
+    "units in cells": ("ms,I\n0,10.5 mA\n0.5,0.0125 A\n1,13500uA\n1.5,11.5 mA\n", {}),
+    "units beside": ("ms,I,Unit\n0,10.5,mA\n0.5,.0125,A DC\n1,13500,uA\n1.5,11.5,mA\n", {}),
+    "stated interval": ("Sample interval: 0.5 ms\nmA\n10.5\n12.5\n13.5\n11.5\n", {}),
+    "stated rate": ("Sample Rate (Hz),2000\n\nn,mA\n1,10.5\n2,12.5\n3,13.5\n4,11.5\n", {}),
+    "power and voltage": ("ms,P (mW),Voltage (V)\n0,21,2\n0.5,50,4\n1,27,2\n1.5,23,2\n", {}),
+    "power": ("ms,P (mW)\n0,21\n0.5,25\n1,27\n1.5,23\n", {"voltage": "2 V"}),
     "Joulescope": (
         "#time,current,voltage,power,charge,energy\n0,0.0105,3,0,0,0\n0.0005,0.0125,3,0,0,0\n"
         "0.001,0.0135,3,0,0,0\n0.0015,0.0115,3,0,0,0\n",
@@ -103,7 +116,7 @@ def test_every_shape_gives_the_same_waveform(tmp_path, name):
     text, options = SAME_WAVEFORM[name]
     session = imported_text(tmp_path, text, **options)
     assert_waveform(session, 2000, CURRENT_A)
-    assert session.setup.meter.gain_tolerance is None
+    assert session.setup.meter.gain_tolerance == (0.053 if name == "Tektronix MSO" else None)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
@@ -141,15 +154,14 @@ def test_a_workbook(tmp_path):
         ("s,CH1 (V),CH2 (A)\n0,1,2\n1,1,2\n", SHUNT, "channel", '"CH1", "CH2"'),
         ("s,CH2 (A),CH3 (A)\n0,1,2\n1,1,2\n", {"channel": "2"}, "channel", '"CH2" or "CH3"'),
         ("index,mA\n1,3\n2,1\n3,2\n", {}, "rate", "no column of time"),
-        ("time,mA\n10:00:01,3\n10:00:02,1\n", {}, "rate", "no column of time"),
-        (SLOWING, {}, "rate", "no steady"),
+        ("time,mA\n10:00,3\n10:01,1\n", {}, "rate", "not a time like"),
+        ("Sample interval: 10\nmA\n3\n1\n", {}, "rate", "no column of time"),
+        ("ms,mA,rail\n0,1,3300\n1,1,3300\n", {"voltage_channel": "2"}, "voltage_unit", "no unit"),
         (CLEAN, {"channel": "curent"}, "channel", 'Did you mean "Current"'),
         (CLEAN, {"unit": "furlong"}, "unit", "not a unit"),
         ("mA\n3\n1\n2\n", {}, "rate", "no column of time"),
         (CLEAN + "0,1\n", {}, "rate", "line 6: the time goes back"),
-        (CLEAN + ",1\n", {}, "rate", "line 6: the time is missing"),
-        ("s,A\n" + "".join(f"{n * n},1\n" for n in range(30)), {}, "rate", "no steady"),
-        ("s,A\n1,1\n1,2\n1,3\n", {}, "rate", "no steady"),
+        ("s,A\n1,1\n1,2\n1,3\n", {}, "rate", "the same time"),
         ("s,A,M\n0,1,0\n1,1,0\n", {"marker": "M"}, "marker", "two clear levels"),
         ("s,A,M\n0,1,0\n1,1,3\n", {"marker": "M"}, "marker", "no whole pulse"),
     ],
@@ -177,7 +189,11 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(
         ("s\tmA\n0\t1,234\n1\t2,345\n", "decimals or thousands"),
         ("s;mA\n0;1,5\n1;2,5\n2;3,5\n3;1.234\n", 'line 5: "1.234"'),
         ("s;uA\n0;985\n1;1.020\n2;1.150\n", "decimals or thousands"),
-        ("Time (s),Power (mW)\n" + ROWS, "neither a current nor"),
+        ("Time (s),Energy (mJ)\n" + ROWS, "not a current, a power"),
+        (CLEAN + ",1\n", 'line 6: "Time" is missing'),
+        ("Current (mA)\n2,91\n2,93\n7,85\n", "no column of time"),
+        ("ms,mA,\n0,2,91,\n1,2,93,\n", "line 2 has more cells"),
+        ("s,Reading,Unit\n0,1,mA\n1,2,V\n", 'line 3: "Reading" is not in a unit of A'),
         ("Vertical Units,V\nWaveform Data,\n0.1,25\n0.2,-26\n", "converter's codes"),
         (CLEAN + '2,"11\n', "never closed"),
         ("s,A\n" + "0,1\n" * 500 + "7" * 200_000, "is not a table"),
@@ -235,8 +251,10 @@ def test_rounded_and_repeating_times_keep_their_rate(tmp_path, rate_hz, first, s
 
 def test_a_gap_is_not_taken_for_rounding(tmp_path):
     times_s = np.delete(np.arange(3000), np.s_[1000:1500]) / 1e5
-    with pytest.raises(AmbiguousError, match="no steady"):
-        imported_text(tmp_path, "s,A\n" + "".join(f"{time_s:.4f},1\n" for time_s in times_s))
+    session = imported_text(tmp_path, "s,A\n" + "".join(f"{t:.4f},1\n" for t in times_s))
+    (gap,) = session.waveform.gaps(0, session.waveform.sample_count)
+    ends_s = np.array([gap.start, gap.stop]) / session.waveform.rate_hz
+    np.testing.assert_allclose(ends_s, [0.010, 0.015], atol=1.1e-4)
 
 
 def test_gaps_are_placed_right_in_a_table_of_many_chunks(tmp_path):

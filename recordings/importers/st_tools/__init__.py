@@ -1,0 +1,1 @@
+"""What ST Edge AI and its test applications write."""
