@@ -25,8 +25,9 @@ _ADAPTERS = {
     Runtime.ST_LEGACY: "mj_model_st_legacy.c",
     Runtime.TFLM: "mj_model_tflm.cpp",
 }
+_ST_HEADER = "mj_st_tensors.h"
 # An IDE compiles all of a folder, so one runtime's files must not be left beside another's.
-_RUNTIME_FILES = (*_ADAPTERS.values(), "mj_model_data.c", "mj_model_data.h")
+_RUNTIME_FILES = (*_ADAPTERS.values(), "mj_model_data.c", "mj_model_data.h", _ST_HEADER)
 _NEEDS_CXX = """\
 if(NOT CMAKE_CXX_COMPILER_LOADED)
     message(FATAL_ERROR "The TFLM adapter is C++. Add CXX to the languages of your project().")
@@ -52,6 +53,8 @@ def harness_sources(
     if runtime in _ADAPTERS:
         adapter = (_FIRMWARE / "adapters" / _ADAPTERS[runtime]).read_text("utf-8")
         sources[_ADAPTERS[runtime]] = _rename_network(adapter, network_name)
+    if runtime in (Runtime.ST_AI, Runtime.ST_LEGACY):
+        sources[_ST_HEADER] = (_FIRMWARE / "adapters" / _ST_HEADER).read_text("utf-8")
     if model_path is not None:
         from firmware.tflm_sources import tflm_sources
         from models.formats.loading import load_model

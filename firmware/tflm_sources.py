@@ -5,23 +5,30 @@ import re
 import textwrap
 from pathlib import Path
 
-from core.errors import InputError
+from core.errors import InputError, Setting
 from core.files import read_bytes
-from firmware.messages import MAX_WORD
+from firmware.messages import MAX_TENSORS, MAX_WORD
 from firmware.targets import TARGETS
 from models.graph import Graph, model_facts, read_graph
 
 _MAX_MODEL_BYTES = max(target.flash_bytes for target in TARGETS.values())
 # The resolver's methods spell most operators in camel case. These words are the exceptions.
 _SPELLINGS = {"2D": "2D", "LSTM": "LSTM", "PADV2": "PadV2", "CUMSUM": "CumSum", "MATMUL": "MatMul"}
+_CUSTOM_METHODS = {
+    "CUSTOM CIRCULAR_BUFFER": "AddCircularBuffer",
+    "CUSTOM TFLite_Detection_PostProcess": "AddDetectionPostprocess",
+}
+_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "UNIDIRECTIONAL_SEQUENCE_LSTM")
 
 
 def tflm_sources(model_path: Path) -> dict[str, str]:
     """The model's bytes and hash share a file, so that the hash cannot go stale."""
     data = read_bytes(model_path, _MAX_MODEL_BYTES)
     graph = read_graph(model_path)
+    _require_runnable(graph)
+    operators = graph.operators + graph.set_up
     macs = model_facts(graph).macs or 0
-    methods = sorted({resolver_method(operator.kind) for operator in graph.operators})
+    methods = sorted({resolver_method(operator.kind) for operator in operators})
     additions = "".join(f"        (resolver).{method}(); \\\n" for method in methods)
     header = f"""\
 /* Written by `microjoule harness` from a model file. */
@@ -35,7 +42,9 @@ def tflm_sources(model_path: Path) -> dict[str, str]:
 #define MJ_ARENA_BYTES {_arena_bytes(graph)}u
 #endif
 
-#define MJ_MODEL_INPUT_BYTES {graph.inputs[0].size_bytes}u
+#define MJ_MODEL_INPUT_BYTES {sum(tensor.size_bytes for tensor in graph.inputs)}u
+#define MJ_MODEL_STATEFUL {graph.stateful:d}
+#define MJ_MODEL_VARIABLE_COUNT {sum(each.kind == "VAR_HANDLE" for each in operators)}
 #define MJ_MODEL_WEIGHTS_BYTES {_weights_bytes(graph)}u
 #define MJ_MODEL_MACS {macs if macs <= MAX_WORD else 0}u
 #define MJ_MODEL_OPERATOR_COUNT {len(methods)}
@@ -67,20 +76,41 @@ __attribute__((aligned(16))) const uint8_t mj_model_data[] = {_initializer(data)
 
 def resolver_method(operator_kind: str) -> str:
     """AddConv2D for CONV_2D."""
-    if operator_kind.startswith("CUSTOM") or not re.fullmatch(r"[A-Z0-9_]+", operator_kind):
+    if operator_kind in _CUSTOM_METHODS:
+        return _CUSTOM_METHODS[operator_kind]
+    # The operators inside a loop or a branch are not read, so they could not be registered.
+    if operator_kind in ("IF", "WHILE") or not re.fullmatch(r"(?!CUSTOM)[A-Z0-9_]+", operator_kind):
         raise InputError(
-            f"The model has the operator {operator_kind}, which only you can register. Use "
-            "--runtime custom, and implement mj_model.h over your own interpreter."
+            f"The model has the operator {operator_kind}, which only you can register. Use ",
+            Setting("runtime", "custom"),
+            ", and implement mj_model.h over your own interpreter.",
         )
     words = operator_kind.split("_")
     return "Add" + "".join(_SPELLINGS.get(word, word.capitalize()) for word in words)
 
 
+def _require_runnable(graph: Graph) -> None:
+    if max(len(graph.inputs), len(graph.outputs)) > MAX_TENSORS:
+        raise InputError(f"The harness takes up to {MAX_TENSORS} inputs, and as many outputs.")
+    for operator in graph.operators:
+        dtypes = [tensor.dtype for tensor in operator.inputs if tensor]
+        if operator.kind in _WEIGHTED and dtypes[:2] == ["float32", "int8"]:
+            raise InputError(
+                f"{graph.path} has int8 weights but float32 activations (dynamic-range "
+                "quantisation), which TensorFlow Lite Micro rejects. Quantise it fully, with "
+                "`microjoule convert MODEL -o OUT.tflite --quantize int8 --data PATH`."
+            )
+
+
 def _arena_bytes(graph: Graph) -> int:
-    """Three tensors live at once in a residual block, and each layer keeps some state."""
-    tensors = {*graph.inputs, *(out for operator in graph.operators for out in operator.outputs)}
-    largest = sorted(tensor.size_bytes for tensor in tensors)[-3:]
-    return sum(largest) + 1024 * (16 + 2 * len(graph.operators))
+    """Three tensors live at once in a residual block, beside the ends and the model's state."""
+    operators = graph.operators
+    made = {out for each in operators for out in each.outputs if out.dtype != "resource"}
+    largest = sorted(tensor.size_bytes for tensor in {*graph.inputs, *made})[-3:]
+    state = {tensor for each in operators for tensor in each.inputs if tensor and tensor.variable}
+    state |= {each.outputs[0] for each in operators if each.kind == "READ_VARIABLE"}
+    lasting = sum(t.size_bytes for t in (*state, *graph.inputs[1:], *graph.outputs[1:]))
+    return sum(largest) + 2 * lasting + 1024 * (16 + 2 * len(operators))
 
 
 def _weights_bytes(graph: Graph) -> int:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Literal
 from instruments.boards.board import Board
 from instruments.boards.microjoule import MicrojouleBoard
 from instruments.boards.mlperf import MlperfBoard
+from instruments.boards.st_validation import StValidationBoard
 from instruments.links.link import Links
 from instruments.meters.joulescope import open_joulescope
 from instruments.meters.meter import AnyMeter
@@ -35,6 +36,7 @@ METERS = {
 BOARDS: dict[str, type[Board]] = {
     "microjoule": MicrojouleBoard,
     "mlperf": MlperfBoard,
+    "st-validation": StValidationBoard,
 }
 
 # For settings, so that a file is checked against the table and the window lists its names.

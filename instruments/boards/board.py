@@ -150,6 +150,10 @@ class Board(Protocol):
         """
         raise InputError("This board's firmware cannot be told to sleep.")
 
+    def profile_layers(self) -> Run | None:
+        """Infer once, only to time the layers. None if this firmware cannot."""
+        return None
+
     def peak_stack_bytes(self) -> int | None:
         """The most stack in use since the board started."""
         return None

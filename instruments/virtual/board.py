@@ -90,12 +90,15 @@ class VirtualBoard:
             if power_cycle != circuit.power_cycle or not circuit.chip_powered:
                 continue
             try:
+                circuit.emulating_since_s = circuit.now_s if data else None
                 activities = chip.power_on() if data is None else chip.receive(data)
+                self._play(activities, time_s, power_cycle)
             except ChipError as error:
                 print(error, file=sys.stderr)  # The host sees only silence, as it really would.
                 continue
+            finally:
+                circuit.emulating_since_s = None
             self._name_unmodelled()
-            self._play(activities, time_s, power_cycle)
             lead_s = min(sum(activity.duration_s for activity in activities), _LONGEST_LEAD_S)
 
     def _play(self, activities: list[Activity], from_s: float, power_cycle: int) -> None:

@@ -78,6 +78,19 @@ MOMENTARY_FAULTS = frozenset(
 
 
 @dataclass(frozen=True)
+class ValidationModel:
+    """The model of the stand-in for ST's validation firmware. It echoes its first inputs."""
+
+    signature: str = "0x" + "00" * 16
+    inputs: int = 16
+    outputs: int = 3
+    nodes: tuple[tuple[int, int], ...] = ((0, 2_400_000), (1, 800_000))  # Layer ids and cycles.
+    input_among_activations: bool = False
+    has_marker_pin: bool = False  # The user has added one.
+    version: int = 0x0301
+
+
+@dataclass(frozen=True)
 class VirtualOptions:
     """The instruments always start with awkward settings, as a colleague might leave them."""
 
@@ -95,7 +108,7 @@ class VirtualOptions:
     application: bool = False  # The board has the example application's sensor and radio.
     mlperf_model: str | None = None  # An id such as "kws01": a stand-in for MLPerf Tiny firmware.
     mlperf_energy_mode: bool = False
-    st_validation: bool = False  # A stand-in for ST's validation firmware.
+    st_validation: ValidationModel | None = None  # A stand-in for ST's validation firmware.
     faults: frozenset[Fault] = frozenset()  # Injected from the start.
 
     def __post_init__(self) -> None:

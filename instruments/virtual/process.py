@@ -17,6 +17,7 @@ from instruments.virtual.board import VirtualBoard
 from instruments.virtual.chip.chip import EmulatedChip, VirtualChip
 from instruments.virtual.chip.machine import ChipOptions
 from instruments.virtual.chip.mlperf import MlperfChip
+from instruments.virtual.chip.st_validation import StValidationChip
 from instruments.virtual.circuit import SHUNT_TOLERANCE, Circuit
 from instruments.virtual.dho800 import VirtualDho800
 from instruments.virtual.dp800 import VirtualDp800
@@ -115,6 +116,8 @@ class Instruments:
         options = self._options
         if options.mlperf_model:
             return MlperfChip(options.mlperf_model, energy_mode=options.mlperf_energy_mode)
+        if options.st_validation:
+            return StValidationChip(options.st_validation)
         target = smallest_target(options.image) if options.image else DEFAULT_TARGET
         parts_a = APPLICATION_PARTS_A if options.application else {}
         chip = EmulatedChip(ChipOptions(target, parts_a=parts_a), self._circuit.faults)

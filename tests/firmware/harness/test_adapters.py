@@ -25,23 +25,30 @@ TYPES = {
     "int16": ("int16_t", "AI_BUFFER_FORMAT_S16", "STAI_FORMAT_S16", "kTfLiteInt16"),
     "float32": ("float", "AI_BUFFER_FORMAT_FLOAT", "STAI_FORMAT_FLOAT32", "kTfLiteFloat32"),
     "int32": ("int32_t", "AI_BUFFER_FORMAT_S32", "STAI_FORMAT_S32", "kTfLiteInt32"),
+    "uint16": ("uint16_t", "AI_BUFFER_FORMAT_U16", "STAI_FORMAT_U16", "kTfLiteUInt16"),
 }
 RUNTIMES = (Runtime.ST_LEGACY, Runtime.ST_AI, Runtime.TFLM)
 
 
-def write_model(path, dtype="int8"):
+def write_model(path, dtype="int8", ends=1):
+    """With two ends, it also keeps a variable."""
     model = ModelBuilder()
     source = model.tensor((1, 600), dtype, 0.5)
     squashed = model.operator("TANH", [source], model.tensor((1, 600), dtype, 0.5))
-    model.operator("RESHAPE", [squashed], model.tensor((600,), dtype, 0.5))
-    return model.write(path)
+    result = model.operator("RESHAPE", [squashed], model.tensor((600,), dtype, 0.5))
+    if ends == 1:
+        return model.write(path)
+    second = model.tensor((1, 3), "float32")
+    handle = model.operator("VAR_HANDLE", [], model.tensor((), "resource"), "VarHandle")
+    kept = model.operator("ASSIGN_VARIABLE", [handle, second], model.tensor((1,), "float32"))
+    return model.write(path, (source, second), (result, kept))
 
 
-def compile_in_project(folder, sources, runtime, dtype, in_pool, out):
+def compile_in_project(folder, sources, runtime, dtype, in_pool, out, ends=1):
     standin = STANDINS / runtime.replace("-", "_")
     c_type, *formats = TYPES[dtype]
     flags = ["-Os", f"-DVALUE={c_type}", f"-DFORMAT={formats[RUNTIMES.index(runtime)]}"]
-    flags += [f"-DQUANTIZED={dtype != 'float32':d}", f"-DIN_POOL={in_pool:d}"]
+    flags += [f"-DQUANTIZED={dtype != 'float32':d}", f"-DIN_POOL={in_pool:d}", f"-DENDS={ends}"]
     sources = [*sources, *standin.glob("*.c*")]
     return compile_objects("project", sources, [folder, standin, STANDINS], flags, out)
 
@@ -50,16 +57,17 @@ def start(objects, out):
     return emulated_board(read_program(link(objects, DEFAULT_TARGET, FIRMWARE, out)).code)
 
 
-def start_adapter(harness_objects, tmp_path, runtime, dtype, in_pool=True):
-    model = write_model(tmp_path / "m.tflite", dtype) if runtime is Runtime.TFLM else None
+def start_adapter(harness_objects, tmp_path, runtime, dtype, in_pool=True, ends=1):
+    model = write_model(tmp_path / "m.tflite", dtype, ends) if runtime is Runtime.TFLM else None
     folder = write_harness(tmp_path, harness_sources(runtime, model, "fan"))
     adapter = folder.glob("mj_model*.c*")
-    objects = compile_in_project(folder, adapter, runtime, dtype, in_pool, tmp_path)
+    objects = compile_in_project(folder, adapter, runtime, dtype, in_pool, tmp_path, ends)
     return start(harness_objects + objects, tmp_path)
 
 
 @pytest.mark.parametrize(
-    ("dtype", "in_pool"), [("int8", True), ("uint8", False), ("int16", True), ("float32", False)]
+    ("dtype", "in_pool"),
+    [("int8", True), ("uint8", False), ("int16", True), ("int32", True), ("float32", False)],
 )
 @pytest.mark.parametrize("runtime", RUNTIMES)
 def test_an_adapter_describes_and_runs_its_model(
@@ -68,30 +76,51 @@ def test_an_adapter_describes_and_runs_its_model(
     board = start_adapter(harness_objects, tmp_path, runtime, dtype, in_pool)
     hello = board.handshake()
     quantized = dtype != "float32"
-    assert hello.input == TensorFacts((600,), dtype, *[0.5, -3][: 2 * quantized])
-    assert hello.output == TensorFacts((5,), dtype, *[0.25, 7][: 2 * quantized])
+    assert hello.inputs == (TensorFacts((600,), dtype, *[0.5, -3][: 2 * quantized]),)
+    assert hello.outputs == (TensorFacts((5,), dtype, *[0.25, 7][: 2 * quantized]),)
     assert hello.quantization_known
 
     values = np.random.default_rng(0).normal(0, 9000, 600).astype(np.int32).astype(dtype)
     board.load_input(values)
     run = board.run(3, 0)
     np.testing.assert_array_equal(run.output, values[:-6:-1], strict=True)
+    assert len(run.layer_cycles) == 2
+    assert run.layer_cycles[0] > run.layer_cycles[1] > 0
+    assert not hello.stateful
 
     if runtime is Runtime.TFLM:
         expected = hashlib.sha256((tmp_path / "m.tflite").read_bytes()).hexdigest()
         assert (hello.facts.model_sha256, hello.activations_bytes) == (expected, 4096)
-        assert len(run.layer_cycles) == 2
-        assert run.layer_cycles[0] > run.layer_cycles[1] > 0
+        assert run.layer_ids == ()
     else:
         own_bytes = 0 if in_pool else 605 * values.itemsize
-        assert (hello.facts.model_sha256, hello.activations_bytes) == (None, 4096 + own_bytes)
-        assert (hello.weights_bytes, hello.macs, len(run.layer_cycles)) == (1234, 56789, 0)
+        assert 0 <= hello.activations_bytes - (4096 + own_bytes) < 8  # With padding.
+        assert hello.model_md5 == "00112233445566778899aabbccddeeff"
+        assert (hello.weights_bytes, hello.macs, run.layer_ids) == (1234, 56789, (0, 2))
+
+
+@pytest.mark.parametrize("in_pool", [True, False])
+@pytest.mark.parametrize("runtime", RUNTIMES)
+def test_an_adapter_takes_several_tensors_and_resets_or_keeps_state(
+    harness_objects, tmp_path, runtime, in_pool
+):
+    board = start_adapter(harness_objects, tmp_path, runtime, "int8", in_pool, ends=2)
+    hello = board.handshake()
+    assert hello.inputs == (TensorFacts((600,), "int8", 0.5, -3), TensorFacts((3,), "float32"))
+    assert hello.outputs[1:] == (TensorFacts((1,), "float32"),)
+    first = np.arange(600).astype(np.int8)
+    board.load_input(first, np.array([0, 0, 0.5], np.float32))
+    runs = [board.run(3, 0), board.run(2, 0, keep_state=True), board.run(1, 0)]
+    assert all(run.outputs[0].tolist() == first[:-6:-1].tolist() for run in runs)
+    # The legacy API has no call for a model's state.
+    assert hello.stateful == (runtime is not Runtime.ST_LEGACY)
+    assert [run.outputs[1][0] for run in runs] == [1.5, 3.5 if hello.stateful else 1.5, 1.5]
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES[:2])
 def test_another_tensor_type_is_refused_in_the_handshake(harness_objects, tmp_path, runtime):
     with pytest.raises(NoModelError, match="integers or float32"):
-        start_adapter(harness_objects, tmp_path, runtime, "int32").handshake()
+        start_adapter(harness_objects, tmp_path, runtime, "uint16").handshake()
 
 
 def test_the_files_that_the_command_writes_are_all_that_a_project_needs(harness_objects, tmp_path):

@@ -18,12 +18,15 @@ from instruments.boards.board import (
     SilentBoardError,
 )
 from instruments.boards.connect import open_board
+from instruments.drivers import BOARDS
 from instruments.links.ports import Ports
 from instruments.links.replay import Replay
 from instruments.links.traffic import Transcript
 from instruments.virtual.chip.activity import Work
 from instruments.virtual.chip.chip import EmulatedChip
 from instruments.virtual.chip.mlperf import MlperfChip
+from instruments.virtual.chip.st_validation import StValidationChip
+from instruments.virtual.options import ValidationModel
 from tests.models.builder import write_classifier
 
 
@@ -71,11 +74,13 @@ def image(tmp_path_factory):
     return build_image(write_classifier(tmp_path_factory.mktemp("model") / "m.tflite", 100)).data
 
 
-@pytest.fixture(params=["microjoule", "mlperf performance", "mlperf energy"])
+@pytest.fixture(params=["microjoule", "mlperf performance", "mlperf energy", "st-validation"])
 def served(request, image):
     if request.param == "microjoule":
         chip = EmulatedChip()
         chip.program(image)
+    elif request.param == "st-validation":
+        chip = StValidationChip(ValidationModel(inputs=100))
     else:
         chip = MlperfChip(classes=3, energy_mode=request.param.endswith("energy"))
     with closing(ServedChip(chip, request.param.split()[0])) as served:
@@ -114,8 +119,8 @@ def test_a_runs_time_and_marker_are_as_the_handshake_says(served, count):
     true_s = sum(step.duration_s for step in served.activities if step.state.work is Work.INFERENCE)
     levels = [step.state.marker for step in served.activities]
     falls = sum(before and not after for before, after in pairwise(levels))
-    pulses = {MarkerStyle.NONE: 0, MarkerStyle.HIGH: 1, MarkerStyle.LOW_PULSES: 2}
-    assert (run.count, falls) == (count, pulses[handshake.marker])
+    pulses = {MarkerStyle.HIGH: 1, MarkerStyle.LOW_PULSES: 2}
+    assert (run.count, falls) == (count, pulses.get(handshake.marker, 0))
     if handshake.marker is MarkerStyle.LOW_PULSES:
         assert (run.duration_s, true_s) == (None, pytest.approx(count * 0.029))
     else:
@@ -172,6 +177,8 @@ def test_settings_and_loads_work_or_are_refused_as_declared(served):
         with pytest.raises(InputError, match="no reference loads"):
             board.run_load(ReferenceLoad.SLEEP, 0.5, 0)
         assert board.peak_stack_bytes() is None
+        with pytest.raises(InputError, match="cannot be told to sleep"):
+            board.sleep(0.01)
 
 
 def test_logged_traffic_replays_to_the_same_result(served):
@@ -185,7 +192,7 @@ def test_logged_traffic_replays_to_the_same_result(served):
     assert not replay.unplayed()
 
 
-@pytest.mark.parametrize("protocol", ["microjoule", "mlperf"])
+@pytest.mark.parametrize("protocol", BOARDS)
 def test_a_silent_board_is_named_with_what_to_check(protocol):
     with socket.create_server(("127.0.0.1", 0)) as server:
         url = f"socket://127.0.0.1:{server.getsockname()[1]}"

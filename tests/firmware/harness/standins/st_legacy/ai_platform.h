@@ -8,10 +8,10 @@ typedef int32_t ai_buffer_format;
 typedef struct { uint32_t type : 8, code : 24; } ai_error;
 typedef struct { float scale; int32_t zero_point; } ai_buffer_meta_info;
 typedef struct { ai_buffer_format format; ai_handle data; ai_buffer_meta_info *meta_info; } ai_buffer;
-typedef struct { const char *model_name; uint64_t n_macc; } ai_network_report;
+typedef struct { const char *model_name, *model_signature; uint64_t n_macc; } ai_network_report;
 
 enum { AI_ERROR_NONE, AI_ERROR_INIT_FAILED };
-enum { AI_BUFFER_FORMAT_FLOAT = 1, AI_BUFFER_FORMAT_U8, AI_BUFFER_FORMAT_S8, AI_BUFFER_FORMAT_S16, AI_BUFFER_FORMAT_S32 };
+enum { AI_BUFFER_FORMAT_FLOAT = 1, AI_BUFFER_FORMAT_U8, AI_BUFFER_FORMAT_S8, AI_BUFFER_FORMAT_S16, AI_BUFFER_FORMAT_S32, AI_BUFFER_FORMAT_BOOL, AI_BUFFER_FORMAT_U16 };
 
 #define STAND_IN_FORMAT_FLAG (1 << 27) /* A buffer's format carries flags above its type. */
 #define AI_BUFFER_FORMAT(buffer) ((buffer)->format & (STAND_IN_FORMAT_FLAG - 1))

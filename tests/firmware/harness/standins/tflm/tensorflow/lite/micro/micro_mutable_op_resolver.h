@@ -7,12 +7,16 @@ namespace tflite {
 struct MicroOpResolver {
     bool has_tanh = false;
     bool has_reshape = false;
+    bool has_handle = false;
+    bool has_assign = false;
 };
 
 template <unsigned capacity> class MicroMutableOpResolver : public MicroOpResolver {
 public:
     TfLiteStatus AddTanh() { return add(has_tanh); }
     TfLiteStatus AddReshape() { return add(has_reshape); }
+    TfLiteStatus AddVarHandle() { return add(has_handle); }
+    TfLiteStatus AddAssignVariable() { return add(has_assign); }
 
 private:
     TfLiteStatus add(bool &added)

@@ -1,0 +1,14 @@
+"""Ready-made images from ST, which this repository may not hold. docs/firmware.md lists them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+
+def st_image(name):
+    """The path of one, or a skip. These tests are opt-in, also in CI."""
+    path = Path(os.environ.get("MICROJOULE_IMAGES", "not set")) / name
+    if not path.is_file():
+        pytest.skip(f"needs {name} in the folder that MICROJOULE_IMAGES names")
+    return path
