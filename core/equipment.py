@@ -71,6 +71,8 @@ class MeterFacts:
     shunt_tolerance: float = 0.0
     amplifier_gain: float = 1.0
     power_only: bool = False  # An imported file held power alone. It is stored as a current at 1 V.
+    # Only the time of each event is known: the marker is high, and low for one sample at each.
+    marker_edges_only: bool = False
     lines: tuple[LogicLine, ...] = ()
     ranges: tuple[MeterRange, ...] = ()  # Lowest first, for a meter that changes range by itself.
     calibrations: tuple[GainCalibration, ...] = ()  # At most one for each range.

@@ -97,7 +97,6 @@ def energy_budget(
     # Two edges of ± half a sample. A median of whole-sample windows does not average this.
     edges = math.hypot(1 / math.sqrt(6) / sample_count, _standard(window_uncertainty_s, window_s))
     parts: defaultdict[tuple[Source, Hashable], float] = defaultdict(float)
-    parts[Source.SHUNT, (unit, meter.shunt_ohm)] = _standard(meter.shunt_tolerance)
     for range_a, share in by_range if by_range and meter.ranges else [(current_a, 1.0)]:
         held = meter.range_at(range_a)
         for source, origin, term in _gain_terms(meter, held, range_a):
@@ -150,6 +149,7 @@ def _gain_terms(
     calibration = meter.calibration_at(current_a)
     if calibration is None:
         # Each range has its own gain error. The step tells a scope's ranges apart.
+        yield Source.SHUNT, meter.shunt_ohm, _standard(meter.shunt_tolerance)
         yield Source.GAIN, (held.top_a, held.step_a), _standard(held.gain_tolerance)
         return
     voltage = _standard(calibration.voltage_tolerance_v, calibration.voltage_v)

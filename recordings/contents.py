@@ -40,6 +40,7 @@ class Phase(IntEnum):
     LOAD_MEMORY = 11
     STOP = 12  # Asleep in Stop 2, and settled.
     WAKE = 13  # One wake from Stop 2 to the full clock, until the current is back at sleep.
+    OFF = 14  # The supply was off, or not yet known to be on.
 
 
 class WindowMethod(StrEnum):

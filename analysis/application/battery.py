@@ -13,6 +13,7 @@ from analysis.application.cycles import (
     recorded_rate_hz,
 )
 from analysis.application.results import INFERENCE, ApplicationAnalysis, CycleLoad, Cycles
+from analysis.catalogue import FIGURES
 from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings, join_notes
 from analysis.formatting import format_value
 from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
@@ -28,6 +29,7 @@ _COULOMBS_PER_AH = 3600
 _SAME_RATE = 0.1  # A stated rate of decisions this near to the recorded one is that rate.
 _MOSTLY_INFERENCE = 0.9
 _CURVE_FACTORS = tuple(10 ** (step / 4) for step in range(-8, 9))
+_MEAN_ENERGY = "energy.mean_per_inference"
 _NO_SLEEP = "the sleep current was not measured, and the requirements state no sleep_current"
 
 
@@ -72,13 +74,12 @@ def field_use(
         found.add_unknown(("energy.per_decision", "battery.life"), str(error))
         cause = str(error) if requirements.prices_energy else None
         return FieldUse(_without_settings(found, requirements, cause))
-    count = analysis.figures["energy.mean_per_inference"].n
     cause = NO_VOLTAGE if drain.period_s else "the recording marks no inference"
     found.add_unknown(["energy.per_decision"], cause)
     if drain.period_s and drain.voltage_v:
         period = format_value(float(f"{drain.period_s:.4g}"), unit="s")
         energy = drain.current_a * (drain.voltage_v * drain.period_s)
-        found.add("energy.per_decision", energy, count, f"one decision in {period}")
+        found.add("energy.per_decision", energy, None, f"one decision in {period}")
     use = FieldUse(
         {},
         found.estimates,
@@ -151,18 +152,23 @@ def _is_own_cycle(recorded: ApplicationAnalysis, period_s: float | None) -> bool
 
 def _inference(analysis: SessionAnalysis) -> tuple[PlacedModel, float]:
     """The session's mean inference, and the voltage that it ran at."""
-    energy, rail = analysis.energy.estimates.get("energy.mean_per_inference"), analysis.setup.rail
-    power_w = analysis.figures["power.mean"].value
-    if energy is None or rail is None or not power_w:
-        raise NoEstimateError(analysis.figures["energy.mean_per_inference"].reason or NO_VOLTAGE)
-    return PlacedModel(energy * (1 / rail.voltage_v), energy.value / power_w), rail.voltage_v
+    estimates, rail = analysis.energy.estimates, analysis.setup.rail
+    if _MEAN_ENERGY not in estimates:
+        unknown = analysis.figures.get(_MEAN_ENERGY, FIGURES[_MEAN_ENERGY].absent())
+        raise NoEstimateError(unknown.reason)
+    voltage_v = rail.voltage_v if rail else analysis.application.voltage_v
+    if voltage_v is None:
+        raise NoEstimateError(NO_VOLTAGE)
+    energy = estimates[_MEAN_ENERGY]
+    duration_s = energy.value / estimates["power.mean"].value
+    return PlacedModel(energy * (1 / voltage_v), duration_s), voltage_v
 
 
 def _on_the_bench(
     analysis: SessionAnalysis, requirements: Requirements, period_s: float | None
 ) -> _Drain:
     no_cycle = analysis.application.figures.get("application.mean_current")
-    if no_cycle and no_cycle.reason and analysis.figures["energy.mean_per_inference"].value is None:
+    if no_cycle and no_cycle.reason and _MEAN_ENERGY not in analysis.energy.estimates:
         raise NoEstimateError(no_cycle.reason)
     if period_s is None:
         raise NoEstimateError("the requirements give no decisions_per_day")

@@ -1,6 +1,7 @@
 """The states, wakes and cycles of a recording of any firmware."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import combinations
 
 import numpy as np
@@ -16,7 +17,7 @@ from analysis.application.results import (
 )
 from analysis.application.segments import Segments, sums
 from analysis.application.states import LocatedState, locate_states
-from analysis.application.stretches import Stretches, no_stretches
+from analysis.application.stretches import Stretches, as_stretches, joined, pauses
 from analysis.application.table import budget_of, rest_states, summarise_states
 from analysis.application.wakes import find_wake_level_a, find_wakes
 from analysis.energy.findings import POWER_ONLY, Findings
@@ -36,6 +37,7 @@ _OF_CURRENT = (
 )
 _SLEEP_CONTRAST = 20  # A wake draws this many times the sleep current, and less than that of idle.
 _COLUMNS = 600
+_UNPOWERED = (Phase.ZERO, Phase.OFF)
 
 
 def analyse_application(session: Session) -> ApplicationAnalysis:
@@ -43,54 +45,61 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
     waveform, setup, found = session.waveform, session.setup, Findings()
     if waveform is None or setup.meter is None:
         return ApplicationAnalysis()
-    is_duty_cycle = setup.model is None and setup.meter.streaming
-    is_duty_cycle &= all(span.phase is Phase.ZERO for span in session.spans)
-    current = waveform.statistics(Channel.CURRENT, 0, waveform.sample_count)
-    if not current.count or not (is_duty_cycle or session.states):
+    length = waveform.sample_count
+    unpowered = [(span.start, span.stop) for span in session.spans if span.phase in _UNPOWERED]
+    is_duty_cycle = setup.meter.streaming and len(unpowered) == len(session.spans)
+    is_duty_cycle &= setup.model is None
+    off = joined(as_stretches(unpowered).clip(0, length))
+    current, powered = waveform.statistics(Channel.CURRENT, 0, length), pauses(off, length)
+    if not (current.count and len(powered) and (is_duty_cycle or session.states)):
         return ApplicationAnalysis()
     marked = locate_states(session, waveform)
-    gaps = waveform.gaps(0, waveform.sample_count) if current.missing else []
-    clipped = [(gap.start, gap.stop) for gap in gaps if gap.cause is GapCause.CLIPPED]
-    level_a, wakes = None, np.array([[0, waveform.sample_count]])
+    gaps = waveform.gaps(0, length) if current.missing else []
+    clipped = as_stretches([(g.start, g.stop) for g in gaps if g.cause is GapCause.CLIPPED])
+    level_a, wakes = None, powered
     if is_duty_cycle:
-        level_a = session.wake_level_a or find_wake_level_a(waveform)
+        level_a = session.wake_level_a or find_wake_level_a(waveform, powered)
         inferences = [state.occurrences for state in marked if state.name == INFERENCE]
-        known = np.concatenate([np.array(clipped, np.int64).reshape(-1, 2), *inferences])
-        wakes = find_wakes(waveform, level_a, known)
-    segments = Segments(waveform, setup, [wakes, *(state.occurrences for state in marked)])
-    awake = segments.inside(wakes)
+        # Joined to the time with no power, the board's start-up begins no cycle.
+        wakes = find_wakes(waveform, level_a, np.concatenate([clipped, off, *inferences]))
+    segments = Segments(waveform, setup, [wakes, *(state.occurrences for state in marked)], off)
+    if not segments.count.any():
+        return ApplicationAnalysis()
+    awake = segments.inside(wakes) & segments.is_on
     rests = rest_states(segments, marked, awake)
-    states = summarise_states(found, segments, marked, rests, setup) if marked or len(wakes) else ()
-
-    # A wake that was under way when the recording began has no known start.
-    begun, cycles, example = wakes[wakes[:, 0] > 0], None, None
-    if is_duty_cycle:
-        found.figures["application.wakes"] = Figure(len(wakes), "")
-        found.add_unknown(
-            ("application.period", *_OF_CURRENT),
-            "a whole cycle runs from one wake to the next, and the recording holds none",
-        )
-    if len(begun) > 1 and segments.count[~awake].any():
-        changeable = marked or [state for state in rests if state.name == "wake"]
-        cycles = _cycles(segments, begun, awake, changeable, setup, bool(clipped))
-        _add_cycle_figures(found, cycles, setup)
-        example = _example(waveform, begun, cycles)
-    charge_c, coverage = float(segments.charge_c.sum()), current.count / waveform.sample_count
-    energy_j = segments.energy_j
-    return ApplicationAnalysis(
+    states = (
+        summarise_states(found, segments, marked, rests, setup) if awake.any() or marked else ()
+    )
+    energy_j, charge_c = segments.energy_j, float(segments.charge_c.sum())
+    analysis = ApplicationAnalysis(
         found.figures,
         found.estimates,
         states,
-        wakes if is_duty_cycle else no_stretches(),
-        level_a,
-        coverage,
-        current.maximum,
-        None if energy_j is None or charge_c <= 0 else float(energy_j.sum()) / charge_c,
-        cycles,
-        example,
-        (f"Gaps take {format_percent(1 - coverage)} of the recording. Totals cover the rest.",)
-        if cycles and current.missing
-        else (),
+        coverage=float(segments.count.sum() / (segments.count + segments.missing).sum()),
+        peak_a=current.maximum,
+        voltage_v=None if energy_j is None or charge_c <= 0 else float(energy_j.sum()) / charge_c,
+    )
+    if not is_duty_cycle:
+        return analysis
+
+    analysis = replace(analysis, wakes=segments.stretches(awake), wake_level_a=level_a)
+    found.figures["application.wakes"] = Figure(len(analysis.wakes), "")
+    # A wake that was under way when the recording began has no known start.
+    begun = wakes[(wakes[:, 0] > 0) & segments.is_on[segments.places(wakes)[:, 0]]]
+    in_cycles = segments.inside(np.array([[begun[0, 0], begun[-1, 0]]] if len(begun) > 1 else []))
+    if not segments.count[in_cycles & ~awake].any():
+        reason = "a whole cycle runs from one wake to the next, and the recording holds none"
+        found.add_unknown(("application.period", *_OF_CURRENT), reason)
+        return analysis
+    changeable = marked or [state for state in rests if state.name == "wake"]
+    cycles = _cycles(segments, begun, awake, changeable, setup, len(clipped) > 0)
+    _add_cycle_figures(found, cycles, setup)
+    lost = f"Gaps take {format_percent(1 - analysis.coverage)} of the recording."
+    return replace(
+        analysis,
+        cycles=cycles,
+        example=_example(waveform, begun, cycles),
+        warnings=(f"{lost} Its totals cover the rest.",) * (analysis.coverage < 1),
     )
 
 
@@ -105,7 +114,7 @@ def _cycles(
     starts = wakes[:, 0]
     places = segments.places(np.column_stack((starts, np.r_[starts[1:], segments.edges[-1]])))
     in_cycles = segments.inside(np.array([[starts[0], starts[-1]]]))
-    asleep = ~awake & in_cycles if segments.count[~awake & in_cycles].any() else ~awake
+    asleep = in_cycles & ~awake
     sleep_a = float(segments.charge_c[asleep].sum() / segments.duration_s[asleep].sum())
     above_c = segments.charge_c - sleep_a * segments.duration_s
     of_sleep = budget_of(segments, asleep, setup).without({Source.VOLTAGE, Source.TIMEBASE})

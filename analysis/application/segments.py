@@ -14,18 +14,23 @@ from recordings.contents import Setup
 class Segments:
     """Each array has an entry per segment, and counts only the samples that are present."""
 
-    def __init__(self, waveform: Waveform, setup: Setup, cuts: Sequence[Stretches]) -> None:
-        edges = np.sort(np.concatenate([[0, waveform.sample_count], *map(np.ravel, cuts)]))
+    def __init__(
+        self, waveform: Waveform, setup: Setup, cuts: Sequence[Stretches], off: Stretches
+    ) -> None:
+        """`off` are the stretches in which the supply was off. They count as nothing at all."""
+        edges = np.sort(np.concatenate([[0, waveform.sample_count], *map(np.ravel, (*cuts, off))]))
         self.edges = edges[np.r_[True, np.diff(edges) > 0]]
         starts, stops, rate_hz = self.edges[:-1], self.edges[1:], waveform.rate_hz
         current = waveform.windows(Channel.CURRENT, starts, stops, extremes=False)
-        self.count, self.missing = current.count, current.missing
-        self.duration_s, self.charge_c = current.count / rate_hz, current.total / rate_hz
+        self.is_on = ~self.inside(off)
+        self.count, self.missing = current.count * self.is_on, current.missing * self.is_on
+        self.duration_s, self.charge_c = self.count / rate_hz, current.total * self.is_on / rate_hz
         self.current_a = current.total / np.maximum(current.count, 1)
         self.energy_j: NDArray[np.float64] | None = None
         if Channel.POWER in waveform.channels:
             power = waveform.windows(Channel.POWER, starts, stops, extremes=False)
-            self.energy_j = power.total / rate_hz * burden_factors(setup, self.current_a)
+            factors = burden_factors(setup, self.current_a) * self.is_on
+            self.energy_j = power.total / rate_hz * factors
 
     def places(self, stretches: Stretches) -> Stretches:
         """The same stretches, counted in segments. Their ends must be among the cuts."""
@@ -39,7 +44,7 @@ class Segments:
         return steps.cumsum(dtype=np.int8)[:-1] > 0
 
     def stretches(self, chosen: NDArray[np.bool_]) -> Stretches:
-        return self.edges[true_stretches(chosen)]
+        return np.asarray(self.edges[true_stretches(chosen)])
 
 
 def sums(values: NDArray[np.float64] | NDArray[np.int64], places: Stretches) -> NDArray[np.float64]:

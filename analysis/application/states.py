@@ -9,6 +9,7 @@ import numpy as np
 from analysis.application.results import INFERENCE
 from analysis.application.stretches import (
     Stretches,
+    as_stretches,
     between_levels,
     joined,
     lengths,
@@ -35,7 +36,8 @@ class LocatedState:
 def locate_states(session: Session, waveform: SessionWaveform) -> list[LocatedState]:
     located = [_locate(state, session, waveform) for state in session.states]
     marked = waveform.marker_high(0, waveform.sample_count)
-    if len(marked) and all(state.name != INFERENCE for state in located):
+    has_pulses = len(marked) and session.setup.meter and not session.setup.meter.marker_edges_only
+    if has_pulses and all(state.name != INFERENCE for state in located):
         located.insert(0, LocatedState(INFERENCE, "the marker", marked))
     return located
 
@@ -47,8 +49,8 @@ def _locate(state: StateDefinition, session: Session, waveform: SessionWaveform)
             high = waveform.line_high(line, 0, length)
             if not active_low:
                 return LocatedState(name, f"line {line}", high)
-            lost = np.array([(gap.start, gap.stop) for gap in waveform.gaps(0, length)], np.int64)
-            not_low = joined(np.concatenate((high, lost.reshape(-1, 2))))
+            lost = as_stretches([(gap.start, gap.stop) for gap in waveform.gaps(0, length)])
+            not_low = joined(np.concatenate((high, lost)))
             return LocatedState(name, f"line {line}, low", pauses(not_low, length))
         case TextState(name, start_text, stop_text):
             pairs = _between_texts(session.text_lines, start_text, stop_text)

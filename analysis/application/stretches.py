@@ -3,7 +3,7 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from core.samples import Channel, Waveform
 
@@ -13,8 +13,8 @@ _BATCH_SAMPLES = 2**17
 _MOST_BATCHES = 2**20
 
 
-def no_stretches() -> Stretches:
-    return np.empty((0, 2), np.int64)
+def as_stretches(pairs: ArrayLike) -> Stretches:
+    return np.array(pairs, np.int64).reshape(-1, 2)
 
 
 def lengths(stretches: Stretches) -> NDArray[np.int64]:
@@ -34,7 +34,7 @@ def joined(stretches: Stretches, longest_pause: float = 0) -> Stretches:
 def pauses(stretches: Stretches, length: int) -> Stretches:
     """Everything up to `length` that lies outside them."""
     between = np.r_[0, stretches.ravel(), length].reshape(-1, 2)
-    return between.compress(lengths(between) > 0, axis=0)
+    return as_stretches(between[lengths(between) > 0])
 
 
 def true_stretches(flags: NDArray[np.bool_]) -> Stretches:

@@ -24,7 +24,7 @@ def rest_states(
     segments: Segments, marked: Sequence[LocatedState], awake: NDArray[np.bool_]
 ) -> list[LocatedState]:
     """What no state marks: the rest of the wakes, and the sleep."""
-    free = np.ones(len(awake), bool)
+    free = segments.is_on.copy()
     for state in marked:
         free &= ~segments.inside(state.occurrences)
     rests = (
@@ -106,8 +106,10 @@ def _add_one_occurrence(
     )
     found.figures[state_figure(state.name, "count")] = Figure(len(state.occurrences), "")
     places = segments.places(state.occurrences)
-    whole = (sums(segments.missing, places) == 0) & (places[:, 0] > 0)
-    whole &= places[:, 1] < len(segments.count)
+    is_seen = np.r_[False, segments.is_on, False]
+    whole = (
+        (sums(segments.missing, places) == 0) & is_seen[places[:, 0]] & is_seen[places[:, 1] + 1]
+    )
     if not whole.any():
         reason = "a gap or an end of the recording cuts each of its occurrences"
         found.add_unknown((duration, charge, energy), reason if len(whole) else "it never occurred")

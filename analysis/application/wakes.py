@@ -3,7 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.application.stretches import Stretches, between_levels, joined, pauses, typical_length
+from analysis.application.stretches import (
+    Stretches,
+    between_levels,
+    joined,
+    lengths,
+    pauses,
+    typical_length,
+)
 from core.samples import Channel, Waveform
 
 _PROBES, _PROBE_SAMPLES = 200, 1000
@@ -15,11 +22,14 @@ _NOISE_DEVIATIONS = 6
 _PAUSE_SHARE = 0.02  # A pause under this share of the usual sleep belongs to the wake around it.
 
 
-def find_wake_level_a(waveform: Waveform) -> float | None:
+def find_wake_level_a(waveform: Waveform, powered: Stretches) -> float | None:
     """A level clear of the sleep current and its noise. None if the current never leaves it."""
     length = waveform.sample_count
-    starts = np.unique(np.linspace(0, max(length - _PROBE_SAMPLES, 0), _PROBES).astype(np.int64))
+    first, last = powered[lengths(powered).argmax()]
+    starts = np.linspace(first, max(last - _PROBE_SAMPLES, first), _PROBES)
+    starts = np.unique(starts.astype(np.int64))
     probes = np.array([waveform.samples(Channel.CURRENT, at, at + _PROBE_SAMPLES) for at in starts])
+    probes = probes[:, : last - first]
     if np.isnan(probes).all():
         return None
     top_a = float(np.nanmax(waveform.envelope(Channel.CURRENT, 0, length, _COLUMNS).maximum))
@@ -29,7 +39,7 @@ def find_wake_level_a(waveform: Waveform) -> float | None:
         clear_a = floor_a + _NOISE_DEVIATIONS * _noise_a(probes, floor_a)
         clear_a = max(clear_a, floor_a + 0.2 * abs(floor_a), floor_a + _RIPPLE_A)
         if top_a > clear_a:
-            return max(clear_a, min(3 * floor_a, (floor_a + top_a) / 2))
+            return float(max(clear_a, min(3 * floor_a, (floor_a + top_a) / 2)))
     return None
 
 

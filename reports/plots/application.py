@@ -71,7 +71,9 @@ def charge_plot(session: SessionEvaluation) -> PlotData | None:
         return None
     bars = tuple(
         replace(
-            boxes([[0], [share]], [[row - 0.35], [row + 0.35]], Ink.MUTED if one.is_rest else row),
+            boxes(
+                [[0.0], [share]], [[row - 0.35], [row + 0.35]], Ink.MUTED if one.is_rest else row
+            ),
             labels=(format_percent(share),),
         )
         for row, (one, share) in enumerate(zip(states, shares, strict=True))
@@ -112,7 +114,7 @@ def _seconds(session: SessionEvaluation, samples: ArrayLike) -> NDArray[np.float
     example, meter = session.analysis.application.example, session.analysis.setup.meter
     assert example is not None
     assert meter is not None
-    return (floats(samples) - example.wake_start) / meter.rate_hz
+    return floats((floats(samples) - example.wake_start) / meter.rate_hz)
 
 
 def _trace(session: SessionEvaluation, envelope: Envelope) -> PlotSeries:
