@@ -42,6 +42,8 @@ def batch_requests(
     if precisions and not (models and request.data):
         needs = (Setting("variants"), " needs a float model, and a dataset in ", Setting("data"))
         raise InputError(*needs, ".")
+    if request.calibration and not precisions:
+        raise InputError(Setting("calibration"), " serves only ", Setting("variants"), ".")
     out = request.out
     if len(models) <= 1 and not precisions:
         model = models[0] if models else None

@@ -16,6 +16,7 @@ from bench.settings import Bench, BenchSettings, read_bench
 from bench.state import BenchState, Finding
 from core.progress import OnProgress, ignore_progress
 from models.datasets.options import DatasetOptions
+from recordings.annotations import parse_text_state
 
 T = TypeVar("T")
 FilePath = str | PathLike[str]
@@ -39,7 +40,7 @@ def open_bench(
     returns whether it has been done.
     """
     name = str(bench) if isinstance(bench, str | PathLike) else None
-    settings = bench if isinstance(bench, BenchSettings) else read_bench(name)
+    settings = read_bench(name) if bench is None or isinstance(bench, str | PathLike) else bench
     with BenchClient() as client:
         client.wait(client.connect(settings), on_progress, on_prompt)
         yield OpenBench(client, name, on_progress, on_prompt)
@@ -76,9 +77,18 @@ class OpenBench:
     def supply_off(self) -> None:
         self._wait(self._client.supply_off())
 
-    def check(self, model: FilePath | None = None, **options: Any) -> tuple[Finding, ...]:
-        """`options` are fields of CheckRequest. A fault is a failed finding, and is not raised."""
-        return self._wait(self._client.check(CheckRequest(_path(model), **options)))
+    def check(
+        self,
+        model: FilePath | None = None,
+        *,
+        flash: bool = False,
+        resistor_ohm: float | None = None,
+        resistor_tolerance: float = 0.01,
+        calibrate: bool = False,
+    ) -> tuple[Finding, ...]:
+        """Check as the `check` command does. A fault is a failed finding, and is not raised."""
+        request = CheckRequest(_path(model), resistor_ohm, resistor_tolerance, flash, calibrate)
+        return self._wait(self._client.check(request))
 
     def flash(self, model: FilePath) -> None:
         self._wait(self._client.flash(Path(model)))
@@ -150,7 +160,12 @@ class OpenBench:
         return self.state.settings or BenchSettings()
 
     def _start_recording(self, out: FilePath, **options: Any) -> Future[Path]:
-        return self._client.record(RecordRequest(Path(out), **{"switch_on": True, **options}))
+        options = {"switch_on": True, "bench_name": self._name, **options}
+        options["states"] = tuple(
+            parse_text_state(state) if isinstance(state, str) else state
+            for state in options.get("states", ())
+        )
+        return self._client.record(RecordRequest(Path(out), **options))
 
     def _wait(self, future: Future[T]) -> T:
         return self._client.wait(future, self._on_progress, self._on_prompt)

@@ -26,7 +26,7 @@ from bench.process.link import RecorderLink
 from bench.process.live_waveform import LiveWaveform
 from bench.process.messages import RecordedItems, StateUpdate
 from bench.requests import CheckRequest, MeasureRequest, RecordRequest
-from bench.settings import Bench, BenchSettings, Virtual
+from bench.settings import Bench, BenchSettings, CustomVirtual, Virtual
 from bench.state import (
     Activity,
     BenchState,
@@ -40,7 +40,7 @@ from bench.state import (
 from bench.station.safety import UnknownOutputError, unknown_output
 from core.errors import BenchError, CancelledError, MicrojouleError
 from core.progress import OnProgress, ignore_progress
-from core.samples import Waveform
+from core.samples import TextLine, Waveform
 from instruments.manual_steps import Prompter
 from recordings.contents import SupplyReading
 from recordings.rows import rows_from
@@ -56,7 +56,7 @@ _WAIT_INTERVAL_S = 0.05
 class Update:
     """The state now, and what came since the last poll.
 
-    Rows and readings belong to `state.recording`: drop the old ones when its number changes.
+    Rows, text and readings belong to `state.recording`: drop the old ones when its number changes.
     """
 
     state: BenchState
@@ -64,6 +64,7 @@ class Update:
     outputs: list[NDArray[Any] | None]  # Raw, one per row.
     supply_readings: list[SupplyReading]
     log: list[LogLine]
+    text_lines: list[TextLine]  # From the board's serial port.
 
 
 class BenchClient:
@@ -108,7 +109,7 @@ class BenchClient:
             self._log.clear()
         rows = rows_from(row for row, _ in recorded.rows)
         outputs = [output for _, output in recorded.rows]
-        return Update(state, rows, outputs, recorded.supply_readings, log)
+        return Update(state, rows, outputs, recorded.supply_readings, log, recorded.text_lines)
 
     def waveform(self) -> Waveform | None:
         """That of a running `state.recording`. Each read waits some milliseconds for it."""
@@ -276,16 +277,16 @@ class BenchClient:
             self._prompter = command.prompter
         return command
 
-    def _start_virtual(self, kind: Virtual) -> commands.Connect:
-        from bench.virtual import describe_virtual, start_virtual
+    def _start_virtual(self, kind: Virtual | CustomVirtual) -> commands.Connect:
+        from bench.virtual import start_virtual
 
         self._take_update(StateUpdate({"activity": Activity.CONNECTING}))
         try:
-            virtual = self._virtual.enter_context(start_virtual(kind))
+            virtual, settings = self._virtual.enter_context(start_virtual(kind))
         except MicrojouleError:
             self._take_update(StateUpdate({"activity": Activity.IDLE}))
             raise
-        return commands.Connect(describe_virtual(virtual), virtual)
+        return commands.Connect(settings, virtual)
 
     def _take_update(self, update: StateUpdate) -> None:
         with self._lock:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from bench.state import Finding, InstrumentState, LogLine, RecordingState, SupplyState
 from core.errors import CancelledError, Role
 from core.progress import Progress
+from core.samples import TextLine
 from instruments.links.traffic import Exchange
 from recordings.contents import Inference, SupplyReading
 
@@ -43,6 +44,8 @@ class Observer:
     def on_samples(self, sample_count: int) -> None: ...
 
     def on_row(self, row: Inference, output: NDArray[Any] | None) -> None: ...
+
+    def on_text(self, line: TextLine) -> None: ...
 
     def on_supply_reading(self, reading: SupplyReading) -> None: ...
 

@@ -13,6 +13,7 @@ Regulator = Literal["smps", "ldo"]
 
 MAX_SWEEP_POINTS = 500
 LONGEST_SETTLING_S = 0.1
+_SHORTEST_SLEEP_S = 0.2
 
 
 class Sweep(Settings):
@@ -87,6 +88,13 @@ class Plan(Settings):
     reference_loads: bool = Field(
         True, title="Reference loads", description="Short loads that show where the power goes."
     )
+    sleep: Seconds = Field(
+        0.5,
+        ge=0,
+        le=30,
+        title="Sleep time",
+        description="Of each of two spells in Stop 2, for the sleep current. 0 s leaves them out.",
+    )
     voltage: Volts | None = Field(
         None, gt=0, title="Voltage", description="The bench's own if left out."
     )
@@ -112,6 +120,13 @@ class Plan(Settings):
     @classmethod
     def _read_in_any_case(cls, word: object) -> object:
         return word.lower() if isinstance(word, str) else word
+
+    @field_validator("sleep")
+    @classmethod
+    def _check_sleep(cls, sleep_s: float) -> float:
+        if 0 < sleep_s < _SHORTEST_SLEEP_S:
+            raise ValueError("The current needs at least 200 ms to settle. Give that, or 0 s.")
+        return sleep_s
 
     @model_validator(mode="after")
     def _check_clocks(self) -> Self:

@@ -6,7 +6,9 @@ from typing import Literal
 
 from bench.plan import Plan
 from models.datasets.options import DatasetOptions
+from recordings.annotations import StateDefinition
 
+BOARD_PORT = "board"
 Precision = Literal["float32", "int8", "int16"]
 
 
@@ -43,6 +45,13 @@ class RecordRequest:
     overwrite: bool = False
     # If the supply is off: zero the meter, switch on, and switch off again at the end.
     switch_on: bool = False
+    lines: dict[str, str] = field(default_factory=dict)  # A state's name for an input, as "D1".
+    marker: str | None = None  # The input that is the marker in place of the bench's, or "none".
+    log_port: str | None = None  # A serial port whose text is kept, or BOARD_PORT.
+    log_baud: int = 115_200
+    states: tuple[StateDefinition, ...] = ()
+    rate_hz: float | None = None  # To average to. The meter's own if None.
+    bench_name: str | None = None
 
 
 @dataclass(frozen=True)

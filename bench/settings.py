@@ -1,5 +1,6 @@
 """The bench file: which instruments stand on a desk, and how far they may be driven."""
 
+from dataclasses import dataclass
 from datetime import date
 from enum import StrEnum
 from pathlib import Path
@@ -12,7 +13,8 @@ from core.settings import Amperes, Seconds, Settings, Volts, reads, writes
 from core.units import format_quantity, parse_quantity
 from firmware.targets import DEFAULT_TARGET, TARGETS
 from instruments.drivers import BoardProtocol, MeterModel
-from instruments.settings import FROM_METER, MeterConnection, SupplyConnection
+from instruments.settings import CALIBRATION_FILE, FROM_METER, MeterConnection, SupplyConnection
+from instruments.virtual.options import VirtualOptions
 
 SHIFTED = "shifted"
 
@@ -123,6 +125,24 @@ class BenchSettings(Settings):
     def meter_is_supply(self) -> bool:
         return self.supply is not None and self.supply.resource.lower() == FROM_METER
 
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        """The calibration file is looked for from the bench file's folder."""
+        settings = super().load(path)
+        file = settings.meter.calibration_file if settings.meter else None
+        folder = Path(path).absolute().parent
+        return settings._with_calibration_file(folder / (file or CALIBRATION_FILE))
+
+    def save(self, path: Path, overwrite: bool = False) -> None:
+        """The usual calibration file is not named, so that the folder can be moved."""
+        file = self.meter.calibration_file if self.meter else None
+        is_usual = file == path.absolute().parent / CALIBRATION_FILE
+        Settings.save(self._with_calibration_file(None if is_usual else file), path, overwrite)
+
+    def _with_calibration_file(self, file: Path | None) -> Self:
+        meter = self.meter and self.meter.model_copy(update={"calibration_file": file})
+        return self.model_copy(update={"meter": meter})
+
     @model_validator(mode="after")
     def _check_wiring(self) -> Self:
         if self.meter_is_supply and not self.meter:
@@ -135,9 +155,19 @@ class Virtual(StrEnum):
 
     METER = "virtual"
     SCOPE = "virtual-scope"
+    APPLICATION = "virtual-application"  # Its board runs the example of a duty-cycled product.
 
 
-Bench = BenchSettings | Virtual
+@dataclass(frozen=True)
+class CustomVirtual:
+    """A virtual bench with the user's own image, or other options. Nothing is flashed unasked."""
+
+    options: VirtualOptions
+    protocol: BoardProtocol = "microjoule"
+    baud: int | None = None
+
+
+Bench = BenchSettings | Virtual | CustomVirtual
 
 
 def read_bench(name: str | None) -> Bench:
@@ -147,9 +177,8 @@ def read_bench(name: str | None) -> Bench:
     if name in tuple(Virtual):
         return Virtual(name)
     if not Path(name).exists():
-        raise InputError(
-            f'There is no bench file "{name}". Give a file, "{Virtual.METER}" or "{Virtual.SCOPE}".'
-        )
+        virtual = ", ".join(f'"{each}"' for each in Virtual)
+        raise InputError(f'There is no bench file "{name}". Give a file, or one of {virtual}.')
     settings = BenchSettings.load(Path(name))
     if not settings.addresses:
         raise InputError(f"{name} has no [supply], no [meter] and no [board].")

@@ -24,10 +24,6 @@ class InstrumentState:
     problem: str | None = None  # Why it failed, and what to try.
     limitations: tuple[str, ...] = ()  # Sentences on what this instrument cannot do.
 
-    @property
-    def lacks(self) -> tuple[str, ...]:
-        return self.limitations
-
 
 class Output(StrEnum):
     ON = "on"

@@ -5,8 +5,15 @@ from contextlib import ExitStack, contextmanager
 
 from bench.demo import SAMPLE_FOLDER
 from bench.process.launch import children_ignoring_ctrl_c
-from bench.settings import BenchSettings, BoardSettings, MeterSettings, SupplySettings, Virtual
-from firmware.image import build_image
+from bench.settings import (
+    BenchSettings,
+    BoardSettings,
+    CustomVirtual,
+    MeterSettings,
+    SupplySettings,
+    Virtual,
+)
+from firmware.image import build_application, build_image
 from instruments.virtual.bench import VirtualBench, start_virtual_bench
 from instruments.virtual.options import MeterKind, VirtualOptions
 
@@ -30,13 +37,23 @@ def describe_virtual(bench: VirtualBench) -> BenchSettings:
 
 
 @contextmanager
-def start_virtual(kind: Virtual) -> Iterator[VirtualBench]:
-    """The board starts with one of the demo's models, so that it can be checked and tried."""
-    options = VirtualOptions(
-        meter=MeterKind.SCOPE if kind is Virtual.SCOPE else MeterKind.PPK2,
-        image=build_image(SAMPLE_FOLDER / "large.tflite").data,
-    )
+def start_virtual(kind: Virtual | CustomVirtual) -> Iterator[tuple[VirtualBench, BenchSettings]]:
+    options = kind.options if isinstance(kind, CustomVirtual) else _options(kind)
     with ExitStack() as stack:
         with children_ignoring_ctrl_c():
             bench = stack.enter_context(start_virtual_bench(options))
-        yield bench
+        settings = describe_virtual(bench)
+        if isinstance(kind, CustomVirtual) and settings.board:
+            changes = {"protocol": kind.protocol, "baud": kind.baud, "auto_flash": False}
+            board = settings.board.model_copy(update=changes)
+            settings = settings.model_copy(update={"board": board})
+        yield bench, settings
+
+
+def _options(kind: Virtual) -> VirtualOptions:
+    """The board starts with one of the demo's models, so that it can be checked and tried."""
+    if kind is Virtual.APPLICATION:
+        image = build_application(SAMPLE_FOLDER / "small.tflite")
+        return VirtualOptions(image=image, application=True)
+    meter = MeterKind.SCOPE if kind is Virtual.SCOPE else MeterKind.PPK2
+    return VirtualOptions(meter=meter, image=build_image(SAMPLE_FOLDER / "large.tflite").data)

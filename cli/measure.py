@@ -1,35 +1,50 @@
 """`microjoule measure`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from cli.terminal import BenchOption, TrafficOption, attend, bench_client
+from cli.terminal import BENCH_HELP, OverwriteOption, TagOption, TrafficOption, attend, bench_client
+from core.files import PDF, OutputFile
+
+if TYPE_CHECKING:
+    from bench.batch import BatchResult
+    from bench.client import BenchClient
+    from bench.requests import MeasureRequest
 
 
 def measure(
-    bench: BenchOption,
-    out: Annotated[Path, typer.Option("--out", "-o", metavar="OUT.h5", help="The new session.")],
-    model: Annotated[
-        Path | None,
-        typer.Argument(metavar="[MODEL.tflite]", help="Optional where the board can describe it."),
+    out: Annotated[
+        Path,
+        typer.Option(
+            "--out", "-o", metavar="OUT.h5|FOLDER", help="The new session, or a folder for several."
+        ),
+    ],
+    models: Annotated[
+        list[Path] | None,
+        typer.Argument(
+            metavar="[MODEL]...",
+            help="TFLite, Keras or ONNX files, or C arrays. A board may describe its own.",
+        ),
+    ] = None,
+    bench: Annotated[
+        str | None,
+        typer.Option(
+            "--bench", metavar="BENCH", help=f"{BENCH_HELP} With none, accuracy on this computer."
+        ),
     ] = None,
     data: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A labelled dataset, for accuracy.")
     ] = None,
     float_model: Annotated[
         Path | None,
-        typer.Option(
-            "--float", metavar="MODEL.tflite", help="Its float twin, run on this computer."
-        ),
+        typer.Option("--float", metavar="MODEL", help="Its float twin, run on this computer."),
     ] = None,
     plan: Annotated[
         Path | None, typer.Option(metavar="PLAN.toml", help="Repeats, clock and sweeps.")
     ] = None,
-    tag: Annotated[
-        list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the session; repeatable.")
-    ] = None,
+    tag: TagOption = None,
     flash: Annotated[
         bool, typer.Option("--flash", help="First flash the model with the built-in runtime.")
     ] = False,
@@ -45,17 +60,48 @@ def measure(
         str | None, typer.Option(metavar="A,B,C", help="Class names, in the outputs' order.")
     ] = None,
     task: Annotated[
-        str | None, typer.Option(help="classification, anomaly, segmentation or detection.")
+        str | None,
+        typer.Option(help="classification, regression, anomaly, segmentation or detection."),
     ] = None,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace an existing session.")
+    resize: Annotated[
+        str | None, typer.Option(help="For images of another size: crop, stretch or pad.")
+    ] = None,
+    window: Annotated[
+        int | None, typer.Option(metavar="N", help="Cut recordings into windows of N samples.")
+    ] = None,
+    hop: Annotated[
+        int | None, typer.Option(metavar="N", help="Samples from one window to the next.")
+    ] = None,
+    preprocess: Annotated[
+        str | None,
+        typer.Option(metavar="FILE.py:FUNCTION", help="Your code that makes the model's input."),
+    ] = None,
+    variants: Annotated[
+        str | None,
+        typer.Option(metavar="int8,int16", help="Quantise a float model, and measure each form."),
+    ] = None,
+    calibration: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="The inputs that variants are quantised on.")
+    ] = None,
+    keep_inputs: Annotated[
+        bool, typer.Option("--keep-inputs", help="Embed the dataset's inputs in the session.")
     ] = False,
+    requirements: Annotated[
+        Path | None, typer.Option(metavar="FILE.toml", help="Prices and limits, for the summary.")
+    ] = None,
+    pdf: Annotated[
+        Path | None,
+        typer.Option(metavar="OUT.pdf", help="Write the report; FOLDER/report.pdf for variants."),
+    ] = None,
+    overwrite: OverwriteOption = False,
     save_traffic: TrafficOption = None,
 ) -> None:
-    """Measure a model's accuracy, latency, memory and energy into a session.
+    """Measure the accuracy, latency, memory and energy of each model into a session.
 
-    The supply is off when it ends, however it ends.
+    One model's failure does not stop the rest. The supply is off when it ends, however it ends.
     """
+    from analysis.requirements import Requirements
+    from bench.batch import batch_requests
     from bench.plan import Plan
     from bench.requests import MeasureRequest
     from bench.settings import BenchSettings, read_bench
@@ -64,28 +110,60 @@ def measure(
     from models.datasets.options import DatasetOptions
     from recordings.annotations import parse_tag
 
-    class_names = [name.strip() for name in classes.split(",")] if classes else None
+    dataset_options = {
+        "scaling": scaling,
+        "classes": [name.strip() for name in classes.split(",")] if classes else None,
+        "task": task,
+        "resize": resize,
+        "window": window,
+        "hop": hop,
+        "preprocess": preprocess,
+    }
+    stated = {name: value for name, value in dataset_options.items() if value is not None}
     request = MeasureRequest(
         out,
-        model,
-        data,
-        DatasetOptions.from_table(
-            {"scaling": scaling, "classes": class_names, "task": task}, "The command line"
-        ),
-        float_model,
-        memory,
-        Plan.load(plan) if plan else Plan(),
-        dict(map(parse_tag, tag or ())),
-        flash,
-        overwrite,
+        data=data,
+        dataset_options=DatasetOptions.from_table(stated, "The command line"),
+        float_model=float_model,
+        memory=memory,
+        plan=Plan.load(plan) if plan else Plan(),
+        tags=dict(map(parse_tag, tag or ())),
+        flash=flash,
+        overwrite=overwrite,
+        keep_inputs=keep_inputs,
+        calibration=calibration,
         bench_name=bench,
     )
     settings = read_bench(bench)
     if isinstance(settings, BenchSettings):
         for point, _ in request.plan.points():
             allowed_rail(settings, point.voltage)  # Refused before any instrument is opened.
-    with bench_client(save_traffic) as client:
+    requests = batch_requests(
+        request, models or [], variants.split(",") if variants else [], settings
+    )
+    product = Requirements.load(requirements) if requirements else None
+    files = [plan, requirements, Path(bench) if bench else None]
+    files += [path for each in requests for path in (each.out, *each.inputs)]
+    pdf = pdf or (out / "report.pdf" if variants else None)
+    if pdf:
+        OutputFile(pdf, PDF, overwrite, keep=(*files, save_traffic)).check()
+    with bench_client(save_traffic, keep=files) as client:
         client.wait(client.connect(settings))
+        result = _measure_all(client, requests)
+    if result.paths:
+        print_summary(result.paths, product, pdf=pdf, overwrite=overwrite)
+    result.raise_if_failed()
+
+
+def _measure_all(client: "BenchClient", requests: list["MeasureRequest"]) -> "BatchResult":
+    from bench.batch import measure_each
+
+    def measure_one(request: "MeasureRequest") -> list[Path]:
+        if len(requests) > 1:
+            number = requests.index(request) + 1
+            typer.echo(f"Measuring {request.out.stem}, {number} of {len(requests)}", err=True)
         paths = attend(client, client.measure(request))
-    typer.echo(f"Saved {', '.join(map(str, paths))}", err=True)
-    print_summary(paths)
+        typer.echo(f"Saved {', '.join(map(str, paths))}", err=True)
+        return paths
+
+    return measure_each(requests, measure_one)

@@ -1,20 +1,30 @@
 """Shows the progress of slow work on standard error."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rich import progress as bars
 from rich.console import Console
+from rich.text import Text
 
 from core.progress import OnProgress, Progress
 
 
+class _StepColumn(bars.ProgressColumn):
+    def __init__(self, status: Callable[[], str | None]) -> None:
+        super().__init__()
+        self._status = status
+
+    def render(self, task: bars.Task) -> Text:
+        return Text(self._status() or task.description)
+
+
 @contextmanager
-def progress_on_stderr() -> Iterator[OnProgress]:
+def progress_on_stderr(status: Callable[[], str | None] = lambda: None) -> Iterator[OnProgress]:
     """A bar on a terminal; in a pipe or a log, one line as each step begins."""
     console = Console(stderr=True, markup=False, highlight=False, emoji=False)
     display = bars.Progress(
-        bars.TextColumn("{task.description}", markup=False),
+        _StepColumn(status),
         bars.BarColumn(),
         bars.TaskProgressColumn(),
         bars.TimeRemainingColumn(),

@@ -12,7 +12,7 @@ from core.units import format_quantity
 
 if TYPE_CHECKING:
     from bench.client import BenchClient
-    from bench.settings import Bench
+    from bench.settings import Bench, BenchSettings
     from bench.state import BenchState
 
 
@@ -25,17 +25,22 @@ class Action(StrEnum):
 def supply(action: Annotated[Action, typer.Argument()], bench: BenchOption) -> None:
     """Switch the supply on or off, or read it.
 
-    `on` is the one command that leaves the output on. `status` changes nothing.
+    `on` is the one command that leaves the output on. `status` changes nothing. `off` works
+    even while another program uses the bench.
     """
+    from bench.process.commands import Connect
     from bench.settings import BenchSettings
     from bench.station.safety import unknown_output
 
     settings = _supply_alone(bench, action)
+    if action is Action.OFF and isinstance(settings, BenchSettings) and _holder_obeys(settings):
+        typer.echo("Output    off, by the program that was using the supply")
+        return
     # A meter has no current limit, and so it runs for its samples to stand in for one.
     holds = action is Action.ON and isinstance(settings, BenchSettings) and settings.meter_is_supply
     with bench_client(live=holds) as client:
         try:
-            client.wait(client.connect(settings))
+            client.wait(client.submit(Connect(settings, lock=action is not Action.OFF)))
         except BenchError as error:
             raise (unknown_output(error) if action is Action.OFF else error) from error
         if action is not Action.STATUS:
@@ -63,6 +68,18 @@ def _supply_alone(name: str, action: Action) -> "Bench":
         allowed_rail(bench)
     meter = bench.meter if bench.meter_is_supply else None
     return BenchSettings(supply=bench.supply, meter=meter)
+
+
+def _holder_obeys(bench: "BenchSettings") -> bool:
+    """If another program holds the supply, ask it to switch off: its port may take no other."""
+    from bench.station.off_requests import OffRequest
+    from instruments.locks import lock_instruments
+
+    try:
+        with lock_instruments({str(role): each for role, each in bench.addresses.items()}):
+            return False
+    except BenchError:
+        return OffRequest(bench).ask()
 
 
 def _status(state: "BenchState") -> str:

@@ -2,7 +2,7 @@
 
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -17,13 +17,16 @@ from core.progress import Progress
 
 if TYPE_CHECKING:
     from bench.client import BenchClient
+    from bench.state import BenchState
 
 T = TypeVar("T")
 
-BenchOption = Annotated[
-    str,
-    typer.Option("--bench", metavar="BENCH", help='A bench file, "virtual" or "virtual-scope".'),
+BENCH_HELP = 'A bench file, "virtual", "virtual-scope" or "virtual-application".'
+BenchOption = Annotated[str, typer.Option("--bench", metavar="BENCH", help=BENCH_HELP)]
+TagOption = Annotated[
+    list[str] | None, typer.Option(metavar="KEY=VALUE", help="Label the session; repeatable.")
 ]
+OverwriteOption = Annotated[bool, typer.Option("--overwrite", help="Replace an existing session.")]
 TrafficOption = Annotated[
     Path | None,
     typer.Option(metavar="OUT.jsonl", help="Save the wire traffic, for a bug report."),
@@ -32,14 +35,14 @@ TrafficOption = Annotated[
 
 @contextmanager
 def bench_client(
-    save_traffic: Path | None = None, *, live: bool = False
+    save_traffic: Path | None = None, *, live: bool = False, keep: Sequence[Path | None] = ()
 ) -> Iterator["BenchClient"]:
     """A client that switches off on leaving, and for which every signal is as Ctrl+C."""
     from bench.client import BenchClient
     from bench.process.signals import ending_signals
 
     if save_traffic:
-        OutputFile(save_traffic, TEXT).check()
+        OutputFile(save_traffic, TEXT, keep=tuple(keep)).check()
     earlier = {each: signal.signal(each, signal.default_int_handler) for each in ending_signals()}
     try:
         with BenchClient(live=live) as client:
@@ -63,8 +66,17 @@ def _save_traffic(client: "BenchClient", path: Path | None) -> None:
         attend(client, client.save_traffic(path), warnings=False)
 
 
-def attend(client: "BenchClient", future: Future[T], *, warnings: bool = True) -> T:
-    """Wait for a command, showing its progress, warnings and prompts on standard error."""
+def attend(
+    client: "BenchClient",
+    future: Future[T],
+    *,
+    warnings: bool = True,
+    status: Callable[["BenchState"], str | None] = lambda state: None,
+) -> T:
+    """Wait for a command, showing its progress, warnings and prompts on standard error.
+
+    `status` gives a line that changes often, which only a terminal is shown.
+    """
     from bench.blocking import ask_on_terminal
     from bench.state import LogKind
 
@@ -73,7 +85,7 @@ def attend(client: "BenchClient", future: Future[T], *, warnings: bool = True) -
             if warnings and line.kind is LogKind.WARNING:
                 print(f"Note: {line.text}", file=sys.stderr)
 
-    with progress_on_stderr() as show_progress:
+    with progress_on_stderr(lambda: status(client.state)) as show_progress:
 
         def on_progress(progress: Progress) -> None:
             show_warnings()

@@ -53,6 +53,9 @@ class Acquisition(Protocol):
     def elapsed_s(self) -> float:
         """The present moment on the waveform's time axis."""
 
+    def axis_time_s(self, moment_s: float) -> float:
+        """Estimate where a recent moment of `time.perf_counter` lies on that axis."""
+
     def prepare(self, rail: Rail | None, window_s: float, quiet_s: float) -> None:
         """Set the meter up for windows of this length. This may change its rate."""
 

@@ -19,7 +19,7 @@ from recordings.writer import SessionWriter
 _LATE_CAPTURE_S = 5.0
 _MARGIN = 1.2  # Other inputs may take longer than the trial's.
 _UNMARKED_MARGIN = 2.0  # A capture with no trigger must also cover the host's delays.
-_USUAL_RAIL = Rail(3.3, 0.1, 3.5)
+_USUAL_RAIL = Rail(3.3, 0.1)
 
 
 class CaptureAcquisition:
@@ -46,6 +46,9 @@ class CaptureAcquisition:
     @property
     def capture_s(self) -> float:
         return self._scope.capture_s
+
+    def axis_time_s(self, moment_s: float) -> float:
+        return moment_s - self._began_s
 
     def prepare(self, rail: Rail | None, window_s: float, quiet_s: float) -> None:
         self._rail, self._window_s, self._quiet_s = rail or _USUAL_RAIL, window_s, quiet_s

@@ -12,7 +12,7 @@ from bench.acquisition.matching import Expected, SampleClock, Window, match_puls
 from bench.connections import Connections
 from bench.events import StopToken
 from core.errors import BenchError
-from core.samples import Channel, GapCause, Waveform
+from core.samples import Channel, GapCause, SampleBlock, Waveform
 from instruments.boards.board import MarkerStyle
 from instruments.manual_steps import Prompter
 from instruments.meters.meter import StreamingMeter
@@ -41,13 +41,15 @@ class StreamAcquisition:
         connections: Connections,
         stop: StopToken,
         on_samples: Callable[[int], None],
+        convert: Callable[[SampleBlock], SampleBlock | None] | None = None,
     ) -> None:
         assert writer.waveform is not None
-        self._meter, self._writer = meter, writer
+        self._meter, self._writer, self._convert = meter, writer, convert
         self._connections, self._stop, self._on_samples = connections, stop, on_samples
         self._waveform: Waveform = writer.waveform
         self._rate_hz = self._waveform.rate_hz
         self._clock = SampleClock(self._rate_hz, time.perf_counter())
+        self._arrivals = SampleClock(self._rate_hz, time.perf_counter())
         with connections.talking_to("meter"):
             meter.start(rail_v)
         self._arrived = threading.Condition()
@@ -63,6 +65,10 @@ class StreamAcquisition:
     @property
     def elapsed_s(self) -> float:
         return self._position / self._rate_hz
+
+    def axis_time_s(self, moment_s: float) -> float:
+        """By the block that reached the computer with the least delay."""
+        return max(self._arrivals.earliest(moment_s), 0) / self._rate_hz
 
     def prepare(self, rail: Rail | None, window_s: float, quiet_s: float) -> None:
         """A stream holds a window of any length."""
@@ -207,7 +213,11 @@ class StreamAcquisition:
         except BenchError as error:
             self._connections.fail("meter", error)
             raise
+        arrived_s = time.perf_counter()
+        if block is not None and self._convert:
+            block = self._convert(block)
         if block is not None:
+            self._arrivals.had_reached(block.stop, arrived_s)
             self._writer.add_samples(block)
             self._on_samples(block.stop)
             with self._arrived:

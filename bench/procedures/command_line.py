@@ -1,11 +1,14 @@
-"""The command that repeats a measurement, whether it was started there or somewhere else."""
+"""The command that repeats a run, also one that the window or a script started."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 from bench.plan import Plan
-from bench.requests import MeasureRequest
+from bench.requests import MeasureRequest, RecordRequest
 from bench.settings import BenchSettings
 from core.errors import Setting
+from core.units import format_quantity
+from recordings.annotations import TextState
 
 
 def measure_command(
@@ -16,7 +19,7 @@ def measure_command(
     if "preprocess" in dataset:
         dataset["preprocess"] = "FILE.py:FUNCTION"  # A session never names code to run.
     options = {
-        "bench": Path(request.bench_name or "bench.toml") if bench.addresses else None,
+        "bench": _bench(request) if bench.addresses else None,
         "out": out.parent if request.precision else out,
         "data": request.data,
         **dataset,
@@ -28,13 +31,43 @@ def measure_command(
         "flash": request.flash,
         "keep_inputs": request.keep_inputs,
     }
-    words = ["measure", *([_word(request.model)] if request.model else [])]
+    model = [_word(request.model)] if request.model else []
+    return ("measure", *model, *_options(options), *_pairs("tag", request.tags))
+
+
+def record_command(request: RecordRequest) -> tuple[str, ...]:
+    options = {
+        "bench": _bench(request),
+        "out": request.out,
+        "duration": request.duration_s and format_quantity(request.duration_s, "s", 9),
+        "rate": request.rate_hz and format_quantity(request.rate_hz, "Hz", 9),
+        "marker": request.marker,
+        "log": request.log_port,
+        "log_baud": request.log_port and request.log_baud,
+    }
+    states = {
+        state.name: f"{state.start_text}..{state.stop_text}"
+        for state in request.states
+        if isinstance(state, TextState)
+    }
+    pairs = _pairs("line", request.lines) + _pairs("state", states) + _pairs("tag", request.tags)
+    return ("record", *_options(options), *pairs)
+
+
+def _bench(request: MeasureRequest | RecordRequest) -> Path:
+    return Path(request.bench_name or "bench.toml")
+
+
+def _options(options: Mapping[str, object]) -> list[str]:
+    words = []
     for name, value in options.items():
         if value:
             words += [Setting(name).as_option(), *([] if value is True else [_word(value)])]
-    for key, value in request.tags.items():
-        words += ["--tag", f"{key}={value}"]
-    return tuple(words)
+    return words
+
+
+def _pairs(option: str, pairs: Mapping[str, str]) -> list[str]:
+    return [word for key, value in pairs.items() for word in (f"--{option}", f"{key}={value}")]
 
 
 def _word(value: object) -> str:

@@ -10,6 +10,7 @@ from bench.procedures.command_line import measure_command
 from bench.procedures.contents import describe_workload, memory_facts
 from bench.procedures.preflight import Preflight
 from bench.procedures.runner import Runner, Series
+from bench.procedures.sleep import record_sleep
 from bench.procedures.startup import (
     check_model,
     flash_board,
@@ -168,7 +169,7 @@ def _measure_point(
             else:
                 for stimulus in workload.accuracy_stimuli(plan.inputs):  # For the host's outputs.
                     row = Inference(Phase.ACCURACY, 1, stimulus.index, stimulus.label)
-                    recording.writer.add_inference(row)
+                    recording.add_row(row)
 
 
 def _series(station: Station, plan: Plan, workload: Workload, trial: Trial) -> list[Series]:
@@ -192,7 +193,7 @@ def _series(station: Station, plan: Plan, workload: Workload, trial: Trial) -> l
 
 
 def _expected_bytes(station: Station, plan: Plan, trial: Trial | None, series: list[Series]) -> int:
-    meter, sampled_s = station.meter, _START_S + plan.idle
+    meter, sampled_s = station.meter, _START_S + plan.idle + 2 * plan.sleep
     if trial and trial.capture_s:
         sampled_s = trial.capture_s * sum(each.rows for each in series if each.windowed)
     elif trial:
@@ -229,3 +230,6 @@ def _run(
         )
         station.log(message, LogKind.WARNING)
         recording.warn(message)
+    # Last, since it empties the cache, and a chip that fails to wake needs a power cycle.
+    if plan.sleep and station.meter and runner.handshake.abilities.sleeps:
+        record_sleep(recording, plan.sleep)

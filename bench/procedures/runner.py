@@ -9,6 +9,7 @@ from bench.acquisition.base import Marking
 from bench.acquisition.matching import Window
 from bench.procedures.workload import Stimulus, Workload
 from bench.station.recording import Recording
+from core.errors import BenchError
 from core.progress import Progress
 from firmware.messages import ReferenceLoad
 from instruments.boards.board import Handshake, MarkerStyle, Run
@@ -49,7 +50,9 @@ class Runner:
         self._recording = recording
         self._station = station = recording.station
         self._loaded: Stimulus | None = None
-        wired = station.meter is not None and station.meter.describe(zeroed=False).has_marker
+        meter = recording.writer.setup.meter  # A scope is not described until it is prepared.
+        meter = meter or (station.meter.describe(zeroed=False) if station.meter else None)
+        wired = meter is not None and meter.has_marker
         self.marking = Marking(
             handshake.marker if wired else MarkerStyle.NONE, bool(handshake.facts.clock_locked)
         )
@@ -83,7 +86,7 @@ class Runner:
         if acquisition and series.rows:
             acquisition.catch_up()
         group: list[tuple[Inference, Run]] = []
-        due_s = time.monotonic() + group_s
+        due_s, first_sample = time.monotonic() + group_s, self._recording.writer.sample_count
         for done, stimulus in enumerate(series, 1):
             self._recording.raise_if_faulted()
             self.load(stimulus)
@@ -101,7 +104,11 @@ class Runner:
                 run = replace(run, outputs=(output, *run.outputs[1:]))
             group.append((_row(series, stimulus, run, unix_time_s), run))
             if done == series.rows or station.stop.requested or time.monotonic() >= due_s:
+                missing_before = self.rows_without_window
                 self._write(group, windowed=acquisition is not None)
+                if self.rows_without_window - missing_before == len(group):
+                    self._require_pulses(first_sample, run)
+                first_sample = self._recording.writer.sample_count
                 station.show_progress(Progress(series.title, done, series.rows))
                 group, due_s = [], time.monotonic() + group_s
 
@@ -133,6 +140,19 @@ class Runner:
             elif windowed:
                 self.rows_without_window += 1
             self._recording.add_row(row, run)
+
+    def _require_pulses(self, first_sample: int, run: Run) -> None:
+        """Raise if the marker has been silent since that sample, though none was lost."""
+        waveform = self._recording.waveform
+        since = first_sample, waveform.sample_count
+        if self.marking.style is not MarkerStyle.HIGH or waveform.gaps(*since):
+            return
+        is_visible = (self.width_s(run) or 0) * waveform.rate_hz >= 2
+        if is_visible and not len(waveform.pulses(*since)):
+            raise BenchError(
+                "The board runs, but its marker's pulses no longer reach the meter. Check the "
+                "marker wire."
+            )
 
     def _with_window(self, row: Inference, window: Window) -> Inference:
         start, stop = window

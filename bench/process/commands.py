@@ -171,7 +171,7 @@ class Infer(Command[None]):
             power = controller.working_station().power
             if power and power.state.output is not Output.ON:
                 raise InputError("Switch the supply on first.")
-            (controller.continuous or controller.start_continuous()).infer(self.count)
+            controller.infer(self.count)
 
 
 @dataclass(frozen=True)
@@ -181,7 +181,7 @@ class Record(Command[Path]):
 
     def run(self, controller: "Controller") -> Future[Path]:
         with controller.exclusive(Activity.IDLE):
-            return controller.start_continuous(request=self.request).done
+            return controller.start_recording(self.request)
 
 
 class Ping(Command[None]):

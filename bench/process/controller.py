@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bench.events import StopToken
-from bench.procedures.record import ContinuousRecording, present_rail
+from bench.procedures.record import FirmwareRecording, LiveView, present_rail
 from bench.process.publisher import ClientPrompter, Publisher
 from bench.requests import RecordRequest
 from bench.settings import BenchSettings
@@ -28,7 +28,7 @@ class Controller:
         self.stop = StopToken()
         self.prompter = ClientPrompter(publisher, self.stop)
         self.station: Station | None = None
-        self.continuous: ContinuousRecording | None = None
+        self.continuous: LiveView | None = None
         self._scratch = scratch
         self._activity = Activity.IDLE
 
@@ -85,14 +85,17 @@ class Controller:
     def start_live_view(self, rail: Rail | None = None) -> None:
         station = self.connected_station()
         if self.publisher.live and station.meter and self.continuous is None:
-            self.start_continuous(rail)
+            self.continuous = LiveView(station, rail or present_rail(station))
 
-    def start_continuous(
-        self, rail: Rail | None = None, request: RecordRequest | None = None
-    ) -> ContinuousRecording:
+    def start_recording(self, request: RecordRequest) -> Future[Path]:
+        self.continuous = FirmwareRecording(self.connected_station(), request)
+        return self.continuous.done
+
+    def infer(self, count: int) -> None:
+        """Into the continuous recording, which is started for this if there is none."""
         station = self.connected_station()
-        self.continuous = ContinuousRecording(station, rail or present_rail(station), request)
-        return self.continuous
+        self.continuous = self.continuous or LiveView(station, present_rail(station))
+        self.continuous.infer(count)
 
     def end_continuous(self, error: Exception | None = None) -> None:
         continuous, self.continuous = self.continuous, None

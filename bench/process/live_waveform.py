@@ -74,9 +74,13 @@ class LiveWaveform:
         return cast(RangeStatistics, self._call("statistics", channel, start, stop))
 
     def windows(
-        self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64]
+        self,
+        channel: Channel,
+        starts: NDArray[np.int64],
+        stops: NDArray[np.int64],
+        extremes: bool = True,
     ) -> WindowStatistics:
-        return cast(WindowStatistics, self._call("windows", channel, starts, stops))
+        return cast(WindowStatistics, self._call("windows", channel, starts, stops, extremes))
 
     def envelope(self, channel: Channel, start: int, stop: int, columns: int) -> Envelope:
         return cast(Envelope, self._call("envelope", channel, start, stop, columns))

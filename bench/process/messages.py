@@ -7,7 +7,7 @@ from typing import Any, Protocol
 from numpy.typing import NDArray
 
 from bench.state import BenchState, LogLine
-from core.samples import Waveform
+from core.samples import TextLine, Waveform
 from recordings.contents import Inference, SupplyReading
 
 
@@ -33,10 +33,12 @@ class RecordedItems:
 
     rows: list[tuple[Inference, NDArray[Any] | None]] = field(default_factory=list)
     supply_readings: list[SupplyReading] = field(default_factory=list)
+    text_lines: list[TextLine] = field(default_factory=list)
 
     def extend(self, later: "RecordedItems") -> None:
         self.rows += later.rows
         self.supply_readings += later.supply_readings
+        self.text_lines += later.text_lines
 
 
 @dataclass

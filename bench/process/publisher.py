@@ -21,6 +21,7 @@ from bench.state import (
 )
 from core.errors import CancelledError, Role
 from core.progress import Progress
+from core.samples import TextLine
 from instruments.links.traffic import Direction, Exchange
 from instruments.manual_steps import ManualStep
 from recordings.contents import Inference, SupplyReading
@@ -33,7 +34,7 @@ class Publisher(Observer):
     """No caller waits for the client: a thread of its own does the sending."""
 
     def __init__(self, send: Callable[[StateUpdate], None], *, live: bool) -> None:
-        """Only a `live` client is sent rows, supply readings and traffic."""
+        """Only a `live` client is sent rows, text, supply readings and traffic."""
         self.live = live
         self._send = send
         self._changed = threading.Condition()
@@ -112,6 +113,11 @@ class Publisher(Observer):
         if self.live:
             with self._editing() as update:
                 update.recorded.rows.append((row, output))
+
+    def on_text(self, line: TextLine) -> None:
+        if self.live:
+            with self._editing() as update:
+                update.recorded.text_lines.append(line)
 
     def on_supply_reading(self, reading: SupplyReading) -> None:
         if self.live:

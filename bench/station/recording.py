@@ -16,16 +16,18 @@ from bench.acquisition.captures import CaptureAcquisition
 from bench.acquisition.matching import Window
 from bench.acquisition.stream import StreamAcquisition
 from bench.state import LogKind, LogLine, Output, RecordingState
+from bench.station.calibrations import with_calibrations
+from bench.station.sampling import Sampling
 from bench.station.station import Station
 from core.equipment import MeterFacts
 from core.errors import BenchError, CancelledError, InputError, MicrojouleError
 from core.files import OutputFile
-from core.samples import Channel, RangeStatistics, Waveform
+from core.samples import Channel, RangeStatistics, TextLine, Waveform
 from core.units import format_quantity
 from instruments.boards.board import Run
 from instruments.supplies.supply import Rail, SupplyStatus
 from recordings.annotations import Annotations
-from recordings.contents import Inference, Origin, Setup, SupplyReading
+from recordings.contents import Inference, Origin, Phase, Setup, Span, SupplyReading
 from recordings.writer import SESSION, SessionWriter
 
 
@@ -37,6 +39,7 @@ class Destination:
     tags: dict[str, str] = field(default_factory=dict)
     command: tuple[str, ...] = ()
     inputs: tuple[Path | None, ...] = ()  # The request's own files, which are never replaced.
+    sampling: Sampling | None = None  # For a recording of any firmware.
 
     def check(self) -> None:
         """Refuse now what the writer would refuse only after the board had been powered."""
@@ -52,7 +55,7 @@ class Destination:
 
 class Recording:
     def __init__(
-        self, station: Station, writer: SessionWriter, rail: Rail | None, *, kept: bool
+        self, station: Station, writer: SessionWriter, rail: Rail | None, kept: Destination | None
     ) -> None:
         self.station = station
         self.writer = writer
@@ -61,9 +64,19 @@ class Recording:
         self.zero_a = 0.0  # The zero reading, which every read of the waveform subtracts.
         number = time.perf_counter_ns()  # Differs even from an earlier recorder process's.
         self._state = RecordingState(number, writer.path if kept else None, writer.setup)
+        self._sampling = kept.sampling if kept else None
+        self._off_since: int | None = None  # A sample, while the supply is not known to be on.
+        self._last_on = 0
         self._setup_lock = threading.RLock()
         self._reading = threading.Lock()
         self._running = True
+
+    @property
+    def waveform(self) -> Waveform:
+        """For a recording whose meter has been described."""
+        waveform = self.writer.waveform
+        assert waveform
+        return waveform
 
     @contextmanager
     def running(self) -> Iterator[None]:
@@ -75,6 +88,8 @@ class Recording:
             station.power.on_status = self._note_status
             if station.power.state.output is not Output.OFF:
                 self._store_rail()
+            else:
+                self._off_since = 0
         try:
             self._start_meter()
             yield
@@ -97,14 +112,19 @@ class Recording:
             self._publish()
 
     def warn(self, *messages: str) -> None:
-        """Keep warnings in the session, for its report."""
+        """Keep warnings in the session, for its report. Each is kept once."""
         with self._setup_lock:
-            self.update_setup(warnings=(*self.writer.setup.warnings, *messages))
+            warnings = dict.fromkeys((*self.writer.setup.warnings, *messages))
+            self.update_setup(warnings=tuple(warnings))
 
     def describe_meter(self, *, zeroed: bool) -> MeterFacts:
         """Note the meter as it is now set up."""
         assert self.station.meter
+        assert self.station.settings.meter
         facts = self.station.meter.describe(zeroed=zeroed)
+        facts = with_calibrations(facts, self.station.settings.meter)
+        if self._sampling:
+            facts = self._sampling.describe(facts)
         self.update_setup(meter=facts)
         return facts
 
@@ -116,14 +136,20 @@ class Recording:
         self.acquisition.prepare(rail or self.rail, window_s, quiet_s)
         return self.describe_meter(zeroed=False)
 
-    def add_row(self, row: Inference, run: Run) -> None:
-        output, *other_outputs = run.outputs
-        self.writer.add_inference(row, output, run.layer_cycles, other_outputs)
-        self.station.observer.on_row(row, output)
+    def add_row(self, row: Inference, run: Run | None = None) -> None:
+        if run:
+            self.writer.add_inference(row, run.outputs[0], run.layer_cycles, run.outputs[1:])
+        else:
+            self.writer.add_inference(row)
+        self.station.observer.on_row(row, run.outputs[0] if run else None)
+
+    def add_text(self, line: TextLine) -> None:
+        with suppress(BenchError):  # A full disk is raised where samples and rows are added.
+            self.writer.add_text(line)
+        self.station.observer.on_text(line)
 
     def statistics(self, window: Window, channel: Channel = Channel.CURRENT) -> RangeStatistics:
-        assert self.writer.waveform
-        return self.writer.waveform.statistics(channel, *window)
+        return self.waveform.statistics(channel, *window)
 
     def raise_if_faulted(self) -> None:
         """Raise what the supply's and the meter's threads have found."""
@@ -167,9 +193,11 @@ class Recording:
         if meter.streams:
             self.describe_meter(zeroed=False)
             rail_v = self.rail.voltage_v if self.rail else None
+            convert = self._sampling.convert if self._sampling else None
             self.acquisition = StreamAcquisition(
-                meter, rail_v, self.writer, connections, station.stop, on_samples
+                meter, rail_v, self.writer, connections, station.stop, on_samples, convert
             )
+            self.describe_meter(zeroed=False)  # Its accuracy may depend on the rail it was told.
         else:
             self.acquisition = CaptureAcquisition(meter, self.writer, connections, on_samples)
 
@@ -181,6 +209,7 @@ class Recording:
             self._running = False
         if self.acquisition:
             self.acquisition.stop()
+            self._end_off_span(self.writer.sample_count)
 
     def _read_waveform(self, number: int, read: Callable[[Waveform], Any]) -> Any:
         with self._reading:
@@ -194,10 +223,26 @@ class Recording:
         if self.rail and self.writer.setup.rail is None:
             self.update_setup(rail=self.station.describe_rail(self.rail))
 
+    def _note_output(self, is_on: bool | None) -> None:
+        now = 0
+        if self.acquisition and (meter := self.writer.setup.meter):
+            now = round(self.acquisition.axis_time_s(time.perf_counter()) * meter.rate_hz)
+        if is_on:
+            self._store_rail()
+            self._end_off_span(now)
+            self._last_on = now
+        elif is_on is False and self._off_since is None:
+            self._off_since = self._last_on
+
+    def _end_off_span(self, stop: int) -> None:
+        """A measurement needs none, since its figures come from its own spans and windows."""
+        start, self._off_since = self._off_since, None
+        if self._sampling and start is not None and start < stop:
+            self.writer.add_span(Span(Phase.OFF, start, stop))
+
     def _note_status(self, status: SupplyStatus) -> None:
         with suppress(BenchError):  # A full disk is raised where samples and rows are added.
-            if status.output_on:
-                self._store_rail()
+            self._note_output(status.output_on)
             voltage_v, current_a = status.voltage_v, status.current_a
             if self.acquisition and voltage_v is not None and current_a is not None:
                 reading = SupplyReading(self.acquisition.elapsed_s, voltage_v, current_a)
@@ -225,7 +270,7 @@ def record(
     )
     is_kept = destination is not None
     writer = SessionWriter(kept.path, setup, kept.overwrite, kept.expected_bytes, packs=is_kept)
-    recording = Recording(station, writer, rail, kept=is_kept)
+    recording = Recording(station, writer, rail, destination)
     try:
         with writer, recording.running():
             for key, value in kept.tags.items():

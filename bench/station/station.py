@@ -1,8 +1,8 @@
 """The open instruments of one bench."""
 
 import time
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ from bench.events import Observer, StopToken
 from bench.settings import BenchSettings
 from bench.state import Connection, InstrumentState, LogKind, LogLine, SupplyState
 from bench.station.interruptible_links import InterruptiblePorts
+from bench.station.off_requests import OffRequest
 from bench.station.power import Power
 from bench.station.safety import UnknownOutputError, unknown_output
 from core.equipment import BoardFacts, Identity, MeterFacts, RailFacts
@@ -62,6 +63,8 @@ class Station:
     @property
     def board(self) -> Board:
         if self._board is None:
+            if self.settings.board:
+                raise InputError("The board's port is in use for the recording's log.")
             raise InputError("This needs a board, and the bench has no [board].")
         return self._board
 
@@ -77,6 +80,7 @@ class Station:
         """Keep other programs away until `unlock`. Raises BenchError if one of them came first."""
         addresses = {str(role): address for role, address in self.settings.addresses.items()}
         self._locks.enter_context(lock_instruments(addresses))
+        OffRequest(self.settings).clear()  # It was meant for an earlier program.
 
     def unlock(self) -> None:
         self._locks.close()
@@ -119,6 +123,19 @@ class Station:
         for role in ROLES:
             self.connections[role] = InstrumentState()
         self.observer.on_supply(SupplyState())
+
+    @contextmanager
+    def board_released(self) -> Iterator[None]:
+        """Close the board's port for the length of the block, so that it can be read as text."""
+        board, self._board = self.board, None
+        board.close()
+        try:
+            yield
+        finally:
+            try:
+                self._open_board()
+            except BenchError as error:  # The next command opens it afresh.
+                self.connections.fail("board", error)
 
     def switch_off(self) -> None:
         if self.power:
@@ -164,7 +181,14 @@ class Station:
     def _open_supply(self) -> InstrumentState:
         assert self.settings.supply
         supply = open_supply(self.settings.supply, self._links, self.prompter, self.meter)
-        self.power = Power(supply, self.connections, self.stop, self.observer.on_supply, self.log)
+        self.power = Power(
+            supply,
+            self.connections,
+            self.stop,
+            OffRequest(self.settings),
+            self.observer.on_supply,
+            self.log,
+        )
         self.note_origin(supply.identity)
         name = str(supply.identity or "Hand-set supply")
         return InstrumentState(Connection.CONNECTED, name, limitations=supply.limitations)

@@ -54,3 +54,10 @@ def other_rig(shared_rig):
             return rig
 
         yield start
+
+
+@pytest.fixture
+def bench_file(rig, tmp_path):
+    rig.run(rig.client.disconnect())
+    rig.settings.save(tmp_path / "bench.toml")
+    return tmp_path / "bench.toml"

@@ -19,7 +19,9 @@ from instruments.virtual.options import Calibration, Fault, VirtualOptions
 PATIENCE_S = 120
 INPUTS = 24
 SHAPE = {"inputs": 128, "classes": 24}  # Long enough for a marker pulse of several samples.
-QUICK = Plan.from_table({"repeats": 12, "warmups": 2, "bursts": 3, "idle": "50 ms"}, "test")
+QUICK = Plan.from_table(
+    {"repeats": 12, "warmups": 2, "bursts": 3, "idle": "50 ms", "sleep": "0 s"}, "test"
+)
 ENDLESS = QUICK.model_copy(update={"repeats": 100_000})
 IMPATIENT = {"timeout": "0.4 s"}  # Only for a board that is never to answer.
 BRIEF = {"timeout": "3 s"}  # For a supply that goes silent, which only a timeout shows.
@@ -96,8 +98,8 @@ def rig_of(client, model=None, **options):
         rig.run(client.disconnect())
 
 
-def start_timing(rig, files, out):
-    running = rig.client.measure(files.request(out, data=None, plan=ENDLESS))
+def start_timing(rig, files, out, **changes):
+    running = rig.client.measure(files.request(out, data=None, plan=ENDLESS, **changes))
     wait_until(lambda: running.done() or timed_rows(rig))
     return running
 

@@ -13,12 +13,13 @@ import psutil
 import pytest
 from pypdf import PdfReader
 
+from analysis.evaluate import evaluate
 from bench.settings import BenchSettings
-from core.errors import BenchError
-from instruments.virtual.options import Fault
-from recordings.contents import Status
+from core.errors import BenchError, CancelledError
+from instruments.virtual.options import Fault, SupplyKind
+from recordings.contents import DatasetArray, Status
 from recordings.session import open_session
-from tests.bench.rig import ENDLESS, IMPATIENT, QUICK, start_timing, wait_until
+from tests.bench.rig import ENDLESS, IMPATIENT, INPUTS, QUICK, start_timing, timed_rows, wait_until
 
 MAIN = [sys.executable, str(Path(__file__).parents[2] / "main.py")]
 
@@ -26,13 +27,6 @@ MAIN = [sys.executable, str(Path(__file__).parents[2] / "main.py")]
 def microjoule(*arguments):
     command = [*MAIN, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL)
-
-
-@pytest.fixture
-def bench_file(rig, tmp_path):
-    rig.run(rig.client.disconnect())
-    rig.settings.save(tmp_path / "bench.toml")
-    return tmp_path / "bench.toml"
 
 
 def assert_one_message(result, status, words):
@@ -152,6 +146,56 @@ def test_check_prints_its_steps_and_saves_the_traffic(rig, bench_file, tmp_path)
     assert "failed   Marker" in result.stdout
     assert "note     The PPK2 passes no current to the board once its port closes" in result.stdout
     assert "*IDN?" in (tmp_path / "wire.jsonl").read_text()
+
+
+def test_second_program_is_refused_and_the_first_finishes_unharmed(rig, files, tmp_path):
+    rig.settings.save(bench := tmp_path / "bench.toml")
+    running = start_timing(rig, files, tmp_path / "first.h5")
+    second = microjoule("measure", files.model, "--bench", bench, "-o", tmp_path / "second.h5")
+    assert_one_message(second, 3, "is in use by")
+    assert rig.is_on
+    rows = timed_rows(rig)
+    wait_until(lambda: running.done() or timed_rows(rig) > rows)
+    rig.client.stop()
+    with pytest.raises(CancelledError):
+        rig.run(running)
+    with open_session(tmp_path / "first.h5") as session:
+        assert (session.inferences["start"] >= 0).all()
+
+
+@pytest.mark.parametrize("supply", [SupplyKind.DP800, SupplyKind.METER])
+@pytest.mark.slow
+def test_supply_off_works_while_another_program_measures(other_rig, files, tmp_path, supply):
+    rig = other_rig(files.model, supply=supply)
+    rig.settings.save(bench := tmp_path / "bench.toml")
+    running = start_timing(rig, files, tmp_path / "first.h5")
+    result = microjoule("supply", "off", "--bench", bench)
+    assert (result.returncode, rig.is_on) == (0, False)
+    assert "Output    off" in result.stdout
+    with pytest.raises(BenchError, match="Another program switched the supply off"):
+        rig.run(running)
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform == "win32", reason="These are POSIX signals.")
+def test_ctrl_c_ends_a_recording_as_complete(rig, bench_file, tmp_path):
+    out = tmp_path / "app.h5"
+    with in_its_own_terminal("record", "--bench", bench_file, "-o", out) as process:
+        wait_until(lambda: rig.is_on)
+        wait_until(lambda: out.stat().st_size > 500_000)
+        os.killpg(process.pid, signal.SIGINT)
+    assert (process.returncode, rig.is_on) == (0, False)
+    with open_session(out) as session:
+        assert session.status is Status.COMPLETE
+
+
+def test_without_a_bench_the_accuracy_is_the_hosts(files, tmp_path):
+    result = microjoule("measure", files.model, "--data", files.data, "-o", tmp_path / "host.h5")
+    assert result.returncode == 0, result.stderr
+    with open_session(tmp_path / "host.h5") as session:
+        top1 = evaluate([session]).sessions[0].figures["accuracy.top1"]
+        assert (top1.value, top1.n) == (1, INPUTS)
+        assert session.array(DatasetArray.INPUTS) is None
 
 
 def holder_of(path, among):

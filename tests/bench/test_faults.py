@@ -88,6 +88,7 @@ def test_preflight_stops_a_run_on_a_faulty_bench(rig, files, tmp_path, fault, me
     [
         (Fault.CHANGED_SETPOINT, r"changed from 3\.3 V to 2\.97 V"),
         (Fault.BOARD_RESET, "was reset"),
+        (Fault.NO_MARKER_WIRE, "no longer reach the meter. Check the marker wire"),
         pytest.param(Fault.TRIP, "tripped", marks=pytest.mark.slow),
         pytest.param(Fault.CONSTANT_CURRENT, "constant-current", marks=pytest.mark.slow),
         pytest.param(Fault.HALVED_STREAM, "time axis|rate that it", marks=pytest.mark.slow),

@@ -57,7 +57,7 @@ def test_bench_is_a_virtual_one_or_a_file():
 
 
 def test_protection_is_just_above_the_setpoint_and_under_the_chips_maximum(tmp_path):
-    assert allowed_rail(bench(tmp_path), 3.6) == Rail(3.6, 0.1, 3.8)
+    assert allowed_rail(bench(tmp_path), 3.6) == Rail(3.6, 0.1)
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_only_the_bench_file_can_lift_a_limit(tmp_path):
     ],
 )
 def test_rail_faults_are_named(status, words):
-    assert words in rail_fault(Rail(3.3, 0.1, 3.5), status)
+    assert words in rail_fault(Rail(3.3, 0.1), status)
 
 
 @pytest.mark.parametrize(

@@ -8,12 +8,12 @@ from analysis.energy.figures import analyse_energy
 from bench.demo import SAMPLE_FOLDER
 from bench.plan import Plan
 from bench.requests import MeasureRequest
-from core.errors import BenchError, InputError
+from core.errors import BenchError, CancelledError, InputError
 from instruments.virtual.options import MeterKind, SupplyKind
 from recordings.contents import DatasetArray, Origin, Phase, Setup, Status, WindowMethod
 from recordings.session import open_session
 from recordings.writer import SessionWriter
-from tests.bench.rig import INPUTS, QUICK
+from tests.bench.rig import INPUTS, QUICK, start_timing
 from tests.models.builder import write_classifier
 
 SMALLEST = SAMPLE_FOLDER / "small.tflite"
@@ -67,7 +67,7 @@ def test_session_holds_every_raw_fact(rig, files, tmp_path):
         assert widths_s == pytest.approx(rows["window_cycles"] / 160e6, abs=2e-5)
         assert (rows["start"][1:] > rows["stop"][:-1]).all()
         assert session.layer_cycles.sum(axis=1) == pytest.approx(rows["cycles"], rel=0.05)
-        assert [span.phase for span in session.spans] == [0, 1, 8, 9, 10, 11]
+        assert [span.phase for span in session.spans] == [1, 8, 9, 10, 11]
         assert setup.board.model_sha256 == hashlib.sha256(files.model.read_bytes()).hexdigest()
         assert setup.memory.weights_bytes >= 128 * 24
         assert setup.memory.stack_bytes > 0
@@ -184,6 +184,21 @@ def test_no_file_is_overwritten_unasked_and_only_a_session_ever_is(rig, files, t
     with pytest.raises(InputError, match="Cannot write"):
         rig.measure(files.request(out / "inside.h5"))
     assert not any(line.text.startswith("On at") for line in rig.client.poll().log)
+
+
+def test_overwrite_keeps_the_good_session_until_the_new_one_is_complete(rig, files, tmp_path):
+    out = tmp_path / "run.h5"
+    SessionWriter(out, Setup(Origin.IMPORTED)).close()
+    earlier = out.read_bytes()
+    running = start_timing(rig, files, out, overwrite=True)
+    rig.client.stop()
+    with pytest.raises(CancelledError, match=r"recorded is in .*run-unfinished\.h5"):
+        rig.run(running)
+    assert out.read_bytes() == earlier
+    assert rig.measure(files.request(out, data=None, overwrite=True)) == [out]
+    assert rig.client.state.recording.path == out
+    with open_session(out) as new, open_session(tmp_path / "run-unfinished.h5") as broken:
+        assert (new.setup.origin, broken.status) == (Origin.SIMULATED, Status.INTERRUPTED)
 
 
 def test_run_that_cannot_fit_the_disk_is_refused_before_it_starts(rig, files, tmp_path):
