@@ -6,9 +6,11 @@ docs/instruments.md says which figures come from a maker, and which are assumed.
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import timedelta
 
 from core.equipment import MeterFacts, MeterRange
 
+CALIBRATION_LIFE = timedelta(days=365)  # The usual interval for a bench meter.
 _ACTIVE_BOARD_A = 0.01
 
 PPK2_RANGES = (

@@ -1,13 +1,14 @@
 """Whether a measuring chain is good enough for a load, and what would be better."""
 
 import math
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from bench.procedures.schedule import GOOD_WINDOW_SAMPLES
 from bench.state import Finding, Outcome
 from bench.station.safety import amperes, volts
 from core.equipment import MeterFacts, RailFacts
 from core.errors import Message, Setting
+from core.meter_accuracy import CALIBRATION_LIFE
 from core.units import format_quantity
 from metrics.uncertainty import energy_budget
 
@@ -15,7 +16,6 @@ USELESS_UNCERTAINTY = 0.25
 _ALLOWED_DROP = 0.025  # Of the rail, at the peak.
 _ASSUMED_PEAK_A = 0.04
 _OFFSET_SHARE = 0.05  # Of the current. Beyond this, the shunt is what limits the result.
-_CALIBRATION_LIFE = timedelta(days=180)  # Assumed: no maker states how fast the gain drifts.
 _WORTH_CALIBRATING = 0.03  # A smaller gain tolerance is near that of the supply and resistor.
 _E12 = (1.0, 1.2, 1.5, 1.8, 2.2, 2.7, 3.3, 3.9, 4.7, 5.6, 6.8, 8.2, 10.0)
 _RANGE_CLEARANCE = 0.15  # A meter changes range by its own reading, which may be this far off.
@@ -145,7 +145,7 @@ def judge_calibration(
             return None
         return Finding(step, Outcome.SKIPPED, Message("To calibrate the meter's gain, ", *advice))
     made = f"The meter's gain was calibrated on {calibration.date:%Y-%m-%d}"
-    if now - calibration.date > _CALIBRATION_LIFE:
+    if now - calibration.date > CALIBRATION_LIFE:
         age = f"{made}, {(now - calibration.date).days} days ago. To renew that, "
         return Finding(step, Outcome.WARNING, Message(age, *advice))
     return Finding(step, Outcome.PASSED, f"{made}, at {amperes(calibration.current_a)}.")

@@ -141,7 +141,13 @@ class PowerShield:
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
         lines = (LogicLine(f"D{_MARKER_PIN}", is_marker=True),) * self._has_marker
-        facts = MeterFacts(self.identity, self._rate_hz, has_marker=self._has_marker, lines=lines)
+        facts = MeterFacts(
+            self.identity,
+            self._rate_hz,
+            has_marker=self._has_marker,
+            marker_edges_only=self._has_marker,
+            lines=lines,
+        )
         ranges = st_monitor_ranges(_FAST_LEAST_A) if self._is_in_fast_mode else st_monitor_ranges()
         return with_ranges(facts, ranges)
 

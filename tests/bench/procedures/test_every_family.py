@@ -107,4 +107,4 @@ def test_a_whole_measurement_finds_the_true_power(meter, supply, files, tmp_path
     inferences = [pulse for pulse in circuit.true_pulses() if pulse.layer_energies_j]
     true_w = np.median([pulse.energy_j / pulse.duration_s for pulse in inferences])
     assert figures["accuracy.top1"].value == 1
-    assert figures["power.mean"].value == pytest.approx(true_w, rel=0.03)
+    assert figures["power.mean"].value == pytest.approx(true_w, rel=0.03), figures["power.mean"]

@@ -86,9 +86,9 @@ def test_the_suggested_resistor_stays_inside_the_boards_range(milliamps, ohm):
 
 def test_an_old_calibration_is_flagged():
     meter = replace(PPK2, calibrations=(find_calibration(reading(), NOW),))
-    fresh, old = (judge_calibration(meter, 3.3, 7e-3, NOW + timedelta(days)) for days in (30, 200))
+    fresh, old = (judge_calibration(meter, 3.3, 7e-3, NOW + timedelta(days)) for days in (30, 400))
     assert (fresh.outcome, old.outcome) == (Outcome.PASSED, Outcome.WARNING)
-    assert "2026-03-01, 200 days ago" in old.message
+    assert "2026-03-01, 400 days ago" in old.message
 
 
 def test_calibrations_are_kept_by_serial_number_and_range(tmp_path):

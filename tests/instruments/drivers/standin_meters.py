@@ -129,7 +129,8 @@ class StPowerMonitor:
         with suppress(OSError):
             while not stopping:
                 stopping = self._stopping.wait(0.01)
-                due = int((self._circuit.now_s - zero_s) * rate_hz)
+                until_s = self._circuit.now_s if stopping else self._circuit.sampled_until_s
+                due = int((until_s - zero_s) * rate_hz)
                 if self.skips_samples and sent and due > sent + self.skips_samples:
                     sent, self.skips_samples = sent + self.skips_samples, 0
                     connection.sendall(b"\xf0\xf3" + sent.to_bytes(4, "little") + b"\1\xff\xff")
@@ -238,7 +239,7 @@ class JoulescopeDriver:
     def _stream(self):
         sent, ids_per_us = 0, self._id_rate_hz // 10**6
         while not self._stopping.wait(0.01):
-            due = int(self._circuit.now_s * 1e6) // 2000 * 2000
+            due = int(self._circuit.sampled_until_s * 1e6) // 2000 * 2000
             if due > sent and "h/fs" in self.values:
                 step_us = 10**6 / self.values["h/fs"]
                 delay_us = 10 * step_us if "js220" in self.opened and step_us > 1 else 0
