@@ -20,6 +20,7 @@ from cli.import_ import import_
 from cli.install import install
 from cli.measure import measure
 from cli.memory import memory
+from cli.record import record
 from cli.report import report
 from cli.supply import supply
 from cli.virtual import virtual
@@ -30,6 +31,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "window": window,
     "demo": demo,
     "measure": measure,
+    "record": record,
     "import": import_,
     "report": report,
     "export": export,

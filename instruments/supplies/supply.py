@@ -10,7 +10,6 @@ from core.equipment import Identity
 class Rail:
     voltage_v: float
     current_limit_a: float
-    over_voltage_v: float = 0.0
 
 
 @dataclass(frozen=True)
