@@ -29,7 +29,7 @@ from tests.instruments.drivers import standin_scopes, standin_supplies
 from tests.instruments.drivers.rig import exact_circuit
 from tests.instruments.drivers.standin_meters import JoulescopeDriver, StPowerMonitor
 
-PLAN = QUICK.model_copy(update={"repeats": 3, "warmups": 1, "bursts": 3})
+PLAN = QUICK.model_copy(update={"repeats": 3, "warmups": 1, "bursts": 3, "reference_loads": False})
 PATIENCE = {"timeout": "30 s"}
 SUPPLIES = standin_supplies.STAND_INS | {"Korad": standin_supplies.VARIANTS["Korad"]}
 POWERED_FROM_OUTSIDE = (*standin_scopes.STAND_INS, "ppk2", "js110", "js220", "js320")

@@ -185,7 +185,7 @@ class JoulescopeDriver:
     def __init__(self, circuit=None, paths=("u/js220/000415",)):
         self._circuit, self._paths = circuit, list(paths)
         self.values, self.subscribers = {}, {}
-        self.opened, self.finalized = None, False
+        self.opened, self.finalized, self._enabled_us = None, False, 0
         self._stopping, self._streamer = threading.Event(), None
 
     def device_paths(self):
@@ -211,6 +211,8 @@ class JoulescopeDriver:
             self._streamer.join()
 
     def publish(self, topic, value):
+        if self._circuit and topic.endswith("/ctrl"):  # It never sends what came before this.
+            self._enabled_us = (int(self._circuit.now_s * 1e6) // 2000 + 1) * 2000
         self.values[self._within(topic)] = value
 
     def subscribe(self, topic, flags, on_message):
@@ -240,12 +242,15 @@ class JoulescopeDriver:
         sent, ids_per_us = 0, self._id_rate_hz // 10**6
         while not self._stopping.wait(0.01):
             due = int(self._circuit.sampled_until_s * 1e6) // 2000 * 2000
-            if due > sent and "h/fs" in self.values:
+            sent, enabled_us = max(sent, self._enabled_us), self._enabled_us
+            if due > sent and self.values.get("s/i/ctrl"):
                 step_us = 10**6 / self.values["h/fs"]
                 delay_us = 10 * step_us if "js220" in self.opened and step_us > 1 else 0
                 edges_us = np.arange(sent, due + step_us / 2, step_us) - delay_us
                 current_a = self._circuit.sample(edges_us / 1e6)[0].astype(np.float32)
                 _, lines = self._circuit.sample(np.arange(sent, due + 1) / 1e6)
+                if enabled_us != self._enabled_us:
+                    continue
                 for number in range(4):
                     bits = np.packbits(lines >> number & 1, bitorder="little")
                     self.send(f"gpi/{number}", sent * ids_per_us, ids_per_us, bits)
