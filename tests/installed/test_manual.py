@@ -3,17 +3,25 @@
 import re
 import shlex
 import shutil
+from pathlib import Path
 
 import pytest
 
 from tools.start import ROOT
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+_, *_RELEASED = re.split(
+    r"(?m)^## ", Path(__file__).with_name("manual-0.1.0.txt").read_text("utf-8")
+)
+TEXTS = {
+    **{page.stem: page.read_text("utf-8") for page in PAGES},
+    **{f"0.1.0 {text.split()[0]}": text for text in _RELEASED},
+}
 
 
 def examples(page):
     """(kind, text) of what can run anywhere. What needs hardware stands in `text` blocks."""
-    for language, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text("utf-8")):
+    for language, text in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page):
         if language == "python" or (language == "toml" and re.match(r"# \S+\.toml\n", text)):
             yield language, text
         elif language == "sh":
@@ -22,13 +30,11 @@ def examples(page):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if any(examples(page))], ids=lambda page: page.name
-)
-def test_examples_run(page, installed, demo_folder, tmp_path):
+@pytest.mark.parametrize("name", [name for name, page in TEXTS.items() if any(examples(page))])
+def test_examples_run(name, installed, demo_folder, tmp_path):
     shutil.copytree(demo_folder, tmp_path / "demo")
     script = ""
-    for kind, text in examples(page):
+    for kind, text in examples(TEXTS[name]):
         if kind == "toml":
             (tmp_path / text.split()[1]).write_text(text, "utf-8")
         elif kind == "sh":
@@ -51,4 +57,6 @@ def test_links_lead_somewhere(page):
 
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text("utf-8")
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+    assert [
+        page for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme
+    ] == []
