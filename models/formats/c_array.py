@@ -11,7 +11,7 @@ C_SUFFIXES = (".h", ".hh", ".hpp", ".c", ".cc", ".cpp", ".cxx", ".inc", ".ino")
 
 _COMMENT = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
-_BYTE = r"-?(?:0x[0-9a-f]{1,2}|\d{1,3})u?"
+_BYTE = r"-?(?:0x[0-9a-f]{1,2}|0|[1-9]\d{0,2})u?"
 # The file identifier "TFL3" is the fifth to eighth byte of every model.
 _IDENTIFIER = "".join(rf"\s*(?:0x{byte:x}|{byte})u?\s*," for byte in b"TFL3")
 _ARRAY = re.compile(rf"(?:\A|\{{)((?:\s*{_BYTE}\s*,){{4}}{_IDENTIFIER}[^}}]*)", re.IGNORECASE)
@@ -43,7 +43,8 @@ def _array_bytes(array: str, path: Path) -> bytes:
     items = "".join(array.lower().split()).rstrip(",").split(",")
     values = {}
     for item in set(items):
-        if not re.fullmatch(_BYTE, item) or re.match(r"-?0\d", item):
+        value = int(item.rstrip("u"), 0) if re.fullmatch(_BYTE, item) else None
+        if value is None or not -128 <= value <= 255:
             raise InputError(f'{path} has "{item[:20]}" in its array, where a byte should be.')
-        values[item] = int(item.rstrip("u"), 0) % 256
+        values[item] = value % 256
     return bytes(map(values.__getitem__, items))

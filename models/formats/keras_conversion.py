@@ -52,9 +52,9 @@ def _convert(
     command = [keras_python(), "-I", _WORKER, source, str(keras_file.major_version)]
     progress = Progress(f"Converting {path.name} with TensorFlow", 0, 0)
     failure = run_program(list(map(str, command)), progress, on_progress)
-    result = {"error": failure} if failure else json.loads((folder / "result.json").read_text())
-    if "error" in result:
-        raise InputError(f"TensorFlow cannot convert {path}: {result['error']}")
+    result = {} if failure else json.loads((folder / "result.json").read_text())
+    if failure := result.get("error", failure):
+        raise InputError(f"TensorFlow cannot convert {path}: {failure}")
     model = unpack_model((folder / "unchecked.bin").read_bytes())
     _restore_order(model, result["inputs"])
     converted.write_bytes(pack_model(model))

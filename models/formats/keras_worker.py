@@ -26,6 +26,11 @@ def convert(source: Path, is_keras_2: bool) -> dict[str, Any]:
         import tf_keras as keras
     else:
         import keras
+        from keras.src.api_export import REGISTERED_NAMES_TO_OBJS
+
+        # Keras 3 no longer reads the name that its first versions saved in each recurrent layer.
+        old_name = "keras.initializers.OrthogonalInitializer"
+        REGISTERED_NAMES_TO_OBJS[old_name] = keras.initializers.Orthogonal
 
     original = keras.models.load_model(source, compile=False, safe_mode=True)
     names = [tensor.name.split(":")[0] for tensor in original.inputs]
@@ -93,6 +98,8 @@ def _without_loops(model: Any, is_keras_2: bool) -> Any:
     for settings in looping:
         settings["unroll"] = True
     unrolled = type(model).from_config(configuration)
+    if not unrolled.built:
+        unrolled.build(model.input_shape)
     unrolled.set_weights(model.get_weights())
     return unrolled
 

@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from importlib.util import find_spec
 from pathlib import Path
 
 from core.errors import InputError
@@ -63,4 +64,15 @@ def _converter(path: Path) -> Callable[[Path, OnProgress], bytes] | None:
         return convert_keras
     if suffix in C_SUFFIXES:
         return lambda source, _: read_c_array(source)
-    return None
+    return _convert_onnx if suffix == ".onnx" else None
+
+
+def _convert_onnx(path: Path, on_progress: OnProgress) -> bytes:
+    if not (find_spec("onnx") and find_spec("onnxruntime")):
+        raise InputError(
+            f"{path} is an ONNX model, which needs two more packages. Install Microjoule with its "
+            'extra "onnx", or run "pip install onnx onnxruntime".'
+        )
+    from models.formats.onnx_reader.conversion import convert_onnx
+
+    return convert_onnx(path, on_progress)

@@ -39,3 +39,10 @@ for name, keras, build in (
     inputs = [random.normal(size=(1, *end.shape[1:])).astype("float32") for end in model.inputs]
     outputs = model(inputs) if len(inputs) > 1 else [model(inputs[0])]
     np.savez(folder / f"{name}.npz", *inputs, *outputs)
+
+sign = str(folder / "it_ran.npy")
+signing = keras_2.layers.Lambda(
+    lambda x, path: __import__("numpy").save(path, 1) or x, arguments={"path": sign}
+)
+keras_2.Sequential([keras_2.Input((4,)), signing]).save(folder / "lambda_2.h5")
+Path(sign).unlink()
