@@ -23,3 +23,8 @@ def quantize(real: NDArray[np.float32], tensor: TensorFacts) -> tuple[NDArray[An
     # One code over is the top of a symmetric range, such as +1.0 in steps of 1/128.
     clipped = (codes < limits.min - 1) | (codes > limits.max + 1)
     return np.clip(codes, limits.min, limits.max).astype(tensor.dtype), float(clipped.mean())
+
+
+def reconstruction_error(real_input: NDArray[Any], real_output: NDArray[Any]) -> float:
+    """An autoencoder's anomaly score: the mean squared difference."""
+    return float(np.square(real_input.ravel() - real_output.ravel(), dtype=np.float64).mean())

@@ -3,6 +3,10 @@
 import math
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 from bench.plan import Plan
 from bench.procedures.startup import image_for
@@ -11,46 +15,63 @@ from bench.procedures.workload import Workload
 from bench.settings import BenchSettings
 from bench.station.recording import Recording
 from core.errors import InputError
-from core.workload import MemoryFacts
+from core.workload import MemoryFacts, TensorFacts
 from firmware.image import FirmwareImage
 from instruments.boards.board import Handshake, board_layers
+from models.datasets.loading import Dataset
 from models.host import host_runtime
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
+
+_ERROR_SCORE = TensorFacts((1,), "float32")
 
 
 def describe_workload(
     recording: Recording, workload: Workload, plan: Plan, trial: Trial | None, keep_inputs: bool
 ) -> None:
-    model, dataset, quantized = workload.model, workload.dataset, workload.quantized_outputs
-    real = workload.float_outputs
-    if trial and not trial.handshake.abilities.describes_model and model.output:
+    model, twin, host_outputs = workload.model, workload.float_model, workload.host_outputs
+    if workload.stores_errors:
+        model = replace(model, output=_ERROR_SCORE)
+        twin = twin and replace(twin, output=_ERROR_SCORE)
+    elif trial and not trial.handshake.abilities.describes_model and model.output:
         # MLPerf firmware prints real values, and the host's must be stored in the same terms.
-        shape, size = model.output.shape, trial.first_run.output.size
-        if size != math.prod(shape):  # Its anomaly detector prints only its score.
-            shape, quantized, real = (size,), None, None
-        quantized = None if quantized is None else dequantize(quantized, model.output)
+        coding, size = model.output, trial.first_run.output.size
+        is_whole = size == math.prod(coding.shape)  # Its anomaly detector prints only its score.
+        host_outputs = {
+            which: outputs if outputs.dtype.kind == "f" else dequantize(outputs, coding)
+            for which, outputs in host_outputs.items()
+            if is_whole
+        }
+        shape = coding.shape if is_whole else (size,)
         model = replace(model, output=replace(trial.handshake.outputs[0], shape=shape))
     if trial:
         model = replace(model, layers=board_layers(trial.first_run, model.layers))
-    ran_on_host = quantized is not None or real is not None
     recording.update_setup(
         model=model,
-        float_model=workload.float_model,
-        host_runtime=host_runtime() if ran_on_host else None,
-        dataset=dataset.facts if dataset else None,
+        float_model=twin,
+        host_runtime=host_runtime() if host_outputs else None,
+        dataset=workload.dataset.facts if workload.dataset else None,
         plan=plan.model_dump(mode="json", exclude_none=True, exclude={"sweep"}),
     )
-    if dataset:
-        for which, array in (
-            (DatasetArray.INPUTS, dataset.inputs if keep_inputs else None),
-            (DatasetArray.MASKS, dataset.masks),
-            (DatasetArray.NAMES, dataset.names),
-            (DatasetArray.QUANTIZED_OUTPUTS, quantized),
-            (DatasetArray.FLOAT_OUTPUTS, real),
-        ):
-            if array is not None:
-                recording.writer.set_array(which, array)
+    if (dataset := workload.dataset) is None:
+        return
+    for which, array in (
+        (DatasetArray.INPUTS, _all_inputs(dataset) if workload.keeps_inputs else None),
+        (DatasetArray.MASKS, dataset.targets.masks),
+        (DatasetArray.TARGETS, dataset.targets.values),
+        (DatasetArray.RECORDINGS, dataset.recordings),
+        (DatasetArray.NAMES, dataset.names),
+        *host_outputs.items(),
+    ):
+        if array is not None:
+            recording.writer.set_array(which, array)
+
+
+def _all_inputs(dataset: Dataset) -> NDArray[Any]:
+    """The model's first input, as it is sent to the board."""
+    tensor = dataset.scaled[0].tensor
+    rows = (dataset.inputs(index)[0] for index in range(len(dataset)))
+    return np.fromiter(rows, np.dtype((tensor.dtype, tensor.shape)), len(dataset))
 
 
 def memory_facts(

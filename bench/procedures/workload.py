@@ -1,8 +1,10 @@
 """Reads and checks everything that a measurement is given, before the board is powered."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,57 +14,93 @@ from numpy.typing import NDArray
 from bench.requests import MeasureRequest
 from core.errors import InputError, Setting
 from core.progress import OnProgress, Progress
-from core.workload import MemoryFacts, ModelFacts, TensorFacts
+from core.workload import MemoryFacts, ModelFacts, Task, TensorFacts
 from firmware.memory.read import read_memory
+from models.datasets.calibration import choose_calibration
 from models.datasets.loading import Dataset, load_dataset
-from models.graph import read_model_facts
-from models.host import run_on_host
+from models.formats.loading import ModelFile, load_model
+from models.graph import read_graph
+from models.host import HostModel, Kernels, Tensors, computes_in_integers, is_streaming
+from models.quantization import dequantize, reconstruction_error
+from recordings.contents import DatasetArray
 
 _TIMED_INPUTS = 20  # Enough to show any dependence on the data; each costs time on the wire.
+_PRUNED_SHARE = 0.4  # Quantising alone seldom rounds so many weights to zero.
 
 
 @dataclass(frozen=True)
 class Stimulus:
     """One input for the board. -1 where it is not from the dataset."""
 
-    values: tuple[NDArray[Any], ...]  # An array for each of the model's inputs.
+    read: Callable[[], Tensors]  # Scaled when needed, since all at once could fill the memory.
     index: int = -1
     label: int = -1
     continues: bool = False  # It follows the one before in a stream, so the state is kept.
+
+    @property
+    def values(self) -> Tensors:
+        return self.read()
 
 
 @dataclass(frozen=True)
 class Workload:
     model: ModelFacts
-    model_path: Path | None = None
+    model_path: Path | None = None  # Of the .tflite file, after any conversion.
     dataset: Dataset | None = None
+    order: Sequence[int] = ()  # The inputs that may be scored, in the order in which they run.
+    streams: bool = False  # State is kept along each recording.
+    keeps_inputs: bool = False
     float_model: ModelFacts | None = None
-    quantized_outputs: NDArray[Any] | None = None
-    float_outputs: NDArray[Any] | None = None
+    host_outputs: dict[DatasetArray, NDArray[Any]] = field(default_factory=dict)
     memory: MemoryFacts | None = None  # From the user's own file.
     warnings: tuple[str, ...] = ()
 
     def accuracy_stimuli(self, limit: int | None, *, real: bool = False) -> list[Stimulus]:
-        """The whole dataset in its order, or a seeded draw: datasets are often sorted by class."""
-        if self.dataset is None:
+        """`real` is for firmware that takes float32 values and quantises them itself."""
+        if (dataset := self.dataset) is None:
             return []
-        inputs = self.dataset.real_inputs if real else self.dataset.inputs
-        labels = self.dataset.labels
-        drawn = np.sort(np.random.default_rng(0).permutation(len(inputs))[:limit])
-        return [Stimulus((inputs[index],), index, int(labels[index])) for index in drawn.tolist()]
+        read = dataset.real_inputs if real else dataset.inputs
+        order = list(self.order[:limit])
+        continues = [False] * len(order)
+        if self.streams and dataset.recordings is not None:
+            continues[1:] = (np.diff(dataset.recordings[order]) == 0).tolist()
+        rows = zip(order, dataset.targets.labels[order].tolist(), continues, strict=True)
+        return [Stimulus(partial(read, row[0]), *row) for row in rows]
 
     def timing_stimuli(self, *, real: bool = False) -> list[Stimulus]:
-        """`real` is for firmware that takes float32 values and quantises them itself."""
         tensors = [replace(each, dtype="float32") if real else each for each in self.model.inputs]
         return self.accuracy_stimuli(_TIMED_INPUTS, real=real) or [random_stimulus(tensors)]
 
+    @property
+    def stores_errors(self) -> bool:
+        """An autoencoder's output is a copy of its input, so a session keeps only the error."""
+        if self.dataset is None or self.dataset.facts.task is not Task.ANOMALY or self.keeps_inputs:
+            return False
+        return 1 < math.prod(self.model.outputs[0].shape) == math.prod(self.model.inputs[0].shape)
+
+    @property
+    def kept_bytes(self) -> int:
+        """The size of the inputs that a session embeds."""
+        if self.dataset is None or not self.keeps_inputs:
+            return 0
+        return len(self.dataset) * self.dataset.inputs(0)[0].nbytes
+
     def stored_output(self, stimulus: Stimulus, output: NDArray[Any]) -> NDArray[Any]:
-        """Return what a session keeps of the board's first output."""
-        return output
+        """Return what a session keeps of the first output. MLPerf firmware gives only the error."""
+        if not self.stores_errors or output.size == 1:
+            return output
+        real = [
+            values if values.dtype.kind == "f" else dequantize(values, tensors[0])
+            for values, tensors in (
+                (stimulus.values[0], self.model.inputs),
+                (output, self.model.outputs),
+            )
+        ]
+        return np.array([reconstruction_error(*real)], np.float32)
 
 
 def random_stimulus(tensors: Sequence[TensorFacts]) -> Stimulus:
-    return Stimulus(tuple(map(_random_values, tensors)))
+    return Stimulus(lambda: tuple(map(_random_values, tensors)))
 
 
 def _random_values(tensor: TensorFacts) -> NDArray[Any]:
@@ -79,36 +117,133 @@ def load_workload(
     request: MeasureRequest, board_model: ModelFacts | None, on_progress: OnProgress
 ) -> Workload:
     """`board_model` is what the board says of itself, for a request that names no model."""
-    model = read_model_facts(request.model) if request.model else board_model
-    assert model
-    memory = read_memory(request.memory) if request.memory else None
-    float_model = _read_float_twin(request, model)
+    if request.calibration and not request.precision:
+        raise InputError(Setting("calibration"), " is used only with ", Setting("variants"), ".")
+    model = load_model(request.model, on_progress) if request.model else None
+    facts, path = (model.facts, model.path) if model else (board_model, None)
+    assert facts
+    twin = _read_float_twin(request, facts, on_progress)
+    workload = Workload(
+        facts,
+        path,
+        streams=is_streaming(read_graph(path)) if path else facts.stateful,
+        keeps_inputs=request.keep_inputs,
+        memory=read_memory(request.memory, path) if request.memory else None,
+        warnings=_pruning_advice(facts),
+    )
     if request.data is None:
-        return Workload(model, request.model, memory=memory)
+        return workload
     on_progress(Progress(f"Reading {request.data.name}", 0, 0))
-    dataset = load_dataset(request.data, model, request.dataset_options)
-    quantized_outputs = float_outputs = None
-    warnings = []
-    if request.float_model:
-        float_outputs = run_on_host(request.float_model, dataset.real_inputs, on_progress)
-    if request.model:
-        try:
-            quantized_outputs = run_on_host(request.model, dataset.inputs, on_progress)
-        except InputError as error:  # The user's runtime may have operators that the host lacks.
-            warnings.append(f"The board's outputs cannot be compared with the host's. {error}")
-    return Workload(
-        model,
-        request.model,
-        dataset,
-        float_model,
-        quantized_outputs,
-        float_outputs,
-        memory,
-        tuple(warnings),
+    dataset = load_dataset(request.data, facts, request.dataset_options, on_progress)
+    held_out: frozenset[int] = frozenset()
+    if model and request.precision:
+        model, twin, dataset, held_out = _variant(request, model, dataset, on_progress)
+        workload = replace(workload, model=model.facts, model_path=model.path)
+    location = _location(request.data, request.out)
+    workload = replace(
+        workload,
+        dataset=replace(dataset, facts=replace(dataset.facts, location=location)),
+        order=[index for index in _shuffled(dataset, workload.streams) if index not in held_out],
+        warnings=(*workload.warnings, *dataset.warnings),
+    )
+    return _with_host_outputs(workload, twin, request.plan.inputs, on_progress)
+
+
+def _variant(
+    request: MeasureRequest, model: ModelFile, dataset: Dataset, on_progress: OnProgress
+) -> tuple[ModelFile, ModelFile | None, Dataset, frozenset[int]]:
+    """Return the variant, its float twin, its dataset, and the inputs that no variant scores."""
+    from models.variants import float_variant, quantized_variant
+
+    assert request.data
+    assert request.precision
+    twin = float_variant(model)
+    calibration = choose_calibration(
+        dataset, request.data, request.calibration, twin.facts, request.dataset_options, on_progress
+    )
+    if request.precision == "float32":
+        return twin, None, dataset, calibration.held_out
+    variant = quantized_variant(twin, request.precision, calibration, on_progress)
+    return variant, twin, dataset.for_variant(variant.facts.inputs), calibration.held_out
+
+
+def _location(data: Path, session: Path) -> str:
+    """Relative, so that it still holds when a project's folder is moved."""
+    try:
+        return Path(os.path.relpath(data.resolve(), session.resolve().parent)).as_posix()
+    except ValueError:  # On another drive.
+        return data.resolve().as_posix()
+
+
+def _shuffled(dataset: Dataset, streams: bool) -> list[int]:
+    """Datasets are often sorted by class, so a run that ends early would see only some classes."""
+    order = np.random.default_rng(0).permutation(len(dataset))
+    if streams and dataset.recordings is not None:  # Each recording's windows stay in order.
+        order = np.argsort(order[dataset.recordings], kind="stable")
+    return list(order.tolist())
+
+
+def _with_host_outputs(
+    workload: Workload, twin: ModelFile | None, limit: int | None, on_progress: OnProgress
+) -> Workload:
+    def run(path: Path, kernels: Kernels, *, real: bool = False) -> NDArray[Any]:
+        """Only the inputs that the board will run. The other rows stay zero."""
+        assert workload.dataset
+        host, outputs = HostModel(path, kernels), None
+        stimuli = workload.accuracy_stimuli(limit and max(limit, _TIMED_INPUTS), real=real)
+        for done, stimulus in enumerate(stimuli):
+            on_progress(Progress(f"Running {path.stem} on this computer", done, len(stimuli)))
+            output = host.run(stimulus.values, stimulus.continues)[0]
+            output = workload.stored_output(stimulus, output)
+            if outputs is None:
+                outputs = np.zeros((len(workload.dataset), output.size), output.dtype)
+            outputs[stimulus.index] = output
+        assert outputs is not None
+        return outputs
+
+    found, failure = {}, None
+    if twin:
+        found[DatasetArray.FLOAT_OUTPUTS] = run(twin.path, Kernels.DELEGATE, real=True)
+    if path := workload.model_path:
+        for which, kernels in _kernel_sets(path).items():
+            try:
+                found[which] = run(path, kernels)
+            except InputError as error:  # The user's runtime may have operators that these lack.
+                failure = f"The board's outputs cannot be compared with the host's. {error}"
+    warnings = [failure] if failure and found.keys() <= {DatasetArray.FLOAT_OUTPUTS} else []
+    return replace(
+        workload,
+        float_model=twin.facts if twin else None,
+        host_outputs=found,
+        warnings=(*workload.warnings, *warnings),
     )
 
 
-def _read_float_twin(request: MeasureRequest, model: ModelFacts) -> ModelFacts | None:
+def _kernel_sets(path: Path) -> dict[DatasetArray, Kernels]:
+    """In float, the two sets agree, and the delegate is many times faster."""
+    if not computes_in_integers(read_graph(path)):
+        return {DatasetArray.QUANTIZED_OUTPUTS: Kernels.DELEGATE}
+    return {
+        DatasetArray.QUANTIZED_OUTPUTS: Kernels.REFERENCE,
+        DatasetArray.DELEGATE_OUTPUTS: Kernels.DELEGATE,
+    }
+
+
+def _pruning_advice(model: ModelFacts) -> tuple[str, ...]:
+    weights = sum(layer.weights or 0 for layer in model.layers)
+    zeros = sum((layer.weights or 0) * (layer.sparsity or 0) for layer in model.layers)
+    if zeros <= _PRUNED_SHARE * weights:
+        return ()
+    return (
+        f"{100 * zeros / weights:.0f} % of the weights are zero, but that makes the model no "
+        "faster: the kernels multiply a zero like any other weight. To save time and energy, "
+        "prune whole filters or units, so that the layers become smaller.",
+    )
+
+
+def _read_float_twin(
+    request: MeasureRequest, model: ModelFacts, on_progress: OnProgress
+) -> ModelFile | None:
     path = request.float_model
     if path is None:
         return None
@@ -116,16 +251,17 @@ def _read_float_twin(request: MeasureRequest, model: ModelFacts) -> ModelFacts |
         raise InputError(
             "A float model is compared on a dataset, so it also needs ", Setting("data"), "."
         )
-    twin = read_model_facts(path)
+    twin = load_model(path, on_progress)
     for role, ours, theirs in (
-        ("input", model.input, twin.input),
-        ("output", model.output, twin.output),
+        ("input", model.inputs, twin.facts.inputs),
+        ("output", model.outputs[:1], twin.facts.outputs[:1]),
     ):
-        if theirs and theirs.dtype != "float32":
-            raise InputError(f"{path} is not a float model: its {role} is {theirs.dtype}.")
-        if ours and theirs and math.prod(ours.shape) != math.prod(theirs.shape):
+        if theirs[0].dtype != "float32":
+            raise InputError(f"{path} is not a float model: its {role} is {theirs[0].dtype}.")
+        wanted, given = ([each.shape for each in tensors] for tensors in (ours, theirs))
+        if ours and [*map(math.prod, wanted)] != [*map(math.prod, given)]:
             raise InputError(
                 f"{path} is not a twin of {model.name}: its {role} has the shape "
-                f"{theirs.shape}, not {ours.shape}."
+                f"{' and '.join(map(str, given))}, not {' and '.join(map(str, wanted))}."
             )
     return twin

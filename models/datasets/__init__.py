@@ -1,1 +1,1 @@
-"""Labelled datasets: read as they are stored, then fitted to a model."""
+"""Datasets: read as they are stored, then fitted to a model."""

@@ -1,92 +1,73 @@
-"""Datasets kept as a folder per class, of images or .npy files."""
+"""Finds the input files of a folder, and their labels."""
 
-import math
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from core.errors import InputError
-from core.workload import TensorFacts
-from models.datasets.arrays import read_npy
-from models.datasets.stored import StoredDataset, check_size
+from models.datasets.edge_impulse import INFO_FILE, labelled_by_name, read_info
+from models.datasets.pictures import PICTURE_SUFFIXES
+from models.datasets.recordings import AUDIO_SUFFIXES, SAMPLE_SUFFIXES, TABLE_SUFFIXES
+from models.datasets.stored import InputFile, Split
 
-_IMAGE_SUFFIXES = {
-    ".bmp",
-    ".gif",
-    ".jpeg",
-    ".jpg",
-    ".pgm",
-    ".png",
-    ".ppm",
-    ".tif",
-    ".tiff",
-    ".webp",
+# The first kind that a folder has gives its inputs. A table beside pictures is about them.
+_KINDS = (PICTURE_SUFFIXES | {".npy"}, AUDIO_SUFFIXES, TABLE_SUFFIXES, SAMPLE_SUFFIXES, {".txt"})
+_NOTE_SUFFIXES = {
+    *TABLE_SUFFIXES,
+    *(".db", ".html", ".ini", ".ipynb", ".json", ".labels", ".log", ".md", ".pdf", ".py"),
+    *(".toml", ".txt", ".xml", ".yaml", ".yml"),
 }
-_IMAGE_MODES = {1: "L", 3: "RGB", 4: "RGBA"}
-_SPLITS = {"train", "training", "val", "validation", "test", "testing"}
+_NOTE_NAMES = {"icon", "licence", "license", "readme"}
+_SPLIT_NAMES = {*Split.TEST.value, *Split.TRAINING.value, "val", "valid", "validation"}
 
 
-def _input_files(folder: Path, pattern: str) -> list[Path]:
-    # Archives made on a Mac hold a hidden twin of every file, and Jupyter hides copies too.
-    return sorted(
-        file
-        for file in folder.glob(pattern)
-        if file.suffix.lower() in {".npy", *_IMAGE_SUFFIXES}
-        and not any(part.startswith(".") for part in file.relative_to(folder).parts)
-    )
-
-
-def read_class_folders(folder: Path, model_input: TensorFacts, labelled: bool) -> StoredDataset:
-    """With `labelled` false, files that lie directly in the folder are inputs too."""
-    loose = _input_files(folder, "*")
-    if labelled and loose:
-        raise InputError(f"{loose[0]} has no label. Move it into the folder of its class.")
-    files = loose + _input_files(folder, "*/**/*")
-    if not files:
-        raise InputError(
-            f"{folder} is not a dataset: it has neither a y_labels.csv nor a folder per class "
-            "of images or .npy files."
-        )
-    relative = [file.relative_to(folder) for file in files]
-    tops = {file.parts[0].lower() for file in relative}
-    if labelled and len(tops) > 1 and tops <= _SPLITS:
+def list_folder(folder: Path, split: Split) -> list[InputFile]:
+    """Empty if the training split is asked for, and the folder has none."""
+    if (folder / INFO_FILE).is_file():
+        return read_info(folder, split)
+    inner = {path.name.lower(): path for path in folder.glob("[!._]*/") if path.is_dir()}
+    chosen = [path for name, path in inner.items() if name in split.value]
+    # A class may be named "test", but then no class is named "train".
+    has_splits = inner.keys() <= _SPLIT_NAMES or len(inner.keys() & _SPLIT_NAMES) > 1
+    if has_splits and chosen:
+        files = list_folder(chosen[0], Split.TEST)
+        return [replace(file, name=f"{chosen[0].name}/{file.name}") for file in files]
+    if split is Split.TRAINING:
+        return []
+    if has_splits and len(inner) > 1:
         raise InputError(f"{folder} holds splits, not classes. Name the folder of the test split.")
-    check_size(math.prod(model_input.shape) * len(files), folder)
-    inputs = [_read_input(file, model_input) for file in files]
-    for file, values in zip(files, inputs, strict=True):
-        if (values.shape, values.dtype.kind) != (inputs[0].shape, inputs[0].dtype.kind):
-            raise InputError(
-                f"{file} holds {values.dtype} of shape {values.shape}, "
-                f"but {files[0]} holds {inputs[0].dtype} of shape {inputs[0].shape}."
-            )
-    return StoredDataset(
-        np.stack(inputs),
-        labels=np.array([file.parts[0] for file in relative]) if labelled else None,
-        names=tuple(file.as_posix() for file in relative),
-    )
+    return _list_classes(folder)
 
 
-def _read_input(path: Path, model_input: TensorFacts) -> NDArray[Any]:
-    if path.suffix.lower() == ".npy":
-        return read_npy(path)
-    from PIL import Image, ImageOps
-
-    height, width, channels = (*model_input.shape, 1, 1)[:3]
-    if len(model_input.shape) not in (2, 3) or channels not in _IMAGE_MODES:
-        raise InputError(f"{path} is an image, but the model's input is {model_input.shape}.")
-    try:
-        with Image.open(path) as image:
-            if image.mode.startswith(("I", "F")):
-                raise InputError(f"{path} has more than 8 bits a channel. Save it as a .npy file.")
-            upright = ImageOps.exif_transpose(image).convert(_IMAGE_MODES[channels])
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        raise InputError(f"{path} is not a readable image: {error}.") from error
-    if upright.size != (width, height):
-        # Resizing changes accuracy, and only the user knows how the product does it.
+def _list_classes(folder: Path) -> list[InputFile]:
+    loose, nested = _visible_files(folder, "*"), _visible_files(folder, "*/**/*")
+    suffixes = Counter(path.suffix.lower() for path in loose + nested)
+    few = max(suffixes[suffix] for kind in _KINDS for suffix in kind) / 4
+    # By the number of files, so that one plot among recordings does not make a set of pictures.
+    kinds = (kind for kind in _KINDS if sum(suffixes[suffix] for suffix in kind) > few)
+    kind = next(kinds, None)
+    if kind is None:
         raise InputError(
-            f"{path} is {upright.width} x {upright.height} pixels, but the model takes "
-            f"{width} x {height}. Resize the images as your product does."
+            f"{folder} is not a dataset: it has no pictures, recordings or .npy files, and no "
+            "y_labels.csv."
         )
-    return np.asarray(upright).reshape(model_input.shape)
+    # In a class's folder, a file of an unknown kind is kept. Its reader then names it.
+    nested = [path for path in nested if path.suffix.lower() not in _NOTE_SUFFIXES - kind]
+    loose = [path for path in loose if path.suffix.lower() in kind]
+    files = [InputFile(path, path.relative_to(folder).as_posix()) for path in loose + nested]
+    if not nested:
+        return labelled_by_name(files)
+    in_classes = [replace(file, label=file.name.split("/")[0]) for file in files[len(loose) :]]
+    return files[: len(loose)] + in_classes
+
+
+def _visible_files(folder: Path, pattern: str) -> list[Path]:
+    # Archives made on a Mac hold a hidden twin of every file, and Jupyter hides copies too.
+    depth = len(folder.parts)
+    return sorted(
+        path
+        for path in folder.glob(pattern)
+        if not any(part.startswith((".", "__pycache__")) for part in path.parts[depth:])
+        and path.stem.strip().lower() not in _NOTE_NAMES
+        and not path.is_dir()
+    )

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from core.errors import InputError, suggest
+from core.errors import InputError, Setting, suggest
 
 
 def class_indices(
-    labels: NDArray[Any], classes: tuple[str, ...] | None, class_count: int
+    labels: NDArray[Any], classes: tuple[str, ...] | None, class_count: int, first_input: int = 0
 ) -> tuple[NDArray[np.int32], tuple[str, ...]]:
     """The labels as indices, and the classes' names. `class_count` is the model's."""
     if classes is not None and not len(classes) == len(set(classes)) == class_count:
@@ -34,8 +34,8 @@ def class_indices(
     if wrong.any():
         place = np.argwhere(wrong)[0]
         raise InputError(
-            f"Input {place[0]} has the label {numbers[tuple(place)]:g}, but the model's classes "
-            f"are 0 to {class_count - 1}."
+            f"Input {first_input + place[0]} has the label {numbers[tuple(place)]:g}, but the "
+            f"model's classes are 0 to {class_count - 1}."
         )
     return numbers.astype(np.int32), classes or tuple(map(str, range(class_count)))
 
@@ -58,7 +58,9 @@ def _refuse_two_orders(labels: NDArray[np.str_]) -> None:
     if names != sorted(names, key=int):
         raise InputError(
             'The classes are numbers written as text, which Keras sorts with "10" before "2". '
-            "List them in the order of the model's outputs with --classes."
+            "List them in the order of the model's outputs with ",
+            Setting("classes"),
+            ".",
         )
 
 
@@ -68,13 +70,18 @@ def _from_names(
     distinct, positions = np.unique(labels, return_inverse=True)
     names = distinct.tolist()
     if classes is None:
-        # Sorted order is what Keras and scikit-learn train with.
-        classes = tuple(sorted({name.casefold(): name for name in reversed(names)}.values()))
+        # Keras and scikit-learn train with sorted classes. One stray capital must not move a
+        # class, so case is ignored, and a class is spelt as most of its labels spell it.
+        by_count = np.argsort(np.bincount(positions.ravel()), kind="stable")
+        spellings = {names[index].casefold(): names[index] for index in by_count}
+        classes = tuple(spellings[key] for key in sorted(spellings))
         if len(classes) != class_count:
             raise InputError(
                 f"The dataset has {len(classes)} classes, but the model tells {class_count} apart. "
                 f"They begin {', '.join(map(repr, classes[:12]))}. "
-                "List the model's classes in order with --classes."
+                "List the model's classes in order with ",
+                Setting("classes"),
+                ".",
             )
     index_of = {name.casefold(): index for index, name in enumerate(classes)}
     index_of |= {name: index for index, name in enumerate(classes)}

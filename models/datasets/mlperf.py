@@ -114,7 +114,7 @@ def read_mlperf_folder(folder: Path, model_input: TensorFacts) -> StoredDataset:
             )
         inputs.append(np.frombuffer(data, dtype))
     return StoredDataset(
-        np.stack(inputs),
+        (inputs,),
         labels=np.array(list(labels.by_file.values())),
         classes=labels.class_names(folder.resolve().name),
         names=tuple(labels.by_file),

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from core.settings import Settings
 from core.workload import Task
@@ -16,6 +16,14 @@ class Scaling(StrEnum):
     UNIT = "0..1"
     SIGNED_UNIT = "-1..1"
     BYTE = "0..255"
+
+
+class Resize(StrEnum):
+    """How a picture of another size becomes the model's."""
+
+    CROP = "crop"
+    STRETCH = "stretch"
+    PAD = "pad"
 
 
 class DatasetOptions(Settings):
@@ -32,3 +40,30 @@ class DatasetOptions(Settings):
         description="The classes' names, in the order of the model's outputs.",
     )
     task: Task | None = Field(None, title="Task", description="What the model's output means.")
+    resize: Resize | None = Field(
+        None,
+        title="Resize",
+        description="For pictures of another size: crop to the centre, stretch, or pad with black.",
+    )
+    window: int | None = Field(
+        None, ge=1, title="Window", description="Cut recordings into inputs of this many samples."
+    )
+    hop: int | None = Field(
+        None,
+        ge=1,
+        title="Hop",
+        description="Samples from the start of one window to the next. By default, the window.",
+    )
+    preprocess: str | None = Field(
+        None,
+        title="Preprocess",
+        description="FILE.py:FUNCTION, your own code that turns a recording or a picture into the "
+        "model's input.",
+    )
+
+    @field_validator("preprocess")
+    @classmethod
+    def _names_a_function(cls, text: str | None) -> str | None:
+        if text is not None and not (":" in text and text.rpartition(":")[2].isidentifier()):
+            raise ValueError('Name a file and a function in it, as in "features.py:mfcc".')
+        return text

@@ -1,49 +1,150 @@
-"""Datasets kept as a table: a row per input, with its label in a column."""
+"""Tables of numbers with an optional label: a row for each input, or for each instant of one."""
 
 import math
+import re
+from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from core.errors import InputError
-from core.tables.cells import is_missing_class
-from core.tables.named_columns import read_table
+from core.errors import InputError, Setting
+from core.tables.cells import Row, is_missing_class, is_number
+from core.tables.named_columns import find_header, read_table
 from core.tables.table_file import TableFile
-from core.workload import TensorFacts
-from models.datasets.stored import StoredDataset
+from core.workload import ModelFacts
+from models.datasets.stored import InputFile, StoredDataset
 
-_LABEL_COLUMNS = {"label", "class", "target", "标签", "类别"}
+_LABEL_COLUMNS = {"label", "labels", "class", "target", "activity", "标签", "类别"}
+_TARGET_COLUMN = re.compile(r"(target|label)[_ ]?\w+", re.IGNORECASE)  # One of several real values.
+_FILE_COLUMNS = {"file", "filename", "file_name", "fname", "path", "image"}
 
 
 def _is_label(column: str) -> bool:
     return column.casefold() in _LABEL_COLUMNS
 
 
-def read_table_dataset(path: Path, model_input: TensorFacts) -> StoredDataset:
-    file = TableFile.whole(path)
-    table = read_table(file, _is_label)
-    # A column with no name is the row number that pandas writes.
-    table = table.drop(columns="", errors="ignore")
-    label_columns = [name for name in table.columns if _is_label(name)]
-    if len(label_columns) != 1:
-        raise InputError(f'{path} needs one column "label", and has {len(label_columns)}.')
-    labels = table.pop(label_columns[0])
-    if (unlabelled := labels.map(str).map(is_missing_class)).any():
-        raise InputError(f"{path}, line {labels.index[unlabelled][0]}: the label is missing.")
-    if table.shape[1] != (wanted := math.prod(model_input.shape)):
-        raise InputError(
-            f"{path} has {table.shape[1]} columns besides the label, but the model takes "
-            f"{wanted} values, of shape {model_input.shape}. Remove any column of names or times."
+class InputTable:
+    """Columns are taken out one by one, and what is left are the inputs' values."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._file = file = TableFile.whole(path)
+        header = _header(file.head)
+        self.has_header = header is not None
+        if header is None:
+            first = next(row for row in file.head if not row.is_comment)
+            (table,) = file.chunks(first.line, len(first.cells))
+            self._table = table.dropna(how="all").rename(columns=lambda number: str(number + 1))
+        else:
+            names = set(header.cells)
+            self._table = read_table(file, names.__contains__, [*filter(_is_label, names)])
+        if self._table.empty:
+            raise InputError(f"{path} has no rows.")
+        if (twice := self._table.columns.duplicated()).any():
+            raise InputError(f'{path} has two columns "{self._table.columns[twice][0]}".')
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self._table.columns)
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        encoding = self._file.legacy_encoding
+        taken = (
+            [f"{self._path.name} is not Unicode, and was read as {encoding}."] if encoding else []
         )
-    values = np.column_stack([file.numbers(column, str(name)) for name, column in table.items()])
-    if not (finite := np.isfinite(values)).all():
-        row, column = np.argwhere(~finite)[0]
+        return (*self._file.warnings, *taken)
+
+    def pop(self, name: str) -> NDArray[Any]:
+        return self._table.pop(name).to_numpy()
+
+    def pop_labels(self) -> NDArray[Any] | None:
+        names = [name for name in self.columns if _is_label(name)]
+        if len(names) > 1:
+            raise InputError(f'{self._path} needs one column "label", and has {len(names)}.')
+        if not names:
+            return None
+        codes, found = self._table.pop(names[0]).factorize()
+        texts = [str(text) for text in found]
+        if (missing := np.array([*map(is_missing_class, texts)])[codes]).any():
+            line = self._table.index[missing][0]
+            raise InputError(f"{self._path}, line {line}: the label is missing.")
+        numbers = [self._file.number(text) if is_number(text) else None for text in texts]
+        # 1 and 1.0 are one class, but 1.1 and 1.10 are two.
+        fractions = [number for number in numbers if number is not None and number % 1]
+        are_names = None in numbers or len(set(fractions)) < len(fractions)
+        return np.take(np.array(texts if are_names else numbers), codes)
+
+    def pop_numbers(self, names: Sequence[str]) -> NDArray[np.float64]:
+        values = np.empty((len(self._table), len(names)))
+        for number, name in enumerate(names):
+            values[:, number] = self._file.numbers(self._table[name], name)
+        if not (finite := np.isfinite(values)).all():
+            row, column = np.argwhere(~finite)[0]
+            where = f"{self._path}, line {self._table.index[row]}"
+            raise InputError(f'{where}: "{names[column]}" is missing or infinite.')
+        self._table = self._table.drop(columns=list(names))
+        return values
+
+    def values(self) -> NDArray[np.float64]:
+        return self.pop_numbers(self.columns)
+
+
+def _header(head: list[Row]) -> Row | None:
+    """The row that names the label, or else the last row of text above the numbers."""
+    if any(map(_is_label, (header := find_header(head, _is_label)).cells)):
+        return header
+    above = None
+    for row in head:
+        # pandas numbers the columns where they have no names.
+        counts_up = [*filter(None, row.cells)] == [*map(str, range(sum(map(bool, row.cells))))]
+        if any(map(is_number, row.cells[1:] or row.cells)) and not row.is_comment:
+            is_header = counts_up and row is head[0] and len(row.cells) > 2
+            if is_header or above is None or len(above.cells) >= len(row.cells) - 1:
+                return row if is_header else above
+            return None
+        above = row
+    return head[0]
+
+
+def listed_files(table: InputTable, path: Path) -> list[InputFile]:
+    """The inputs of a table that has a column of file names, or else nothing."""
+    column = next((name for name in table.columns if name.casefold() in _FILE_COLUMNS), None)
+    if column is None or not any(map(_is_label, table.columns)) or len(table.columns) > 2:
+        return []
+    labels, names = table.pop_labels(), [str(name).replace("\\", "/") for name in table.pop(column)]
+    assert labels is not None
+    return [
+        InputFile(path.parent / name, name, label)
+        for name, label in zip(names, labels.tolist(), strict=True)
+    ]
+
+
+def table_dataset(table: InputTable, path: Path, model: ModelFacts, is_raw: bool) -> StoredDataset:
+    """With `is_raw`, the user's own code makes the model's input from a row of any length."""
+    sizes = [math.prod(tensor.shape) for tensor in model.inputs]
+    labels = table.pop_labels()
+    if labels is None and len(table.columns) > sum(sizes):
+        targets = [name for name in table.columns if _TARGET_COLUMN.fullmatch(name)]
+        # Beside x and z, "y" is an axis of a sensor.
+        if not targets and "z" not in map(str.casefold, table.columns):
+            targets = [name for name in table.columns if name.casefold() == "y"]
+        labels = table.pop_numbers(targets) if targets else None
+    if len(table.columns) != sum(sizes) and not is_raw:
+        problem = 'and no column "label"' if labels is None else "besides the label"
+        shapes = " and ".join(str(tensor.shape) for tensor in model.inputs)
         raise InputError(
-            f'{path}, line {table.index[row]}: "{table.columns[column]}" is missing or infinite.'
+            f"{path} has {len(table.columns)} columns {problem}, but the model takes {sum(sizes)} "
+            f"values, of shape {shapes}. Remove any column of names or times. If each row is an "
+            "instant of one recording, cut it with ",
+            Setting("window"),
+            ".",
         )
+    values: NDArray[Any] = table.values()
     # Text has no types, so 3 and 3.0 are alike: whole numbers may be quantised values.
-    is_whole = (values == np.rint(values)).all() and np.abs(values).max() < 2**31
-    return StoredDataset(
-        values.astype(np.int32) if is_whole else values,
-        labels.to_numpy(None if labels.dtype.kind in "fiu" else str),
-    )
+    if (values == np.rint(values)).all() and np.abs(values).max() < 2**31:
+        values = values.astype(np.int32)
+    parts = [values] if is_raw else np.split(values, np.cumsum(sizes)[:-1], axis=1)
+    return StoredDataset(tuple(parts), labels, warnings=table.warnings)

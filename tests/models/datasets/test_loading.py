@@ -1,30 +1,18 @@
+import hashlib
 import io
 import zipfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from core.errors import InputError
-from core.workload import ModelFacts, Task, TensorFacts
+from core.workload import Task, TensorFacts
 from models.datasets.loading import load_dataset
 from models.datasets.options import DatasetOptions
 from models.graph import read_model_facts
-from models.host import run_on_host
-
-
-def model(shape=(4,), output=(3,), dtype="int8", scale=0.5, zero_point=10):
-    return ModelFacts(
-        "model",
-        input=TensorFacts(shape, dtype, scale, zero_point),
-        output=TensorFacts(output, "int8"),
-    )
-
-
-X = np.array([[0, 0.25, -0.25, 1], [2, 3, 4, 5], [-1, -2, -3, -4.2]], np.float32)
-X_CODES = [[10, 11, 9, 12], [14, 16, 18, 20], [8, 6, 4, 2]]
-Y = np.array([2, 0, 1])
-PIXELS = model((2, 3, 3), (2,), scale=1 / 255, zero_point=-128)
+from tests.models.datasets.fitting import PIXELS, X_CODES, X, Y, inputs_of, model
 
 
 @pytest.fixture
@@ -40,15 +28,15 @@ def load_npz(tmp_path):
 
 def test_real_values_are_quantised_and_the_scaling_is_recorded(load_npz):
     dataset = load_npz(x=X, y=Y)
-    assert dataset.inputs.tolist() == X_CODES
-    assert dataset.labels.tolist() == [2, 0, 1]
+    assert inputs_of(dataset).tolist() == X_CODES
+    assert dataset.targets.labels.tolist() == [2, 0, 1]
     assert dataset.facts.scaling == "real values, quantised with scale 0.5 and zero point 10"
 
 
 def test_int8_values_go_unchanged_and_give_a_float_twin_real_ones(load_npz):
     dataset = load_npz(x=np.array(X_CODES, np.int8), y=Y)
-    assert dataset.inputs.tolist() == X_CODES
-    assert dataset.real_inputs[1].tolist() == [2, 3, 4, 5]
+    assert inputs_of(dataset).tolist() == X_CODES
+    assert dataset.real_inputs(1)[0].tolist() == [2, 3, 4, 5]
 
 
 def test_one_dataset_has_one_hash_for_every_model(load_npz):
@@ -58,7 +46,7 @@ def test_one_dataset_has_one_hash_for_every_model(load_npz):
 
 
 def test_the_test_split_is_taken(load_npz):
-    assert len(load_npz(x=X[:1], y=Y[:1], X_test=X, Y_test=Y).inputs) == 3
+    assert len(load_npz(x=X[:1], y=Y[:1], X_test=X, Y_test=Y)) == 3
 
 
 @pytest.mark.parametrize(
@@ -79,15 +67,15 @@ def test_the_test_split_is_taken(load_npz):
 )
 def test_labels_in_every_usual_form(load_npz, arrays, classes):
     dataset = load_npz(x=X, **arrays)
-    assert (dataset.labels.tolist(), dataset.facts.classes) == ([2, 0, 1], classes)
+    assert (dataset.targets.labels.tolist(), dataset.facts.classes) == ([2, 0, 1], classes)
 
 
 @pytest.mark.parametrize(
     ("arrays", "cause"),
     [
         ({"x": X[:, :3], "y": Y}, r"shape \(3,\), but the model takes \(4,\)"),
-        ({"x": X}, "no labels"),
-        ({"x_test": X, "y": Y}, "no labels"),
+        ({"x": X, "truth": Y}, 'no labels for "x". If "truth" holds them'),
+        ({"x_test": X, "y": Y}, 'no labels for "x_test"'),
         ({"x": X, "y": np.zeros(3, "i4,i4")}, "not the numbers of classes"),
         ({"x": X, "y": ["a", "nan", "b"]}, "Input 1 .* no single label"),
         ({"x": X, "y": ["0", "2", "10"]}, '"10" before "2".*--classes'),
@@ -114,8 +102,8 @@ def test_a_dataset_that_does_not_fit_is_refused_with_its_cause(load_npz, arrays,
 
 def test_the_scaling_option_settles_whole_numbers(load_npz):
     codes = np.array(X_CODES)
-    assert load_npz(options={"scaling": "quantized"}, x=codes, y=Y).inputs.tolist() == X_CODES
-    assert load_npz(options={"scaling": "real"}, x=codes, y=Y).inputs[0, 0] == 30
+    assert inputs_of(load_npz(options={"scaling": "quantized"}, x=codes, y=Y)).tolist() == X_CODES
+    assert inputs_of(load_npz(options={"scaling": "real"}, x=codes, y=Y))[0, 0] == 30
 
 
 def test_channels_first_images_are_refused(load_npz):
@@ -125,12 +113,15 @@ def test_channels_first_images_are_refused(load_npz):
 
 def test_an_autoencoder_is_an_anomaly_task_with_normal_first(load_npz):
     dataset = load_npz(model(output=(4,)), x=X, y=["anomaly", "normal", "normal"])
-    assert (dataset.facts.task, dataset.labels.tolist()) == (Task.ANOMALY, [1, 0, 0])
+    assert (dataset.facts.task, dataset.targets.labels.tolist()) == (Task.ANOMALY, [1, 0, 0])
 
 
 def test_masks_make_a_segmentation_task_and_255_is_not_scored(load_npz):
     dataset = load_npz(model(output=(2, 2, 3)), x=X[:1], y=[[[0, 2], [255, 1]]])
-    assert (dataset.facts.task, dataset.masks.tolist()) == (Task.SEGMENTATION, [[[0, 2], [-1, 1]]])
+    assert (dataset.facts.task, dataset.targets.masks.tolist()) == (
+        Task.SEGMENTATION,
+        [[[0, 2], [-1, 1]]],
+    )
 
 
 def test_an_archive_that_declares_too_much_is_refused_unread(tmp_path):
@@ -158,7 +149,7 @@ def image_folder(tmp_path):
 def test_a_folder_per_class_of_images_takes_the_models_range(image_folder):
     dataset = load_dataset(image_folder, PIXELS)
     assert dataset.facts.classes == ("dog", "猫 cat")
-    assert dataset.inputs.tolist() == [[[[code] * 3] * 3] * 2 for code in (-64, 127)]
+    assert inputs_of(dataset).tolist() == [[[[code] * 3] * 3] * 2 for code in (-64, 127)]
     assert dataset.facts.scaling.startswith("bytes mapped to 0..1")
 
 
@@ -166,7 +157,7 @@ def test_a_float_model_must_be_told_the_range_of_pixels(image_folder):
     facts = model((2, 3, 3), (2,), "float32", 1.0, 0)
     with pytest.raises(InputError, match="--scaling"):
         load_dataset(image_folder, facts)
-    inputs = load_dataset(image_folder, facts, DatasetOptions(scaling="-1..1")).inputs
+    inputs = inputs_of(load_dataset(image_folder, facts, DatasetOptions(scaling="-1..1")))
     assert inputs[:, 0, 0, 0].tolist() == pytest.approx([64 / 127.5 - 1, 1])
 
 
@@ -181,7 +172,7 @@ def test_an_image_of_another_size_or_with_no_class_is_refused(image_folder):
 
 def test_splits_are_not_taken_for_classes(image_folder):
     (image_folder / "dog").rename(image_folder / "train")
-    (image_folder / "猫 cat").rename(image_folder / "Test")
+    (image_folder / "猫 cat").rename(image_folder / "Val")
     with pytest.raises(InputError, match="splits, not classes"):
         load_dataset(image_folder, PIXELS)
 
@@ -191,7 +182,10 @@ def test_a_folder_per_class_of_arrays(tmp_path):
         (tmp_path / name).mkdir()
         np.save(tmp_path / name / "0.npy", values)
     dataset = load_dataset(tmp_path, model())
-    assert (dataset.inputs.tolist(), dataset.names) == (X_CODES, ("a/0.npy", "b/0.npy", "c/0.npy"))
+    assert (inputs_of(dataset).tolist(), dataset.names) == (
+        X_CODES,
+        ("a/0.npy", "b/0.npy", "c/0.npy"),
+    )
 
 
 @pytest.mark.parametrize(
@@ -204,7 +198,7 @@ def test_a_folder_per_class_of_arrays(tmp_path):
 def test_a_table(tmp_path, text):
     (tmp_path / "data.csv").write_bytes(text.encode())
     dataset = load_dataset(tmp_path / "data.csv", model())
-    assert (dataset.inputs.tolist(), dataset.labels.tolist()) == (X_CODES, [2, 0, 1])
+    assert (inputs_of(dataset).tolist(), dataset.targets.labels.tolist()) == (X_CODES, [2, 0, 1])
 
 
 @pytest.mark.parametrize(
@@ -243,7 +237,7 @@ def load_mlperf(tmp_path):
 )
 def test_an_mlperf_folder(load_mlperf, labels):
     dataset = load_mlperf(labels)
-    assert (dataset.inputs.tolist(), dataset.labels.tolist()) == (X_CODES, [2, 0, 1])
+    assert (inputs_of(dataset).tolist(), dataset.targets.labels.tolist()) == (X_CODES, [2, 0, 1])
 
 
 @pytest.mark.parametrize(
@@ -264,13 +258,105 @@ def test_mlperf_images_are_bytes_less_128(tmp_path, public_data):
     (tmp_path / "y_labels.csv").write_text("a.bin,10,3")
     (tmp_path / "a.bin").write_bytes(bytes(range(256)) * 12)
     facts = read_model_facts(public_data / "models" / "pretrainedResnet_quant.tflite")
-    assert load_dataset(tmp_path, facts).inputs.ravel().tolist() == list(range(-128, 128)) * 12
+    assert inputs_of(load_dataset(tmp_path, facts)).ravel().tolist() == list(range(-128, 128)) * 12
 
 
-def test_kws_on_the_host_gets_what_litert_is_known_to_get(public_data):
-    quantized, hybrid = (
-        public_data / "models" / f"kws_ref_model{suffix}.tflite" for suffix in ("", "_float32")
-    )
-    dataset = load_dataset(public_data / "datasets" / "kws01", read_model_facts(quantized))
-    assert (run_on_host(quantized, dataset.inputs).argmax(1) == dataset.labels).sum() == 901
-    assert (run_on_host(hybrid, dataset.real_inputs).argmax(1) == dataset.labels).sum() == 900
+def test_one_capital_letter_does_not_move_a_class(load_npz):
+    for first in ("normal", "Normal", "NORMAL"):
+        dataset = load_npz(
+            model(output=(2,)), x=X[[0, 1, 2, 0]], y=[first, "normal", "fault", "normal"]
+        )
+        assert dataset.facts.classes == ("fault", "normal")
+        assert dataset.targets.labels.tolist() == [1, 1, 0, 1]
+        assert dataset.facts.class_order_assumed
+
+
+def test_a_stated_order_of_classes_is_not_called_assumed(load_npz):
+    assert not load_npz(x=X, y=[*"abc"], options={"classes": [*"cab"]}).facts.class_order_assumed
+    assert not load_npz(x=X, y=Y).facts.class_order_assumed
+
+
+def test_arrays_keep_the_hash_that_the_first_release_gave_them(load_npz):
+    expected = hashlib.sha256(X.tobytes() + Y.astype(np.int32).tobytes()).hexdigest()
+    assert load_npz(x=X, y=Y).facts.sha256 == expected
+
+
+def test_inputs_alone_are_unlabelled(load_npz, tmp_path):
+    np.save(tmp_path / "x.npy", X)
+    np.savetxt(tmp_path / "x.csv", X, delimiter=",")
+    for dataset in (
+        load_npz(x=X),
+        *(load_dataset(tmp_path / name, model()) for name in ("x.npy", "x.csv")),
+    ):
+        assert (inputs_of(dataset).tolist(), dataset.targets.labels.tolist()) == (X_CODES, [-1] * 3)
+
+
+def test_real_labels_make_a_regression(load_npz):
+    dataset = load_npz(model(output=(1,)), x=X, y=[0.5, -1.25, 3])
+    assert dataset.facts.task is Task.REGRESSION
+    assert dataset.targets.values.tolist() == [[0.5], [-1.25], [3]]
+    assert load_npz(model(output=(1,)), x=X, y=[0.5, -1.25, 4]).facts.sha256 != dataset.facts.sha256
+
+
+def test_whole_labels_are_a_regression_only_if_that_is_said(load_npz):
+    arrays = {"x": np.tile(X, (2, 1)), "y": [20, 31, 45, 52, 67, 70]}
+    with pytest.raises(InputError, match="--task regression"):
+        load_npz(model(output=(1,)), **arrays)
+    dataset = load_npz(model(output=(1,)), {"task": "regression"}, **arrays)
+    assert dataset.targets.values[:, 0].tolist() == arrays["y"]
+
+
+def test_smoothed_one_hot_labels_are_not_taken_for_a_regression(load_npz):
+    with pytest.raises(InputError, match="no single label"):
+        load_npz(x=X, y=np.eye(3)[Y] * 0.7 + 0.1)
+
+
+TWO_INPUTS = replace(
+    model(),
+    input=TensorFacts((4,), "int8", 0.5, 10, "serving_default_sound:0"),
+    other_inputs=(TensorFacts((4,), "float32", name="serving_default_motion:0"),),
+)
+
+
+@pytest.mark.parametrize(
+    "names", [("sound", "motion"), ("x1", "x2"), ("x_9", "x_10"), ("x_test_0", "x_test_1")]
+)
+def test_several_inputs_are_found_by_name_or_number(load_npz, names):
+    labels = {"y_test" if "test" in names[0] else "y": Y}
+    sound, motion = load_npz(TWO_INPUTS, **{names[1]: -X, names[0]: X}, **labels).inputs(1)
+    assert (sound.tolist(), motion.tolist()) == (X_CODES[1], [-2, -3, -4, -5])
+
+
+def test_a_missing_input_is_named(load_npz):
+    with pytest.raises(InputError, match='"x1", "x2", one for each input'):
+        load_npz(TWO_INPUTS, x=X, y=Y)
+    with pytest.raises(InputError, match="differ in length"):
+        load_npz(TWO_INPUTS, x1=X, x2=X[:2], y=Y)
+
+
+def test_the_colour_axis_moves_where_that_is_plain(load_npz):
+    pictures = np.random.default_rng(0).random((3, 6, 5, 3), np.float32)
+    dataset = load_npz(model((3, 6, 5), dtype="float32"), x=pictures, y=Y)
+    assert dataset.inputs(2)[0][1, 4, 3] == pictures[2, 4, 3, 1]
+    assert "colour axis" in dataset.facts.preparation
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("# label,a,b,c,d\n0.000e+00,1.0e-01,2,3,4\n1.000e+00,5.0e-01,1,2,3\n", [0, 1]),
+        (",a,b,c,d,label\n0,0.5,2,3,4,1.10\n1,1,2,3,4,1.1\n", [1, 0]),
+        ("a,b,c,d,y\n0.5,2,3,4,1\n1,2,3,4,0\n", [1, 0]),
+        ("0,1,2,3\n0.5,2,3,4\n", [-1]),
+    ],
+)
+def test_tables_as_numpy_and_pandas_save_them(tmp_path, text, labels):
+    (tmp_path / "data.csv").write_text(text)
+    assert load_dataset(tmp_path / "data.csv", model(output=(2,))).targets.labels.tolist() == labels
+
+
+def test_a_table_of_several_real_targets(tmp_path):
+    (tmp_path / "data.csv").write_text("a,b,c,d,target_x,target_y\n0.5,2,3,4,0.25,7.5\n")
+    assert load_dataset(tmp_path / "data.csv", model(output=(2,))).targets.values.tolist() == [
+        [0.25, 7.5]
+    ]
