@@ -1,11 +1,13 @@
 """Sessions and requirements in, one frozen evaluation out."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache, partial
 from pathlib import Path
 from types import MappingProxyType
 
+from analysis.application.battery import field_use
 from analysis.catalogue import FIGURES, Group
 from analysis.compare.changes import changes_from, find_baseline
 from analysis.compare.recommendation import compare
@@ -20,13 +22,12 @@ from analysis.quality.classification import evaluate_quality, quality_warnings
 from analysis.quality.decisions import ThresholdSource
 from analysis.requirements import OWN_RULE, Requirements
 from analysis.resolved import TaskRequirements, resolve
-from analysis.resources.efficiency import field_figures
 from analysis.results import Comparison, Evaluation, SessionEvaluation, Verdict
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
 from core.figure import Figure
 from core.progress import OnProgress, Progress, ignore_progress
-from recordings.session import Session
+from recordings.session import Session, open_session
 
 
 def evaluate(
@@ -56,8 +57,10 @@ def evaluate(
     before = _named_apart(every[len(sessions) :], analyses)
     tasks = resolve([*analyses, *before], requirements)
     period_s = decision_period_s(analyses, requirements)
-    unjudged = [_work_out(one, tasks[one.name], period_s) for one in analyses]
-    outsiders = [_work_out(one, tasks[one.name], period_s) for one in before]
+    application = _application(requirements, analyses)
+    work_out = partial(_work_out, period_s=period_s, application=application)
+    unjudged = [work_out(one, tasks[one.name]) for one in analyses]
+    outsiders = [work_out(one, tasks[one.name]) for one in before]
 
     if not isinstance(earlier, Sequence):
         baselines = {one.name: outsiders[0] for one in unjudged}
@@ -66,14 +69,17 @@ def evaluate(
         stems = {one.name: one.analysis.path.stem for one in unjudged}
         baselines = {name: by_file[stem] for name, stem in stems.items() if stem in by_file}
     else:
-        chosen = find_baseline(unjudged, baseline)
-        baselines = {one.name: chosen for one in unjudged if len(unjudged) > 1}
+        chosen = find_baseline(unjudged if baseline else _models(unjudged, application), baseline)
+        baselines = {one.name: chosen for one in _models(unjudged, application) if unjudged[1:]}
     evaluated = tuple(
-        _judge_as_shipped(one, tasks[one.name], period_s, baselines.get(one.name))
+        _judge_as_shipped(one, tasks[one.name], work_out, baselines.get(one.name))
         for one in unjudged
     )
     comparison = _with_changes(
-        compare(evaluated, requirements), evaluated, baselines, bool(baseline or outside)
+        compare(_models(evaluated, application), requirements),
+        evaluated,
+        baselines,
+        bool(baseline or outside),
     )
     if outside and len(evaluated) > 1 and requirements.limits:
         comparison = _lead_with_verdicts(comparison, evaluated)
@@ -130,15 +136,46 @@ def _named_apart(
     ]
 
 
+def _application(
+    requirements: Requirements, analyses: Sequence[SessionAnalysis]
+) -> SessionAnalysis | None:
+    """The recorded cycle in which each model is to be tried."""
+    if requirements.application is None:
+        return None
+    path = requirements.application.resolve()
+    if listed := [one for one in analyses if one.path.resolve() == path]:
+        return listed[0]
+    if not path.is_file():
+        raise InputError(f"The application in the requirements, {path}, does not exist.")
+    return _analyse_file(path, path.stat().st_mtime_ns)
+
+
+@lru_cache(maxsize=1)
+def _analyse_file(path: Path, changed_ns: int) -> SessionAnalysis:
+    """Kept until the file changes, since the window evaluates at every step of a slider."""
+    with open_session(path) as session:
+        return analyse_session(session)
+
+
+def _models(
+    sessions: Sequence[SessionEvaluation], application: SessionAnalysis | None
+) -> Sequence[SessionEvaluation]:
+    """The application does not compete with the models that are tried in it."""
+    return [one for one in sessions if one.analysis is not application] or sessions
+
+
 def _work_out(
-    analysis: SessionAnalysis, task: TaskRequirements, period_s: float | None
+    analysis: SessionAnalysis,
+    task: TaskRequirements,
+    period_s: float | None,
+    application: SessionAnalysis | None,
 ) -> SessionEvaluation:
     """Every figure of a session as it would be shipped, before any limit is applied."""
     requirements, currency = task.stated, task.stated.currency
     figures = {name: FIGURES[name].absent(currency) for name in (*FIGURES, *requirements.limits)}
-    figures |= analysis.figures
-    figures |= field_figures(analysis.setup, figures, requirements, period_s)
-    quality, cost, decisions, warnings = None, None, None, list(analysis.warnings)
+    use = field_use(analysis, requirements, period_s, application)
+    figures |= {**analysis.figures, **use.figures}
+    quality, cost, decisions, warnings = None, None, None, [*analysis.warnings, *use.warnings]
     if reason := analysis.why_order_is_wrong:
         for name in (*FIGURES.of_group(Group.QUALITY), "cost.total", "cost.per_decision"):
             figures[name] = Figure.unknown(figures[name].unit, reason)
@@ -162,14 +199,14 @@ def _work_out(
         decisions = task.decide(analysis.row_predictions, analysis)
     figures |= whole_costs(figures, requirements)
     return SessionEvaluation(
-        analysis, MappingProxyType(figures), quality, cost, decisions, tuple(warnings)
+        analysis, MappingProxyType(figures), quality, cost, use, decisions, tuple(warnings)
     )
 
 
 def _judge_as_shipped(
     session: SessionEvaluation,
     task: TaskRequirements,
-    period_s: float | None,
+    work_out: Callable[[SessionAnalysis, TaskRequirements], SessionEvaluation],
     baseline: SessionEvaluation | None,
 ) -> SessionEvaluation:
     limits = task.stated.parsed_limits()
@@ -178,7 +215,7 @@ def _judge_as_shipped(
     if judged.verdict is Verdict.PASS or not is_tuned:
         return judged
     untuned = replace(task, stated=task.stated.model_copy(update={"threshold": OWN_RULE}))
-    plain = _work_out(session.analysis, replace(untuned, scales_differ=False), period_s)
+    plain = work_out(session.analysis, replace(untuned, scales_differ=False))
     if judge(plain, limits, baseline).verdict is not Verdict.PASS:
         return judged
     hint = f'With threshold = "{OWN_RULE}" it costs more, but meets every limit.'

@@ -55,6 +55,13 @@ def format_value(value: float, name: str | None = None, unit: str | None = None)
     if unit is None:
         unit = FIGURES[name].unit if name else ""
     scale, shown_unit = scale_for([value], unit, name)
+    if unit == "s" and scale > 1:  # The unit in which it was probably typed: 1,000 days.
+        fitting = (
+            each for each in _LONG_TIMES if float(f"{value / each[1]:.4g}") == value / each[1]
+        )
+        _, scale, shown_unit = next(
+            (each for each in fitting if each[1] <= scale), (0, scale, shown_unit)
+        )
     scaled = value / scale
     number = _number(scaled, max(_TYPED_DIGITS - _whole_digits(scaled), 0))
     return f"{number.rstrip('0').rstrip('.') if '.' in number else number} {shown_unit}".strip()

@@ -1,7 +1,7 @@
 """The evaluation that the terminal, JSON, the PDF and the window all show."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
@@ -9,6 +9,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.application.battery import FieldUse
+from analysis.catalogue import FIGURES
 from analysis.cost.pricing import Pricing
 from analysis.inferences import InferenceTable
 from analysis.quality.decisions import Decisions, ThresholdSource
@@ -114,13 +116,18 @@ class Cost:
 @dataclass(frozen=True)
 class SessionEvaluation:
     analysis: SessionAnalysis  # All that depends on the session alone.
-    figures: Mapping[str, Figure]  # Every name in the catalogue.
+    figures: Mapping[str, Figure]  # Every name in the catalogue, and those of its states.
     quality: Quality | None
     cost: Cost | None
+    field: FieldUse
     decisions: Decisions | None  # On the labelled inputs, or on all if none has a label.
     warnings: tuple[str, ...]  # What a reader must know before trusting the figures.
     checks: tuple[LimitCheck, ...] = ()
     verdict: Verdict = Verdict.UNKNOWN
+
+    def figure(self, name: str) -> Figure:
+        """Also of a state that only other sessions have."""
+        return self.figures[name] if name in self.figures else FIGURES[name].absent()
 
     @cached_property
     def inferences(self) -> InferenceTable:
@@ -231,7 +238,7 @@ class Evaluation:
     drift: tuple[Drift, ...]
     alarms: tuple[str, ...]  # Limits on drift that were broken or could not be judged.
     warnings: tuple[str, ...]  # About the comparison; each session has its own.
-    baselines: Mapping[str, SessionEvaluation] = field(default_factory=dict)  # By session.
+    baselines: Mapping[str, SessionEvaluation]  # By session.
 
     @property
     def passed(self) -> bool:

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
+from analysis.application.figures import analyse_application
+from analysis.application.results import ApplicationAnalysis
 from analysis.energy.figures import analyse_energy
+from analysis.energy.ranges import RangeSummary, range_summary
 from analysis.energy.results import EnergyAnalysis
-from analysis.energy.rows import row_energies_j, row_uncertainties_j
-from analysis.formatting import format_brief, format_percent
+from analysis.formatting import format_brief, format_percent, join_words
 from analysis.inferences import InferenceTable, table_of_rows
 from analysis.quality.class_order import why_order_is_wrong
 from analysis.quality.host_vs_board import HostComparison, compare_with_host
@@ -25,6 +27,7 @@ from core.samples import Channel, Envelope
 from core.workload import Task
 from metrics.latency import too_few_runs
 from metrics.segmentation import Overlap
+from recordings.annotations import Marker
 from recordings.contents import Origin, Phase, Setup, Status
 from recordings.rows import new_rows
 from recordings.session import Session
@@ -32,6 +35,17 @@ from recordings.session import Session
 MAX_CLASSES = 5000  # A confusion matrix grows with the square.
 _MOST_CLIPPED = 0.01
 _OVERVIEW_COLUMNS = 500
+_MOST_MARKED_RANGES = 30
+
+
+@dataclass(frozen=True)
+class MarkedRange:
+    """A stretch between a pair of the user's markers."""
+
+    marker: Marker
+    summary: RangeSummary
+    envelope: Envelope
+    rate_hz: float
 
 
 @dataclass(frozen=True)
@@ -55,6 +69,8 @@ class SessionAnalysis:
     overlap: Overlap | None = None
     regression: Regression | None = None
     why_order_is_wrong: Message | None = None  # Of the classes. The accuracy is then unknown.
+    marked_ranges: tuple[MarkedRange, ...] = ()
+    application: ApplicationAnalysis = field(default_factory=ApplicationAnalysis)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -79,11 +95,11 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
             f"{MAX_CLASSES:,}. Check that its labels are classes, and not the inputs' names."
         )
     energy = analyse_energy(session)
-    energies_j = row_energies_j(session)
+    application = analyse_application(session)
     inferences = replace(
         table_of_rows(session.inferences, setup, hidden_ends(session)),
-        energy_j=energies_j,
-        energy_uncertainty_j=row_uncertainties_j(session, energies_j),
+        energy_j=energy.row_energies_j,
+        energy_uncertainty_j=energy.row_uncertainties_j,
     )
     predictions = read_predictions(session, rows)
     levels = compare_with_host(session, rows)
@@ -93,6 +109,7 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
     overlap = analyse_masks(session, rows) if task_of(setup) is Task.SEGMENTATION else None
     figures = {
         **energy.figures,
+        **application.figures,
         **inferences.latency_figures,
         **memory_figures(setup.memory, setup.board, session.status is Status.COMPLETE),
         **(levels.figures if levels else {}),
@@ -111,7 +128,7 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         inferences,
         session.status,
         dict(session.tags),
-        (*session.notes, *_marker_notes(session)),
+        (*session.notes, *(marker_note(marker) for marker in session.markers if marker.text)),
         (
             *(
                 [Message("The accuracy is not given, since ", wrong_order, ".")]
@@ -120,6 +137,8 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
             ),
             *_warnings_of_the_record(session),
             *_warnings_of_the_figures(setup, figures),
+            *energy.warnings,
+            *application.warnings,
             *(levels.faults if levels else ()),
         ),
         energy,
@@ -134,6 +153,8 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         overlap,
         regression,
         wrong_order,
+        tuple(_marked_ranges(session)),
+        application,
     )
 
 
@@ -144,8 +165,21 @@ def analyse_results_file(path: Path, boxes: Mapping[str, Figure]) -> SessionAnal
     return SessionAnalysis(path.stem, path, setup, boxes, no_rows)
 
 
-def _marker_notes(session: Session) -> list[str]:
-    return [f"At {marker.time_s:.6g} s: {marker.text}" for marker in session.markers if marker.text]
+def marker_note(marker: Marker) -> str:
+    return f"At {marker.time_s:.6g} s: {marker.text}"
+
+
+def _marked_ranges(session: Session) -> Iterator[MarkedRange]:
+    pairs = [marker for marker in session.markers if marker.stop_s is not None]
+    for marker in pairs[:_MOST_MARKED_RANGES] if (waveform := session.waveform) else ():
+        assert waveform is not None
+        times_s = (marker.time_s, marker.stop_s or 0)
+        start, stop = (min(round(s * waveform.rate_hz), waveform.sample_count) for s in times_s)
+        if stop > start:
+            envelope = waveform.envelope(Channel.CURRENT, start, stop, _OVERVIEW_COLUMNS)
+            yield MarkedRange(
+                marker, range_summary(waveform, start, stop), envelope, waveform.rate_hz
+            )
 
 
 def _warnings_of_the_record(session: Session) -> Iterator[str]:
@@ -159,6 +193,13 @@ def _warnings_of_the_record(session: Session) -> Iterator[str]:
         yield "The dataset is synthetic, so its accuracy says nothing of real inputs."
     if session.setup.model and session.setup.model.other_outputs and outputs is not None:
         yield f"Only the first of {len(session.setup.model.outputs)} outputs is scored."
+    if dataset and dataset.class_order_assumed:
+        order = join_words(dataset.classes)
+        yield Message(
+            f"Nothing states the order of the model's outputs, so they are taken as {order}. ",
+            Setting("classes"),
+            " gives another order.",
+        )
     if dataset and (dataset.clipped_fraction or 0) > _MOST_CLIPPED:
         yield (
             f"{format_percent(dataset.clipped_fraction or 0)} of the input values lie beyond the "

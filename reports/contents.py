@@ -1,13 +1,17 @@
 """The sections of a whole report, in order."""
 
+from dataclasses import replace
+
 from analysis.results import Evaluation
-from reports.document import Section
+from reports.document import Block, Paragraph, Points, Section, section
 from reports.sections.appendix import appendix_section
+from reports.sections.application import application_section
 from reports.sections.comparison import comparison_section
 from reports.sections.cost import cost_section
 from reports.sections.drift import drift_section
 from reports.sections.energy import energy_section, layers_section
 from reports.sections.latency import latency_section
+from reports.sections.marked_ranges import marked_ranges_section
 from reports.sections.memory import memory_section
 from reports.sections.quality import quality_section
 from reports.sections.summary import summary_section
@@ -17,8 +21,10 @@ _BUILDERS = (
     quality_section,
     cost_section,
     latency_section,
+    application_section,
     energy_section,
     layers_section,
+    marked_ranges_section,
     memory_section,
     comparison_section,
     drift_section,
@@ -27,5 +33,23 @@ _BUILDERS = (
 
 
 def report_sections(evaluation: Evaluation) -> list[Section]:
-    """Those that have data."""
-    return [section for build in _BUILDERS if (section := build(evaluation)).blocks]
+    """Return the sections that have data. A remark that an earlier one made is not repeated."""
+    said: set[str] = set()
+    sections = []
+    for build in _BUILDERS:
+        whole = build(evaluation)
+        sections.append(section(whole.title, [_without(said, block) for block in whole.blocks]))
+        said.update(text for block in whole.blocks for text in _remarks(block))
+    return [each for each in sections if each.blocks]
+
+
+def _without(said: set[str], block: Block) -> Block | None:
+    if isinstance(block, Points):
+        return replace(block, items=tuple(item for item in block.items if item[1] not in said))
+    return None if isinstance(block, Paragraph) and block.text in said else block
+
+
+def _remarks(block: Block) -> list[str]:
+    if isinstance(block, Points):
+        return [text for _, text in block.items]
+    return [block.text] if isinstance(block, Paragraph) else []

@@ -63,7 +63,7 @@ class Banner:
 
 @dataclass(frozen=True)
 class Plot:
-    panels: Callable[[], Sequence[PlotData] | str]  # Worked out only where plots are shown.
+    panels: Callable[[], Sequence[PlotData]]  # Worked out only where plots are shown.
     caption: str = ""
     height_in: float = 1.8  # Of each row of panels, on paper.
 

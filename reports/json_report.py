@@ -15,6 +15,11 @@ from numpy.typing import NDArray
 from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
 
+_LAYER_KEYS = (
+    *("name", "operators", "start_s", "duration_s", "cycles", "macs", "cycles_per_mac"),
+    *("energy", "share"),
+)
+
 
 def to_json(evaluation: Evaluation) -> str:
     report: dict[str, Any] = {
@@ -84,9 +89,14 @@ def _session(session: SessionEvaluation) -> dict[str, Any]:
         ),
         "levels": analysis.levels,
         "overlap": analysis.overlap,
+        "field": _pick(session.field, "source", "mean_current", "inference_share"),
         "priced_errors": cost.errors if cost else None,
         "tuning": _pick(tuning, "default_cost", "real_gain", "text"),
-        "energy": _pick(analysis.energy, "method", "layers"),
+        "energy": {
+            "method": analysis.energy.method,
+            "layers": [_pick(layer, *_LAYER_KEYS) for layer in analysis.energy.layers],
+            "layer_times": analysis.energy.layer_times,
+        },
         "budget": _pick(budget, "terms", "largest", "expanded"),
         "setup": analysis.setup,
     }

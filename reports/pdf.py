@@ -4,6 +4,7 @@ import json
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict
 from datetime import date
 from importlib.metadata import version
@@ -11,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from analysis.formatting import join_words
+from analysis.requirements import TitleBlock
 from analysis.results import Evaluation
 from core.errors import InputError
 from core.files import PDF, OutputFile
@@ -21,6 +23,10 @@ from reports.sections.summary import simulation_notice
 
 _TEMPLATE = Path(__file__).with_name("report.typ")
 _LONGEST_SUBJECT = 60
+# Emoji and their modifiers. Few computers have a font that a PDF/A file can take them from.
+_PICTURES = re.compile(
+    "[\u20e3\u2300-\u23ff\u2600-\u27bf\u2b00-\u2bff\ufe0e\ufe0f\U0001f000-\U0001faff]"
+)
 
 
 def write_pdf(
@@ -32,8 +38,6 @@ def write_pdf(
     keep: Iterable[Path | None] = (),
 ) -> None:
     """`keep` are further files that it must never replace, besides the sessions."""
-    import typst
-
     sessions = (session.analysis.path for session in evaluation.sessions)
     out = OutputFile(Path(path), PDF, overwrite, (*sessions, *keep))
     out.check()
@@ -42,21 +46,39 @@ def write_pdf(
     for done, section in enumerate(sections):
         on_progress(Progress("Writing the PDF", done, len(sections) + 1))
         laid_out.append({"title": section.title, "blocks": [_block(one) for one in section.blocks]})
+    title_block = evaluation.requirements.report or TitleBlock()
     report = {
+        **title_block.model_dump(),
+        "date": str(date.today()),
         "subject": _subject(evaluation),
-        "made": f"Microjoule {version('microjoule')}, {date.today()}",
+        "made": f"Microjoule {version('microjoule')}",
         "notice": simulation_notice(evaluation),
         "sections": laid_out,
     }
     on_progress(Progress("Writing the PDF", len(sections), len(sections) + 1))
-    try:
+    out.write(_typeset(json.dumps(_printable(report), ensure_ascii=False)))
+
+
+def _typeset(report: str) -> bytes:
+    import typst
+
+    def compiled(text: str) -> bytes:
         # PDF/A makes a character that no font has an error, and not an empty box.
-        pdf = typst.compile(
-            _TEMPLATE, sys_inputs={"report": json.dumps(_printable(report))}, pdf_standards=["a-2b"]
-        )
+        pdf: bytes = typst.compile(_TEMPLATE, sys_inputs={"report": text}, pdf_standards=["a-2b"])
+        return pdf
+
+    with suppress(typst.TypstError):
+        return compiled(report)
+    try:
+        return compiled(_PICTURES.sub(_in_words, report))
     except typst.TypstError as error:
         raise _missing_font(error) from error
-    out.write(pdf)
+
+
+def _in_words(found: re.Match[str]) -> str:
+    """An emoji as its name. The marks that only change its look are dropped."""
+    name = unicodedata.name(found[0], "symbol").lower()
+    return f"[{name}]" if unicodedata.category(found[0]) in ("So", "Cn") else ""
 
 
 def _subject(evaluation: Evaluation) -> str:
@@ -73,8 +95,7 @@ def _block(block: Block) -> dict[str, Any]:
     if isinstance(block, Plot):
         from reports.plots.svg import draw_svg
 
-        panels = block.panels()
-        svg = panels if isinstance(panels, str) else draw_svg(panels, block.height_in)
+        svg = draw_svg(block.panels(), block.height_in)
         return {"kind": "Plot", "svg": svg, "caption": block.caption}
     fields = {"kind": type(block).__name__, **asdict(block)}
     if isinstance(block, Table):

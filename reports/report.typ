@@ -10,7 +10,8 @@
   good: rgb("#00694f"), doubtful: rgb("#9a5b00"), bad: rgb("#b3261e"),
 )
 
-#set document(title: "Model evaluation: " + report.subject)
+#let title = if report.title == "" { "Model evaluation" } else { report.title }
+#set document(title: title + ": " + report.subject, author: report.author)
 #set text(font: "Libertinus Serif", size: 10pt, fill: ink, lang: "en", top-edge: 0.66em)
 #set par(leading: 0.5em, spacing: 0.85em)
 #set page(
@@ -22,7 +23,8 @@
       align(center, text(size: 9pt, fill: white, weight: "bold", report.notice)))
   },
   footer: context text(size: 8pt, fill: muted)[
-    #report.made #h(1fr) #counter(page).display("1 / 1", both: true)
+    #(title, if report.revision != "" { "revision " + report.revision } else { "" }, report.date, report.made).filter(it => it != "").join(" · ")
+    #h(1fr) #counter(page).display("1 / 1", both: true)
   ],
 )
 #show heading.where(level: 1): it => block(
@@ -32,9 +34,11 @@
 #show heading.where(level: 2): it => block(
   above: 13pt, below: 6pt, sticky: true, text(size: 10.5pt, weight: "bold", it.body),
 )
-// A hash or a long file name may break anywhere, rather than run over its neighbour.
-#let break-anywhere(it) = it.text.clusters().map(box).join()
-#show regex("[!-~]{30,}"): break-anywhere
+// A word that is wider than its place may break anywhere, with a hyphen.
+#let to-fit(body, width) = body.split(" ").map(word => {
+  let is-long = word.len() > 12 and measure(word).width > width
+  if is-long { word.clusters().join("\u{ad}") } else { word }
+}).join(" ")
 #show regex("[+−]?\d[\d,.]* (± [\d,.]+|%)"): box
 
 #let toned(body, tone) = text(
@@ -76,7 +80,19 @@
     let spare = (line-width - widths.sum()) / calc.max(widths.len(), 3)
     if spare >= 0pt { return (widths.map(width => width + spare), is-split, room, spare) }
   }
-  (data.header.len(), true, under, 0pt)
+  // Too wide even so: numbers keep their room, and text wraps in the rest.
+  let words(title) = title.split(regex("[ \n]")).map(word => head(word, false))
+  let least = data.header.enumerate().map(((x, title)) => 2.1 * gap + calc.max(
+    widest(words(title)), margins.at(x), if data.holds_text.at(x) { 0pt } else { values.at(x) },
+  ))
+  let wanted = least.enumerate().map(((x, width)) => calc.max(values.at(x) + 2.1 * gap - width, 0pt))
+  let spare = line-width - least.sum()
+  let widths = least.zip(wanted).map(((width, more)) => if spare < 0pt {
+    width * (line-width / least.sum())
+  } else if wanted.sum() > spare { width + spare * (more / wanted.sum()) } else {
+    width + more + (spare - wanted.sum()) / least.len()
+  })
+  (widths, true, under, 0pt)
 }
 
 #let table-of(data) = {
@@ -85,18 +101,18 @@
   context {
     let has-header = data.header.any(title => title != "")
     let (columns, is-split, room, spare) = if has-header { fit(data) } else {
-      ((42mm, 1fr), false, (0pt, 0pt), 0pt)
+      ((44mm, line-width - 44mm), false, (0pt, 0pt), 0pt)
     }
     let cell((x, it)) = table.cell(
       fill: if it.shade > 0 { accent.lighten(97% - 36% * calc.sqrt(calc.min(it.shade, 1))) },
-      toned(it.text, it.tone) + if room.at(x) > 0pt {
+      toned(to-fit(it.text, columns.at(x) - 2 * gap), it.tone) + if room.at(x) > 0pt {
         box(width: room.at(x), align(left, h(0.7 * gap) + small(it.margin)))
       } else if it.margin != "" {
         linebreak() + small(it.margin)
       },
     )
     let is-text = data.holds_text
-    let body = table(
+    table(
       columns: columns,
       align: (x, y) => if has-header and y == 0 {
         bottom + if is-text.at(x) { left } else if room.at(x) > 0pt { center } else { right }
@@ -115,9 +131,6 @@
       ..if has-header { (table.header(..data.header.map(title => head(title, is-split))),) },
       ..data.rows.map(row => row.enumerate().map(cell)).flatten(),
     )
-    if type(columns) == array { return body }
-    show regex("[\p{L}\p{N}_./-]{12,}"): break-anywhere
-    body
   }
 }
 
@@ -128,13 +141,13 @@
     text(size: 10.5pt, it.text)
   })
 } else if it.kind == "Paragraph" {
-  block(sticky: true, text(fill: colours.at(it.tone), it.text))
+  block(sticky: true, text(fill: colours.at(it.tone), context to-fit(it.text, line-width)))
 } else if it.kind == "Points" {
   titled(it.title)
   set text(size: 9.5pt)
   list(marker: text(fill: muted)[•], spacing: 0.6em, ..it.items.map(((name, body)) => {
     if name != "" { strong(name + ": ") }
-    body
+    context to-fit(body, line-width - 12pt)
   }))
 } else if it.kind == "Table" {
   block(above: 13pt, below: 11pt, breakable: it.rows.len() > 30, sticky: before-plot, {
@@ -149,11 +162,32 @@
   })
 }
 
-#block(below: 12pt, {
-  text(size: 22pt, weight: "semibold", fill: accent)[Model evaluation]
-  h(10pt)
-  text(size: 11pt, fill: muted, report.subject)
-})
+#place(bottom, float: true, clearance: 10pt, grid(
+  columns: (1fr,) * 3, column-gutter: 8mm, inset: (top: 3pt), stroke: (top: 0.5pt + ink),
+  grid.cell(colspan: 3, stroke: none, v(16pt)),
+  ..("Measured by", "Checked by", "Approved by").map(role => text(
+    size: 7.5pt, fill: muted, role + ": name, signature and date",
+  )),
+))
+#block(below: 10pt, grid(
+  columns: (1fr, auto), column-gutter: 8mm, align: (left + bottom, left + bottom),
+  stack(
+    spacing: 7pt,
+    text(size: 20pt, weight: "semibold", fill: accent, title),
+    text(size: 10pt, fill: muted, report.subject),
+  ),
+  {
+    let facts = (
+      ("Project", report.project), ("Author", report.author), ("Revision", report.revision),
+      ("Date", report.date),
+    ).filter(it => it.last() != "")
+    set text(size: 9pt)
+    context grid(
+      columns: (auto, calc.min(widest(facts.map(it => it.last())), 55mm)), gutter: 4pt,
+      ..facts.map(((name, value)) => (text(fill: muted, name), value)).flatten(),
+    )
+  },
+))
 #for (number, section) in report.sections.enumerate() {
   if number > 0 {
     // The summary has page one to itself. If it runs over, the rest follows on.

@@ -41,9 +41,7 @@ def plain_column(title: str, texts: Iterable[object]) -> NumberColumn:
 
 def session_column(sessions: Sessions, name: str) -> NumberColumn:
     """A figure of each session, in the colour of any limit that it misses."""
-    header, cells = figure_column(
-        FIGURES[name].title, [one.figures[name] for one in sessions], name
-    )
+    header, cells = figure_column(FIGURES[name].title, [one.figure(name) for one in sessions], name)
     missed = [
         [c.verdict for c in one.checks if c.limit.figure == name and c.verdict is not Verdict.PASS]
         for one in sessions
@@ -62,7 +60,7 @@ def from_columns(
 
 
 def known_figures(sessions: Sessions, names: Iterable[str]) -> list[str]:
-    return [name for name in names if any(one.figures[name].value is not None for one in sessions)]
+    return [name for name in names if any(one.figure(name).value is not None for one in sessions)]
 
 
 def figure_table(sessions: Sessions, names: Iterable[str], title: str = "") -> Table:
@@ -71,7 +69,7 @@ def figure_table(sessions: Sessions, names: Iterable[str], title: str = "") -> T
     if not names:
         return Table(title, (), ())
     if len(sessions) == 1:
-        return _figures_of_one(title, {name: sessions[0].figures[name] for name in names})
+        return _figures_of_one(title, sessions[0], names)
     columns = [plain_column("Session", (one.name for one in sessions))]
     columns += [session_column(sessions, name) for name in names]
     return from_columns(title, columns, figure_notes(sessions, names))
@@ -88,21 +86,18 @@ def figure_tables(sessions: Sessions, names: Iterable[str], title: str = "") -> 
 def figure_cell(figure: Figure, name: str) -> Cell:
     """For a table with a row for each figure, where the unit goes beside the value."""
     unit, (shown,) = format_column([figure], name)
-    margin = f"{shown.margin} {unit}".strip() if shown.margin[-1:].isdigit() else shown.margin
-    return Cell(f"{shown.number} {unit}".strip(), margin=margin)
+    return Cell(f"{shown.number} {unit}".strip(), margin=shown.margin)
 
 
-def _figures_of_one(title: str, figures: Mapping[str, Figure]) -> Table:
+def _figures_of_one(title: str, session: SessionEvaluation, names: Sequence[str]) -> Table:
+    figures = {name: session.figures[name] for name in names}
     columns = [
         plain_column("Figure", (FIGURES[name].title for name in figures)),
         ("Value", [figure_cell(figure, name) for name, figure in figures.items()]),
     ]
     if any(figure.n for figure in figures.values()):
         columns.append(plain_column("Count", (figure.n or "" for figure in figures.values())))
-    notes = [Cell(figure.note or "", Tone.MUTED) for figure in figures.values()]
-    if not any(note.text for note in notes):
-        return from_columns(title, columns)
-    return replace(from_columns(title, [*columns, ("Note", notes)]), last_text_columns=1)
+    return from_columns(title, columns, figure_notes([session], names))
 
 
 def stacked(tables: Mapping[str, Table], sessions: Sessions) -> list[Table]:
@@ -179,7 +174,7 @@ def titled(title: str, session: SessionEvaluation, sessions: Sessions) -> str:
 
 
 def session_plots(
-    panels: Callable[[Sessions], Sequence[PlotData] | str],
+    panels: Callable[[Sessions], Sequence[PlotData]],
     sessions: Sessions,
     caption: str = "",
     height_in: float = 1.8,

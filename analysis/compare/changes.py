@@ -18,13 +18,7 @@ _MUST_MATCH = ("origin", "measured rail")
 def find_baseline(sessions: Sequence[SessionEvaluation], name: str | None) -> SessionEvaluation:
     """The session of this name or path. By default the float model among variants, or the first."""
     if name is None:
-        tags = sessions[0].analysis.tags
-        floats = (
-            one
-            for one in sessions
-            if one.analysis.tags.get("precision") == "float32"
-            and one.analysis.tags.get("variant_of", "") == tags.get("variant_of")
-        )
+        floats = (one for one in sessions if _is_float_twin(one.analysis, sessions[0].analysis))
         return next(floats, sessions[0])
     for found in (
         [one for one in sessions if one.name == name],
@@ -37,10 +31,18 @@ def find_baseline(sessions: Sequence[SessionEvaluation], name: str | None) -> Se
     raise InputError(f'The baseline "{name}" is not among the sessions. {hint}')
 
 
+def _is_float_twin(session: SessionAnalysis, variant: SessionAnalysis) -> bool:
+    is_float = session.tags.get("precision") == "float32" != variant.tags.get("precision")
+    return is_float and session.tags.get("variant_of", "") == variant.tags.get("variant_of")
+
+
 def last_comparable(
     session: SessionAnalysis, earlier: Sequence[SessionAnalysis]
 ) -> SessionAnalysis | None:
-    """The last complete run of the same task, if possible under the same conditions."""
+    """The last complete run of the same task, if possible under the same conditions.
+
+    For a quantised variant it is the run of the float model.
+    """
     own = describe_conditions(session.setup)
     candidates = [
         one
@@ -51,6 +53,8 @@ def last_comparable(
         and (one.setup.model is None) == (session.setup.model is None)
         and all(describe_conditions(one.setup)[aspect] == own[aspect] for aspect in _MUST_MATCH)
     ]
+    if twins := [one for one in candidates if _is_float_twin(one, session)]:
+        return twins[0]
     alike = (one for one in candidates if describe_conditions(one.setup) == own)
     return next(alike, candidates[0] if candidates else None)
 
@@ -64,7 +68,7 @@ def changes_from(session: SessionEvaluation, baseline: SessionEvaluation) -> Sen
         kind, apart = FIGURES[name], difference(session, baseline, name)
         if apart.value is None:
             continue
-        before, is_chance = baseline.figures[name].value, within_uncertainty(apart)
+        before, is_chance = baseline.figure(name).value, within_uncertainty(apart)
         size = abs(before) if before and kind.measure != SETTING else None
         is_judged = bool(apart.value) and not is_chance and kind.better is not Better.NEITHER
         changes.append(

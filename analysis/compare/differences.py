@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.catalogue import FIGURES, Group
-from analysis.energy.comparison import energy_difference
+from analysis.energy.comparison import metered_difference
 from analysis.resources.latency import latency_difference
 from analysis.resources.memory import why_memory_differs
 from analysis.results import SessionEvaluation
@@ -16,12 +16,6 @@ from metrics.outcomes import Population, Tally, mean_outcome
 from metrics.propagation import bounds, derive, exact
 from metrics.regression import paired_fit_margin
 
-# Figures that move in step with the meter's and the supply's errors.
-_METERED = (
-    *("energy.above_idle", "energy.per_decision", "efficiency.tops_per_watt"),
-    *("power.mean", "power.peak", "power.idle", "battery.life", "cost.running"),
-    "energy.mean_per_inference",
-)
 _PAIRED = (
     *("accuracy.top1", "accuracy.dataset_top1", "accuracy.balanced", "accuracy.recall"),
     *("accuracy.false_alarm_rate", "cost.per_decision"),
@@ -63,15 +57,12 @@ def answer_alike(first: SessionEvaluation, second: SessionEvaluation) -> bool:
 
 def difference(first: SessionEvaluation, second: SessionEvaluation, name: str) -> Figure:
     """The first's figure less the second's, with the errors that they share cancelled."""
-    own, other = (one.figures.get(name) or FIGURES[name].absent() for one in (first, second))
+    own, other = first.figure(name), second.figure(name)
     apart, group = derive(operator.sub, own.unit, own, other), FIGURES[name].group
     if apart.value is None:
         return apart
-    if name == "energy.per_inference":
-        return energy_difference(first.analysis.energy, second.analysis.energy)
-    if name in _METERED:
-        margin = _metered_margin(first, second, name)
-        return apart if margin is None else replace(apart, uncertainty=margin, interval=None)
+    if metered := metered_difference(first, second, name):
+        return metered
     if name.startswith("latency."):
         return latency_difference((own, first.analysis.setup), (other, second.analysis.setup))
     if group is Group.MEMORY and (
@@ -99,41 +90,20 @@ def _quality_difference(
 def _cost_difference(
     first: SessionEvaluation, second: SessionEvaluation, name: str, apart: Figure
 ) -> Figure:
-    if (first.cost is None and second.cost is None) or answer_alike(first, second):
-        errors = exact(0.0, apart.unit)
+    if answer_alike(first, second) or (first.cost is None and second.cost is None):
+        each = exact(0.0, apart.unit)
     elif paired := paired_outcomes(first, second, "cost.per_decision"):
-        errors = mean_outcome(*paired, apart.unit)
+        each = mean_outcome(*paired, apart.unit)
     else:
         return apart
-    running = difference(first, second, "cost.running")
-    if running.value is not None:
-        errors = derive(operator.add, apart.unit, errors, running)
-    decisions = (first.figures[name].value or 0) / (
-        first.figures["cost.per_decision"].value or math.inf
+    if (running := difference(first, second, "cost.running")).value is not None:
+        each = derive(operator.add, apart.unit, each, running)
+    whole, one = (
+        sum(abs(session.figures[figure].value or 0) for session in (first, second))
+        for figure in (name, "cost.per_decision")
     )
-    decisions = decisions or (second.figures[name].value or 0) / (
-        second.figures["cost.per_decision"].value or math.inf
-    )
-    return replace(
-        derive(lambda each: each * (decisions or 1), apart.unit, errors), value=apart.value
-    )
-
-
-def _metered_margin(first: SessionEvaluation, second: SessionEvaluation, name: str) -> float | None:
-    """The errors that cancel between the two energies cancel in the same proportion here."""
-    energies = energy_difference(first.analysis.energy, second.analysis.energy)
-    if energies.uncertainty is None:
-        return None
-    variance, cancelled, proportion = 0.0, -(energies.uncertainty**2), 1.0
-    for session in (first, second):
-        energy, figure = session.figures["energy.per_inference"], session.figures[name]
-        if not (energy.value and energy.uncertainty and figure.value and figure.uncertainty):
-            return None
-        variance += figure.uncertainty**2
-        cancelled += energy.uncertainty**2
-        # A stated sleep current adds to a figure, but not to the meter's part in it.
-        proportion *= min(abs(figure.value / energy.value), figure.uncertainty / energy.uncertainty)
-    return math.sqrt(max(variance - max(cancelled, 0) * proportion, 0))
+    decisions = whole / one if one else 1.0
+    return replace(derive(lambda cost: cost * decisions, apart.unit, each), value=apart.value)
 
 
 def paired_outcomes(

@@ -104,7 +104,7 @@ def _balances_differ(sessions: Sequence[SessionEvaluation]) -> bool:
 
 def badness(session: SessionEvaluation, name: str) -> float | None:
     """The figure's value, with its sign such that less is better."""
-    value = session.figures[name].value if name in session.figures else None
+    value = session.figure(name).value
     if value is None:
         return None
     # Rounded, so that the same errors summed in another order still tie.

@@ -73,7 +73,7 @@ def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
             headline += f" (but {hopeful.name} may be better)"
         elif doubts:
             headline += f" (too close to call against {join_words(doubts, _MOST_NAMED)})"
-        decision = _decision(choice, sessions)
+        decision = _decision(choice, sessions, is_sure=not (doubts or hopeful))
         remarks = [
             _if_settled(hopeful),
             *(_doubt(choice.best, rivals[0], objectives) if rivals else ()),
@@ -184,10 +184,11 @@ def _why_none(sessions: Sessions, candidates: Sessions) -> str:
     return " ".join(parts)
 
 
-def _decision(choice: Choice, sessions: Sessions) -> str:
+def _decision(choice: Choice, sessions: Sessions, is_sure: bool) -> str:
     """What to do and why, in two sentences."""
     best, tuned = choice.best, _tuned_threshold(choice.best)
-    action = f"Ship {best.name}" + (f" at {tuned}, its cheapest threshold." if tuned else ".")
+    action = f"Ship {best.name}" if is_sure else f"The choice so far is {best.name}"
+    action += f" at {tuned}, its cheapest threshold." if tuned else "."
     if len(choice.ranked) == 1:
         is_alone = best.checks and sum(one.verdict is Verdict.PASS for one in sessions) == 1
         return (

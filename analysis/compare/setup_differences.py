@@ -63,8 +63,11 @@ def _describe_datasets(sessions: Sequence[SessionEvaluation]) -> Iterator[str | 
         elif same := [words for words, other in seen.items() if ran_same_inputs(session, other)]:
             yield same[0]
         else:
-            words = f"{dataset.name}, {len(predictions):,} inputs"
-            words += f" (as in {session.name})" if words in seen else ""
+            count = f"{len(predictions):,} inputs"
+            others = [one.analysis.setup.dataset for one in sessions if one is not session]
+            words = f"{count} of {dataset.name}"
+            if any(other and other.name == dataset.name for other in others):
+                words = f"the {count} of {session.name}"
             seen[words] = session
             yield words
 

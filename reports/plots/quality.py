@@ -1,4 +1,4 @@
-"""ROC and precision-recall curves, a large confusion matrix, and cost against threshold."""
+"""ROC curves, a large confusion matrix, predicted against true, and cost against threshold."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -7,7 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.results import SessionEvaluation
-from reports.plots.data import Ink, PlotAxis, PlotData, PlotRule, PlotSeries, Stroke, boxes, floats
+from reports.plots.data import (
+    Ink,
+    PlotAxis,
+    PlotData,
+    PlotRule,
+    PlotSeries,
+    PointShape,
+    Stroke,
+    boxes,
+    floats,
+)
 
 _MOST_POINTS = 400
 _SHADES = 8
@@ -51,6 +61,27 @@ def confusion_plot(classes: Sequence[str], matrix: NDArray[np.int64]) -> PlotDat
         PlotAxis("", span=(end, -0.5), names=tuple(names)),
         tuple(cells),
     )
+
+
+def regression_plots(sessions: Sequence[SessionEvaluation]) -> list[PlotData]:
+    """Predicted against true, on one scale for both axes and all sessions."""
+    fits = {one.name: one.analysis.regression for one in sessions if one.analysis.regression}
+    values = [side for fit in fits.values() for side in (fit.targets, fit.answers)]
+    ends = floats([min(side.min() for side in values), max(side.max() for side in values)])
+    room = 0.04 * float(np.ptp(ends)) or 1.0
+    span, plots = (ends[0] - room, ends[1] + room), []
+    for name, fit in fits.items():
+        true, said = fit.targets.ravel(), fit.answers.ravel()
+        # An even sample, and the worst answers, which a sample would lose.
+        even = np.linspace(0, len(true) - 1, _MOST_POINTS).astype(int)
+        shown = np.union1d(even, np.argsort(np.abs(said - true))[-_MOST_POINTS // 10 :])
+        dots = PlotSeries(
+            Stroke.DOTS, true[shown], said[shown], shape=PointShape.SPECK, opacity=0.7
+        )
+        line = PlotSeries(Stroke.DASHES, ends, ends, Ink.MUTED)
+        x, y = PlotAxis("True", span=span), PlotAxis("Predicted", span=span)
+        plots.append(PlotData(x, y, (line, dots), title=name * (len(fits) > 1)))
+    return plots
 
 
 def threshold_plot(session: SessionEvaluation) -> PlotData | None:

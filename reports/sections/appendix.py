@@ -1,15 +1,18 @@
 """The set-up, hashes and uncertainty that let someone repeat the run."""
 
+import shlex
 from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 from analysis.compare.setup_differences import describe_conditions
-from analysis.formatting import format_percent, format_value
+from analysis.formatting import format_percent, format_value, join_words
+from analysis.requirements import Requirements
 from analysis.results import Evaluation
-from analysis.session import SessionAnalysis
+from analysis.session import SessionAnalysis, marker_note
 from core.equipment import Identity, MeterFacts, RailFacts
 from core.workload import DatasetFacts, ModelFacts, TensorFacts
-from reports.document import Block, Cell, Section, Table, Tone, section
+from reports.document import Block, Cell, Points, Section, Table, Tone, section
 from reports.sections.energy import budget_table
 from reports.tables import by_session
 
@@ -23,7 +26,10 @@ def appendix_section(evaluation: Evaluation) -> Section:
 
 def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     sessions = evaluation.sessions
-    yield by_session("Notes", sessions, lambda one: one.analysis.notes)
+    yield by_session("Notes", sessions, lambda one: _notes(one.analysis))
+    yield Points(
+        "Commands that repeat the work", tuple(("", line) for line in _commands(evaluation))
+    )
     yield budget_table(sessions)
     settings = list(_flatten(evaluation.requirements.to_table()))
     if len(settings) > _MOST_SETTINGS:
@@ -37,13 +43,40 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
         yield _facts_table(f"Set-up: {session.name}", own)
 
 
+def _notes(analysis: SessionAnalysis) -> list[str]:
+    """Those of marked ranges stand beside their pictures."""
+    shown = {marker_note(marked.marker) for marked in analysis.marked_ranges}
+    return [note for note in analysis.notes if note not in shown]
+
+
+def _commands(evaluation: Evaluation) -> list[str]:
+    """The settings of the files that they name are in the tables that follow."""
+    analyses = [one.analysis for one in evaluation.sessions]
+    report = ["report", *(_near(one.path) for one in analyses)]
+    if evaluation.requirements != Requirements():
+        report += ["--requirements", "requirements.toml"]
+    paths = {one.analysis.path for one in evaluation.baselines.values()}
+    if paths and evaluation.comparison.changes_were_asked_for:
+        report += ["--baseline", _near(paths.pop() if len(paths) == 1 else paths.pop().parent)]
+    commands = [*(one.setup.command for one in analyses), [*report, "--pdf", "report.pdf"]]
+    return list(dict.fromkeys(shlex.join(["microjoule", *each]) for each in commands if each))
+
+
+def _near(path: Path) -> str:
+    """Without the folders above the working one, which name the user and the computer."""
+    inside = path.resolve().is_relative_to(Path.cwd())
+    return path.resolve().relative_to(Path.cwd()).as_posix() if inside else path.name
+
+
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     # Prices come last, since there may be thousands.
     for key, value in sorted(table.items(), key=lambda item: item[0] == "cost"):
         if isinstance(value, Mapping):
             yield from _flatten(value, f"{prefix}{key}.")
-        elif value != "":
-            yield prefix + key, format_value(value) if isinstance(value, float) else value
+        elif isinstance(value, list):
+            yield prefix + key, ", ".join(map(str, value))
+        elif value not in ("", None):
+            yield prefix + key, format_value(value) if isinstance(value, float) else str(value)
 
 
 def _facts_table(title: str, facts: Mapping[str, str]) -> Table:
@@ -74,6 +107,7 @@ def _describe_setup(analysis: SessionAnalysis) -> dict[str, str]:
         "Host runtime": setup.host_runtime,
         "Memory from": setup.memory and setup.memory.source,
         **(_dataset_facts(setup.dataset) if setup.dataset else {}),
+        "Plan": "; ".join(f"{key} = {value}" for key, value in _flatten(setup.plan) if value),
         **setup.conditions,
         **{f"Tag {key}": value for key, value in analysis.tags.items()},
     }
@@ -114,8 +148,11 @@ def _model_facts(title: str, model: ModelFacts) -> _Facts:
     return {
         title: model.name,
         f"{title} SHA-256": model.sha256,
-        f"{title} input": model.input and _tensor(model.input),
-        f"{title} output": model.output and _tensor(model.output),
+        f"{title} input": "; ".join(map(_tensor, model.inputs)),
+        f"{title} output": "; ".join(map(_tensor, model.outputs)),
+        f"{title} made from": model.source_name,
+        f"{title} source SHA-256": model.source_sha256,
+        f"{title} quantised with": model.calibration,
     }
 
 
@@ -130,5 +167,7 @@ def _dataset_facts(dataset: DatasetFacts) -> _Facts:
     return {
         "Dataset": ", ".join(str(part) for part in parts if part),
         "Dataset SHA-256": dataset.sha256,
+        "Classes in output order": dataset.classes and join_words(dataset.classes, 40),
+        "Input preparation": dataset.preparation,
         "Input scaling": dataset.scaling,
     }

@@ -35,9 +35,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     if not known_figures(sessions, _FIGURES):
         return
     shares = [f"{name} {format_percent(share)}" for name, share in requirements.prevalence.items()]
-    field = (
-        f"the field's prevalence ({join_words(shares)})" if shares else "the dataset's prevalence"
-    )
+    field = f"the field's prevalence ({join_words(shares)})" if shares else "the tested prevalence"
     running = " Energy and batteries are priced in." if requirements.prices_energy else ""
     yield Paragraph(f"The cost of a decision is the one expected at {field}.{running}")
     yield from figure_tables(sessions, _FIGURES)
@@ -52,7 +50,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
 
 def _errors_table(cost: Cost, currency: str) -> Table:
     errors = cost.errors[:_LISTED]
-    cut = f" Only the dearest {_LISTED} are listed." if len(cost.errors) > _LISTED else ""
+    cut = f" Only the {_LISTED} most expensive are listed." if len(cost.errors) > _LISTED else ""
     amounts = {
         "Price": [error.price for error in errors],
         "Over the dataset": [error.total for error in errors],
@@ -61,7 +59,10 @@ def _errors_table(cost: Cost, currency: str) -> Table:
     return from_columns(
         "Priced errors",
         [
-            plain_column("What happened", (error.words for error in errors)),
+            plain_column(
+                "What happened",
+                (error.words + f" ({error.outcome})" * bool(error.outcome) for error in errors),
+            ),
             plain_column("Count", (error.count for error in errors)),
             *(
                 figure_column(name, [Figure(value, currency) for value in values], "cost.total")

@@ -11,7 +11,6 @@ from reports.tables import (
     figure_tables,
     known_figures,
     session_plots,
-    unknown_figures,
 )
 
 _LATENCIES = ("latency.cold", "latency.p50", "latency.p95", "latency.p99", "latency.max")
@@ -35,7 +34,6 @@ def _blocks(sessions: Sessions) -> Iterator[Block]:
         [one for one in sessions if spreads.get(one.name, 0) > NARROWEST_SPREAD],
         "Timed runs, counted on a logarithmic scale so that a single slow one shows.",
     )
-    yield unknown_figures("", sessions, (*_LATENCIES, "efficiency.cycles_per_mac"))
     steady = f"All timed runs lie within {NARROWEST_SPREAD * 100:.0f} % of one another."
     yield by_session(
         "", sessions, lambda one: [steady] * (spreads.get(one.name, 1) <= NARROWEST_SPREAD)

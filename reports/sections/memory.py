@@ -8,11 +8,14 @@ from analysis.resources.memory import memory_figures
 from analysis.results import Evaluation
 from core.workload import MemoryFacts, MemoryItem
 from reports.document import Block, Cell, Paragraph, Section, Table, Tone, section
+from reports.plots.memory import memory_plots
 from reports.tables import (
     Sessions,
     figure_tables,
     from_columns,
+    known_figures,
     plain_column,
+    session_plots,
 )
 
 _TOTALS = ("memory.flash", "memory.flash_share", "memory.ram", "memory.ram_share")
@@ -22,6 +25,7 @@ _APART = ("memory.harness_flash", "memory.harness_ram", "memory.unused_kernels")
 _KINDS = ("Regions", "Sections", "Largest symbols")
 _LISTED = 10
 _SESSIONS_IN_A_TABLE = 3
+_MOST_BROKEN_DOWN = 6
 
 
 def memory_section(evaluation: Evaluation) -> Section:
@@ -30,9 +34,13 @@ def memory_section(evaluation: Evaluation) -> Section:
 
 def _blocks(sessions: Sessions) -> Iterator[Block]:
     yield from figure_tables(sessions, _TOTALS)
+    if sized := [one for one in sessions if known_figures([one], _TOTAL_SIZES)]:
+        yield from session_plots(memory_plots, sized, "", 0.85 + 0.2 * min(len(sized), 12))
     yield from figure_tables(sessions, _PARTS, "Of which")
     yield from figure_tables(sessions, _APART, "Not counted, since a product would not carry them")
     found = [(one.name, one.analysis.setup.memory) for one in sessions if one.analysis.setup.memory]
+    if len(found) > _MOST_BROKEN_DOWN:  # The JSON report has them all.
+        return
     for start in range(0, len(found), _SESSIONS_IN_A_TABLE):
         part = found[start : start + _SESSIONS_IN_A_TABLE]
         yield _breakdown({f"{name}\nB": memory for name, memory in part})

@@ -6,10 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.catalogue import FIGURES
-from analysis.formatting import error_in_words
+from analysis.formatting import error_in_words, outcome_name
+from analysis.quality.decisions import ThresholdSource
 from analysis.results import ClassQuality, Evaluation, Quality, SessionEvaluation
 from reports.document import Block, Cell, Plot, Section, Table, Tone, section
-from reports.plots.quality import confusion_plot, curve_plots
+from reports.plots.quality import confusion_plot, curve_plots, regression_plots
 from reports.sections.levels import level_blocks
 from reports.tables import (
     NumberColumn,
@@ -25,20 +26,16 @@ from reports.tables import (
 )
 
 _OVERALL = (
-    *("accuracy.top1", "accuracy.majority", "accuracy.top5", "accuracy.balanced"),
-    *("accuracy.miou", "accuracy.map", "accuracy.map50"),
+    *("accuracy.top1", "accuracy.dataset_top1", "accuracy.majority", "accuracy.top5"),
+    *("accuracy.balanced", "accuracy.miou", "accuracy.map", "accuracy.map50"),
+    *("regression.mae", "regression.rmse", "regression.r2"),
 )
 _OF_A_CLASS = (
-    "accuracy.precision",
-    "accuracy.recall",
-    "accuracy.f1",
-    "accuracy.auc",
-    "accuracy.pr_auc",
+    *("accuracy.recall", "accuracy.false_alarm_rate", "accuracy.precision"),
+    *("accuracy.dataset_precision", "accuracy.f1", "accuracy.dataset_f1"),
+    *("accuracy.auc", "accuracy.pr_auc"),
 )
-_NOT_REWEIGHTED = (
-    "These figures are at the dataset's class balance. At the field's, accuracy and precision "
-    "will differ, and recall will not."
-)
+_BY_CLASS = "The figures of each class are at the dataset's balance of classes."
 _MOST_CLASSES_IN_ONE_TABLE = 3
 _MOST_CLASSES_IN_A_MATRIX = 16
 _MOST_HEADER_CHARACTERS = 60
@@ -52,10 +49,13 @@ def quality_section(evaluation: Evaluation) -> Section:
 
 def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     sessions = evaluation.sessions
-    caveat = _NOT_REWEIGHTED if evaluation.requirements.prevalence else None
-    yield by_session("", sessions, lambda one: [one.quality.advice, caveat] if one.quality else [])
+    yield by_session("", sessions, lambda one: [one.quality.advice] if one.quality else [])
     yield from figure_tables(sessions, _OVERALL)
     yield from figure_tables(sessions, _OF_A_CLASS)
+    if fitted := [one for one in sessions if one.figures["regression.mae"].value is not None]:
+        yield from session_plots(
+            regression_plots, fitted, "A perfect answer lies on the line.", 2.4
+        )
     if with_curves := [one for one in sessions if one.quality and one.quality.curves]:
         quality = with_curves[0].quality
         subject = quality.positive if quality and quality.positive else "each class, averaged,"
@@ -83,8 +83,13 @@ def _small_matrix(quality: Quality | None) -> Table | None:
         or len(quality.classes) > _MOST_CLASSES_IN_ONE_TABLE
     ):
         return None
-    counts = _matrix_columns(quality.classes, quality.confusion, "Said\n")
-    return from_columns("Confusion matrix", [*counts, *_score_columns(quality.per_class)])
+    counts = _matrix_columns(
+        quality.classes, quality.confusion, "Said\n", quality.decisions.positive
+    )
+    caption = _BY_CLASS * bool(quality.population.is_stated.any())
+    if quality.threshold_source is ThresholdSource.TUNED:
+        caption = f"{caption} Where a threshold is tuned, the counts are held out.".strip()
+    return from_columns("Confusion matrix", [*counts, *_score_columns(quality.per_class)], caption)
 
 
 def _classes(session: SessionEvaluation, quality: Quality, sessions: Sessions) -> Iterator[Block]:
@@ -102,7 +107,11 @@ def _classes(session: SessionEvaluation, quality: Quality, sessions: Sessions) -
     rows.append(quality.overall)
     names = plain_column("Class", (row.name for row in rows))
     counts = plain_column("Inputs", (row.count for row in rows))
-    yield from_columns(titled(title, session, sessions), [names, counts, *_score_columns(rows)])
+    yield from_columns(
+        titled(title, session, sessions),
+        [names, counts, *_score_columns(rows)],
+        _BY_CLASS * bool(quality.population.is_stated.any()),
+    )
 
 
 def _score_columns(rows: Sequence[ClassQuality]) -> list[NumberColumn]:
@@ -122,7 +131,7 @@ def _score_columns(rows: Sequence[ClassQuality]) -> list[NumberColumn]:
 
 
 def _matrix_columns(
-    classes: Sequence[str], matrix: NDArray[np.int64], prefix: str
+    classes: Sequence[str], matrix: NDArray[np.int64], prefix: str, positive: int | None = None
 ) -> list[NumberColumn]:
     names, headers = list(classes), [prefix + name for name in classes]
     if sum(map(len, classes)) > _MOST_HEADER_CHARACTERS:
@@ -130,26 +139,31 @@ def _matrix_columns(
         headers = [f"{prefix}{number}" for number in range(1, len(classes) + 1)]
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
     columns = [plain_column("Truth", names)]
-    for header, counts, shades in zip(headers, matrix.T.tolist(), shares.T.tolist(), strict=True):
+    for said, header in enumerate(headers):
         cells = [
-            Cell(f"{count:,}", Tone.PLAIN if count else Tone.MUTED, shade=shade)
-            for count, shade in zip(counts, shades, strict=True)
+            Cell(
+                f"{count:,}",
+                Tone.PLAIN if count else Tone.MUTED,
+                outcome_name(truth, said, positive),
+                float(shares[truth, said]),
+            )
+            for truth, count in enumerate(matrix[:, said].tolist())
         ]
         columns.append((header, cells))
     return columns
 
 
 def _commonest_errors(title: str, quality: Quality, matrix: NDArray[np.int64]) -> Table:
-    errors = matrix * (1 - np.eye(len(matrix), dtype=np.int64))
-    order = np.argsort(-errors, axis=None, kind="stable")[:_LISTED]
+    truths, answers = np.nonzero(matrix)
+    order = np.argsort(-matrix[truths, answers] * (truths != answers), kind="stable")[:_LISTED]
     rows = tuple(
         (
             Cell(error_in_words(quality.classes[truth], quality.classes[said])),
-            Cell(f"{errors[truth, said]:,}"),
+            Cell(f"{matrix[truth, said]:,}"),
             Cell(f"{matrix[truth].sum():,}"),
         )
-        for truth, said in zip(*np.unravel_index(order, matrix.shape), strict=True)
-        if errors[truth, said]
+        for truth, said in zip(truths[order], answers[order], strict=True)
+        if truth != said
     )
     return Table(title, ("Error", "Count", "Of the class's inputs"), rows)
 

@@ -1,14 +1,15 @@
 """Page one: the verdict, the recommendation, the comparison table and the Pareto plot."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from functools import partial
 
-from analysis.catalogue import FIGURES, FRACTION
-from analysis.compare.setup_differences import mixed_origins
-from analysis.formatting import format_change, join_words, title_in_sentence
+from analysis.catalogue import FIGURES, Group
+from analysis.compare.setup_differences import describe_conditions, mixed_origins
+from analysis.formatting import join_words, title_in_sentence
 from analysis.limits import format_limit
-from analysis.results import Change, Evaluation, SessionEvaluation, Verdict
+from analysis.quality.decisions import ThresholdSource
+from analysis.requirements import PRIORITIES
+from analysis.results import Evaluation, SessionEvaluation, Verdict
 from recordings.contents import Origin, Status
 from reports.document import (
     Banner,
@@ -23,29 +24,37 @@ from reports.document import (
     section,
 )
 from reports.plots.comparison import MOST_NAMED_POINTS, comparison_plot, point_labels
-from reports.plots.current import current_plots
+from reports.sections.application import model_share_sentence
+from reports.sections.changes import brief_change_cell
 from reports.tables import (
     TONES,
+    NumberColumn,
     Sessions,
     by_session,
     figure_cell,
     figure_notes,
     from_columns,
     known_figures,
+    plain_column,
     session_column,
     unknown_figures,
 )
 
-_QUALITY = ("accuracy.miou", "accuracy.map", "accuracy.top1", "accuracy.auc")
+_QUALITY = PRIORITIES["accuracy"][0]
 _COST = ("cost.per_decision", "cost.per_year")
 _RESOURCES = ("latency.p50", "energy.per_inference", "memory.flash", "memory.ram")
 _EXPECTED = ("latency.p50", "latency.p99", "latency.cold", *_RESOURCES[1:])
 _OF_ONE_SESSION = (
-    *("accuracy.miou", "accuracy.map", "accuracy.map50", "accuracy.top1", "accuracy.majority"),
-    *("accuracy.recall", "accuracy.precision", "accuracy.auc", "cost.total", *_COST),
-    *("latency.cold", "latency.p50", "latency.p95", "latency.p99", "energy.per_inference"),
-    *("power.mean", "power.peak", "battery.life", "memory.flash", "memory.ram", "memory.stack"),
+    *("accuracy.miou", "accuracy.map", "accuracy.map50", "accuracy.top1", "accuracy.dataset_top1"),
+    *("accuracy.majority", "accuracy.recall", "accuracy.false_alarm_rate", "accuracy.precision"),
+    *("accuracy.dataset_precision", "accuracy.auc", "regression.mae", "regression.rmse"),
+    "regression.r2",
+    *("cost.total", *_COST, "latency.cold", "latency.p50", "latency.p95", "latency.p99"),
+    *("energy.per_inference", "power.mean", "power.peak", *FIGURES.of_group(Group.APPLICATION)),
+    *("battery.life", "memory.flash", "memory.ram", "memory.stack"),
 )
+_OF_A_CAPTURE = ("application.mean_current", "application.sleep_current", "waveform.mean_current")
+_CONDITIONS = ("board", "clock", "voltage", "runtime")
 _WHOLE_RECORDING = ("waveform.duration", "waveform.mean_current", "waveform.energy")
 _EXTRAS = ("cost.total", "accuracy.recall", "accuracy.precision", "power.mean")
 _LEAST_COLUMNS, _MOST_COLUMNS = 6, 8
@@ -56,7 +65,10 @@ _MARGINS = "Margins are 95 % intervals."
 def summary_section(evaluation: Evaluation) -> Section:
     sessions = evaluation.sessions
     blocks = _of_one(sessions[0]) if len(sessions) == 1 else _of_several(evaluation)
-    expected = [*known_figures(sessions, _QUALITY)[:1], *_EXPECTED]
+    # A plain capture ran no model, so nobody expects a model's figures of it.
+    ran_a_model = any(len(one.analysis.inferences) or one.analysis.setup.model for one in sessions)
+    expected = [*known_figures(sessions, _QUALITY)[:1], *_EXPECTED] * ran_a_model
+    expected += ["battery.life"] * bool(evaluation.requirements.battery)
     # An unknown figure that has a limit is explained with the verdict.
     shown = [name for name in expected if name not in evaluation.requirements.limits]
     return section(
@@ -65,7 +77,9 @@ def summary_section(evaluation: Evaluation) -> Section:
             _banner(evaluation),
             *(Paragraph(alarm, Tone.BAD) for alarm in evaluation.alarms),
             *(Paragraph(warning, Tone.DOUBTFUL) for warning in evaluation.warnings),
+            _conditions(sessions),
             *blocks,
+            *_changes(evaluation),
             by_session("Bear in mind", sessions, lambda one: one.warnings),
             *_also_found(evaluation),
             unknown_figures("Not recorded", sessions, shown),
@@ -88,13 +102,32 @@ def _banner(evaluation: Evaluation) -> Banner:
     if evaluation.alarms:
         tone = Tone.BAD
     elif len(evaluation.sessions) == 1:
-        tone = TONES[first.verdict] if first.checks else Tone.PLAIN
+        tone = (
+            TONES[first.verdict]
+            if first.checks or first.verdict is not Verdict.PASS
+            else Tone.PLAIN
+        )
     elif all(one.verdict is Verdict.FAIL for one in evaluation.sessions):
         tone = Tone.BAD
     else:
         doubts = comparison.too_close_to_call or mixed_origins(evaluation.sessions)
-        tone = Tone.GOOD if comparison.recommended and not doubts else Tone.DOUBTFUL
+        is_good = comparison.recommended or (evaluation.passed and first.checks)
+        tone = Tone.GOOD if is_good and not doubts else Tone.DOUBTFUL
     return Banner(comparison.headline, comparison.explanation, tone)
+
+
+def _conditions(sessions: Sessions) -> Table:
+    """What the figures were taken on."""
+    facts = [describe_conditions(one.analysis.setup) for one in sessions]
+    for known, dataset in zip(facts, (one.analysis.setup.dataset for one in sessions), strict=True):
+        size = f" ({dataset.size:,} inputs)" if dataset and dataset.size else ""
+        known["dataset"] = dataset and dataset.name + size
+    values = {
+        aspect.capitalize(): join_words(dict.fromkeys(filter(None, (f[aspect] for f in facts))), 3)
+        for aspect in (*_CONDITIONS, "dataset")
+    }
+    shown = {title: Cell(text) for title, text in values.items() if text}
+    return Table("", tuple(shown), (tuple(shown.values()),) * bool(shown), len(shown))
 
 
 def _of_one(session: SessionEvaluation) -> Iterator[Block]:
@@ -104,8 +137,7 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
     rows = []
     for name in dict.fromkeys([*checks, *known]):
         figure, check = session.figures[name], checks.get(name)
-        about = f" ({figure.note})" if figure.note and name.startswith("accuracy.") else ""
-        row = [Cell(FIGURES[name].title + about), figure_cell(figure, name)]
+        row = [Cell(FIGURES[name].title), figure_cell(figure, name)]
         if check:
             row += [Cell(format_limit(check.limit, figure.unit)), _verdict_cell(check.verdict)]
         rows.append((*row, Cell(""), Cell(""))[: 4 if checks else 2])
@@ -113,10 +145,8 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
         f"{session.name} ({session.analysis.setup.origin}, {session.analysis.status})",
         ("Figure", "Value", "Limit", "Verdict")[: 4 if checks else 2],
         tuple(rows),
-        caption=_MARGINS + _lacking_margins([session]),
+        caption=_MARGINS + _lacking_margins([session]) + _quality_notes([session], known),
     )
-    if session.analysis.overview is not None:
-        yield Plot(partial(current_plots, [session]))
 
 
 def _lacking_margins(sessions: Sessions) -> str:
@@ -126,6 +156,12 @@ def _lacking_margins(sessions: Sessions) -> str:
     return ""
 
 
+def _quality_notes(sessions: Sessions, names: Iterable[str]) -> str:
+    """Which class and which prevalence the figures are of."""
+    notes = figure_notes(sessions, [name for name in names if name.startswith("accuracy.")])
+    return notes and f" {notes}"
+
+
 def _verdict_cell(verdict: Verdict) -> Cell:
     return Cell(verdict.value, TONES[verdict])
 
@@ -133,7 +169,7 @@ def _verdict_cell(verdict: Verdict) -> Cell:
 def _of_several(evaluation: Evaluation) -> Iterator[Block]:
     comparison = evaluation.comparison
     yield _comparison_table(evaluation)
-    if plot := comparison_plot(evaluation):
+    if comparison.pareto and (plot := comparison_plot(evaluation)):
         front = join_words(title_in_sentence(name) for name in comparison.objectives)
         caption = f"Filled points are on the Pareto front: no other is as good in all of {front}."
         height_in = min(0.9 + 0.25 * len(plot.y.names), 2.6) if plot.y.names else 2.3
@@ -143,8 +179,6 @@ def _of_several(evaluation: Evaluation) -> Iterator[Block]:
         evaluation.sessions,
         lambda one: [comparison.reasons_against.get(one.name)],
     )
-    if comparison.changes_were_asked_for and len(comparison.sensitivity) <= _MOST_CHANGES:
-        yield _changes(evaluation)
 
 
 def _compared_figures(evaluation: Evaluation) -> list[str]:
@@ -158,13 +192,15 @@ def _compared_figures(evaluation: Evaluation) -> list[str]:
         leading += known_figures(sessions, ["accuracy.recall"])
     if evaluation.sweeps:
         leading += known_figures(sessions, ["energy.per_decision"])
-    resources = known_figures(sessions, _RESOURCES)
+    resources = known_figures(sessions, (*_RESOURCES, "battery.life"))
+    if "energy.per_inference" not in resources:
+        resources += known_figures(sessions, _OF_A_CAPTURE)
     if any(name.startswith("latency.") for name in known_figures(sessions, limited)):
         resources = [name for name in resources if name != "latency.p50"]
     names = list(dict.fromkeys([*leading, *limited, *resources]))[:_MOST_COLUMNS]
     extras = [name for name in known_figures(sessions, _EXTRAS) if name not in names]
     names += extras[: max(_LEAST_COLUMNS - len(names), 0)]
-    return sorted(names, key=list(FIGURES).index)
+    return sorted(names, key=[*FIGURES, *names].index)
 
 
 def _comparison_table(evaluation: Evaluation) -> Table:
@@ -179,21 +215,32 @@ def _comparison_table(evaluation: Evaluation) -> Table:
         leading.insert(0, ("", [Cell(marks[one.name], Tone.MUTED) for one in sessions]))
     if limits:
         leading.append(("Verdict", [_verdict_cell(one.verdict) for one in sessions]))
-    columns = [session_column(sessions, name) for name in names]
+    columns = [*_thresholds(sessions), *(session_column(sessions, name) for name in names)]
     caption = _MARGINS
     if is_crowded:
         columns = [(head, [replace(cell, margin="") for cell in cells]) for head, cells in columns]
         caption = "Digits follow the 95 % intervals, which the later sections give."
     caption += _lacking_margins(sessions)
-    if notes := figure_notes(sessions, [name for name in names if name.startswith("accuracy.")]):
-        caption += f" {notes}"
-    if len(comparison.objectives) > 1:
+    caption += _quality_notes(sessions, names)
+    if len(comparison.objectives) > 1 and comparison.pareto and not is_crowded:
         caption += f" On the Pareto front: {join_words(marks[name] for name in comparison.pareto)}."
     table = from_columns("", [*leading, *columns], caption, len(leading))
     if not limits:
         return table
-    texts = [*[""] * is_crowded, "Limit", "", *(limits.get(name, "") for name in names)]
+    texts = [*[""] * is_crowded, "Limit", "", *[""] * (len(columns) - len(names))]
+    texts += [limits.get(name, "") for name in names]
     return replace(table, rows=(*table.rows, tuple(Cell(text, Tone.MUTED) for text in texts)))
+
+
+def _thresholds(sessions: Sessions) -> list[NumberColumn]:
+    """The one at which each is judged, unless all follow their own rule."""
+    found = [one.quality for one in sessions]
+    if all(not each or each.threshold_source is ThresholdSource.MODEL for each in found):
+        return []
+    texts = (
+        "" if not each or each.threshold is None else f"{each.threshold:z.6g}" for each in found
+    )
+    return [plain_column("Threshold", texts)]
 
 
 def _name_cell(session: SessionEvaluation, evaluation: Evaluation) -> Cell:
@@ -204,34 +251,52 @@ def _name_cell(session: SessionEvaluation, evaluation: Evaluation) -> Cell:
     return Cell(session.name, tone, f"({', '.join(marks)})" if marks else "")
 
 
-def _changes(evaluation: Evaluation) -> Points:
+def _changes(evaluation: Evaluation) -> Iterator[Points]:
     comparison, items = evaluation.comparison, []
+    if not comparison.changes_were_asked_for or len(comparison.sensitivity) > _MOST_CHANGES:
+        return
+    watched = {*comparison.objectives, "energy.per_inference"} - {"energy.mean_per_inference"}
     for sensitivity in comparison.sensitivity:
         changes = [
-            f"{title_in_sentence(change.figure)} {_size(change)}"
+            f"{title_in_sentence(change.figure)} {brief_change_cell(change)}"
             for change in sensitivity.changes
-            if change.figure in comparison.objectives
-            and change.relative
-            and not change.within_uncertainty
+            if change.figure in watched and change.is_better is not None
         ]
         items.append((sensitivity.session, f"{', '.join(changes) or 'no clear change'}."))
-    return Points(f"Change from {comparison.baseline}", tuple(items))
+    yield Points(f"Change from {comparison.baseline}", tuple(items))
 
 
-def _size(change: Change) -> str:
-    if FIGURES[change.figure].measure == FRACTION:
-        return f"{100 * (change.difference.value or 0):+.1f} points".replace("-", "−")
-    return format_change(change.relative or 0)
+def _would_gain(session: SessionEvaluation) -> bool:
+    """Whether it is judged at a threshold that is clearly not its cheapest."""
+    is_tuned = session.quality and session.quality.threshold_source is ThresholdSource.TUNED
+    return bool(
+        session.cost and session.cost.tuning and session.cost.tuning.real_gain and not is_tuned
+    )
 
 
 def _also_found(evaluation: Evaluation) -> Iterator[Points]:
     comparison, sessions = evaluation.comparison, evaluation.sessions
-    chosen = [one for one in sessions if one.name == comparison.recommended or len(sessions) == 1]
+    chosen = [
+        one
+        for one in sessions
+        if one.name == comparison.recommended or len(sessions) == 1 or _would_gain(one)
+    ]
     items = [
         (one.name if len(sessions) > 1 else "", one.cost.tuning.text)
         for one in chosen
         if one.cost and one.cost.tuning
     ]
     items += [("", text) for text in comparison.crossovers[:2]]
+    shown = [one for one in sessions if one.name == comparison.recommended] or sessions[
+        :_MOST_CHANGES
+    ]
+    yield Points(
+        "In the product",
+        tuple(
+            (one.name * (len(sessions) > 1), text)
+            for one in (sessions if len(sessions) <= _MOST_CHANGES else shown)
+            if (text := model_share_sentence(one))
+        ),
+    )
     yield Points("Operating point", tuple(("", sweep.text) for sweep in evaluation.sweeps))
     yield Points("Threshold and prices", tuple(items))

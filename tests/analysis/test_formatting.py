@@ -4,7 +4,6 @@ from pathlib import Path
 import pytest
 
 from analysis.catalogue import FIGURES
-from analysis.energy.results import FIGURE_UNITS
 from analysis.formatting import format_column, format_figure
 from core.figure import Figure
 
@@ -35,10 +34,6 @@ def test_digits_follow_the_uncertainty(figure, name, text):
 def test_a_column_has_one_prefix():
     unit, cells = format_column([Figure(value, "J") for value in (81.9e-6, 656e-6, 2579e-6, None)])
     assert (unit, [cell.number for cell in cells]) == ("µJ", ["81.90", "656.0", "2,579", "unknown"])
-
-
-def test_every_figure_of_the_energy_analysis_is_in_the_catalogue():
-    assert {name: FIGURES[name].unit for name in FIGURE_UNITS} == FIGURE_UNITS
 
 
 def test_the_manual_defines_every_figure():

@@ -1,0 +1,93 @@
+"""What changed from a baseline: every figure with its margin, and where the change lies."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from analysis.catalogue import FIGURES, FRACTION, Group
+from analysis.compare.changes import changes_from
+from analysis.formatting import format_change, format_column, signed
+from analysis.results import Change, Sensitivity, SessionEvaluation
+from core.figure import Figure
+from reports.document import Block, Cell, Paragraph, Table, Tone
+from reports.sections import energy_change
+from reports.tables import figure_cell
+
+_TONES = {True: Tone.GOOD, False: Tone.BAD, None: Tone.PLAIN}
+_CHANCE = "A change within its margin may be chance, and is grey."
+
+
+def change_blocks(session: SessionEvaluation, baseline: SessionEvaluation) -> Iterator[Block]:
+    """The one view of a change, for the window and the PDF."""
+    sensitivity = changes_from(session, baseline)
+    changes = {change.figure: change for change in sensitivity.changes}
+    rows = [
+        (Cell(f"Tag {key}"), *(Cell(value or "none") for value in values), Cell(""), Cell(""))
+        for key, values in sensitivity.tags.items()
+    ]
+    for name in worth_showing(name for name, change in changes.items() if change.difference.value):
+        change, values = changes[name], (one.figure(name) for one in (baseline, session))
+        rows.append(
+            (
+                Cell(FIGURES[name].title),
+                *(Cell(figure_cell(value, name).text) for value in values),
+                difference_cell(change.difference, name, _tone(change)),
+                _relative_cell(change),
+            )
+        )
+    if not rows:
+        yield Paragraph(f"No figure of {session.name} differs from {baseline.name}.")
+        return
+    header = ("Figure", baseline.name, session.name, "Change", "Relative")
+    yield Table(f"From {baseline.name} to {session.name}", header, tuple(rows), caption=_CHANCE)
+    yield from energy_change.change_blocks(session, baseline)
+
+
+def worth_showing(names: Iterable[str]) -> list[str]:
+    """How long a recording ran says nothing of the model, and a change in an estimate is noise."""
+    hidden = ("waveform.samples", "waveform.duration", "waveform.energy", "cost.tuned")
+    return [n for n in names if n not in hidden and FIGURES[n].group is not Group.POWER_SPLIT]
+
+
+def _tone(change: Change) -> Tone:
+    return Tone.MUTED if change.within_uncertainty else _TONES[change.is_better]
+
+
+def difference_cell(apart: Figure, name: str, tone: Tone) -> Cell:
+    unit, (shown,) = format_column([apart], name)
+    unit = "points" if FIGURES[name].measure == FRACTION else unit
+    return Cell(f"{signed(shown.number, apart.value or 0)} {unit}".strip(), tone, shown.margin)
+
+
+def _relative_cell(change: Change) -> Cell:
+    if not change.relative or FIGURES[change.figure].measure == FRACTION:
+        return Cell("")
+    return Cell(format_change(change.relative, change.relative_uncertainty), _tone(change))
+
+
+def changes_table(title: str, sessions: Sequence[Sensitivity], names: Iterable[str]) -> Table:
+    """A column for each session, with only the figures that changed."""
+    changes = [{change.figure: change for change in one.changes} for one in sessions]
+    rows = [
+        (Cell(f"Tag {key}"), *(Cell(_tag_change(one.tags.get(key))) for one in sessions))
+        for key in dict.fromkeys(key for one in sessions for key in one.tags)
+    ]
+    for name in names:
+        row = [one.get(name) for one in changes]
+        if any(one and one.difference.value for one in row):
+            rows.append((Cell(FIGURES[name].title), *map(brief_change_cell, row)))
+    return Table(title, ("Figure", *(one.session for one in sessions)), tuple(rows), 1, _CHANCE)
+
+
+def brief_change_cell(change: Change | None) -> Cell:
+    """Relative where that has a meaning."""
+    if change is None:
+        return Cell("unknown", Tone.MUTED)
+    relative = _relative_cell(change)
+    return (
+        relative
+        if relative.text
+        else difference_cell(change.difference, change.figure, _tone(change))
+    )
+
+
+def _tag_change(values: tuple[str | None, str | None] | None) -> str:
+    return " to ".join(value or "none" for value in values) if values else "same"

@@ -1,0 +1,43 @@
+"""The stretches of a recording that the user marked, with their notes, pictures and statistics."""
+
+from collections.abc import Iterator
+
+from analysis.formatting import format_value
+from analysis.results import Evaluation
+from analysis.session import MarkedRange
+from core.figure import Figure
+from reports.document import Block, Plot, Section, section
+from reports.plots.current import envelope_plot
+from reports.tables import figure_column, from_columns, plain_column
+
+
+def marked_ranges_section(evaluation: Evaluation) -> Section:
+    sessions = evaluation.sessions
+    return section(
+        "Marked ranges",
+        (
+            block
+            for one in sessions
+            for marked in one.analysis.marked_ranges
+            for block in _blocks(marked, f"{one.name}: " * (len(sessions) > 1))
+        ),
+    )
+
+
+def _blocks(marked: MarkedRange, prefix: str) -> Iterator[Block]:
+    summary, current = marked.summary, marked.summary.current
+    figures = {
+        "Duration": Figure(summary.duration_s, "s"),
+        "Mean current": Figure(current.mean if current.count else None, "A"),
+        "Lowest": Figure(current.minimum if current.count else None, "A"),
+        "Highest": Figure(current.maximum if current.count else None, "A"),
+        "Charge": Figure(summary.charge_c, "C"),
+        "Energy": Figure(summary.energy_j, "J"),
+    }
+    start = plain_column("From", [format_value(marked.marker.time_s, unit="s")])
+    yield from_columns(
+        prefix + (marked.marker.text or "A range with no note"),
+        [start, *(figure_column(title, [figure]) for title, figure in figures.items())],
+        f"{current.missing:,} samples are missing." if current.missing else "",
+    )
+    yield Plot(lambda: [envelope_plot(marked.envelope, marked.rate_hz)], height_in=1.6)
