@@ -173,7 +173,7 @@ def _plain_decimals(value: float, scale: float, kind: FigureKind) -> int:
         return 1
     if measure == MONEY and math.isclose(value, round(value, 2)):
         return 2
-    return max(digits - _whole_digits(value), 2 if measure == MONEY else 0)
+    return max(digits - _whole_digits(float(f"{value:.{digits}g}")), 2 if measure == MONEY else 0)
 
 
 def _whole_digits(value: float) -> int:

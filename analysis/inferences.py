@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +15,6 @@ from analysis.resources.latency import (
 )
 from core.figure import Figure
 from recordings.contents import Setup
-from recordings.session import Session
 
 
 @dataclass(frozen=True)
@@ -79,9 +77,3 @@ def table_of_rows(
         unknown,
         latency_figures(rows, setup, latency_s),
     )
-
-
-def inference_table(session: Session, requirements: Any = None) -> InferenceTable:
-    from analysis.evaluate import evaluate
-
-    return evaluate([session], requirements).sessions[0].inferences

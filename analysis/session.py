@@ -15,7 +15,7 @@ from analysis.formatting import format_brief, format_percent, join_words
 from analysis.inferences import InferenceTable, table_of_rows
 from analysis.quality.class_order import why_order_is_wrong
 from analysis.quality.host_vs_board import HostComparison, compare_with_host
-from analysis.quality.predictions import Predictions, read_predictions, task_of
+from analysis.quality.predictions import Predictions, ran_on_host, read_predictions, task_of
 from analysis.quality.regression import Regression, analyse_regression
 from analysis.quality.segmentation import analyse_masks
 from analysis.resources.efficiency import MOST_MACS_PER_CYCLE, efficiency_figures
@@ -189,6 +189,8 @@ def _warnings_of_the_record(session: Session) -> Iterator[str]:
     yield from session.correction_notes
     yield from session.setup.warnings
     dataset, outputs = session.setup.dataset, session.outputs
+    if ran_on_host(session) and dataset:
+        yield "No board ran the model, so its answers are those that it gave on this computer."
     if dataset and dataset.synthetic:
         yield "The dataset is synthetic, so its accuracy says nothing of real inputs."
     if session.setup.model and session.setup.model.other_outputs and outputs is not None:

@@ -62,7 +62,9 @@ def difference(first: SessionEvaluation, second: SessionEvaluation, name: str) -
     if apart.value is None:
         return apart
     if metered := metered_difference(first, second, name):
-        return metered
+        is_narrower = (metered.uncertainty or math.inf) < 0.9 * (apart.uncertainty or 0)
+        note = "one bench, so the errors that both share cancel" if is_narrower else None
+        return replace(metered, note=metered.note or note)
     if name.startswith("latency."):
         return latency_difference((own, first.analysis.setup), (other, second.analysis.setup))
     if group is Group.MEMORY and (

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
-from analysis.quality.predictions import per_input, read_outputs
+from analysis.quality.predictions import has_output, per_input, read_outputs
 from core.errors import InputError, suggest
 from core.figure import Figure
 from core.files import read_text
@@ -74,7 +74,7 @@ class BoxTruth:
 
     def score_outputs(self, session: Session, decoder: Decoder) -> dict[str, Figure]:
         """Over the images that the board ran, which are found by their file names."""
-        rows = np.flatnonzero((session.inferences["phase"] == Phase.ACCURACY) & session.has_output)
+        rows = np.flatnonzero((session.inferences["phase"] == Phase.ACCURACY) & has_output(session))
         found = read_outputs(session, rows, None) if rows.size else None
         names = per_input(session, DatasetArray.NAMES, rows) if found else None
         if found is None or names is None:

@@ -8,7 +8,14 @@ from numpy.typing import NDArray
 
 from analysis.catalogue import FIGURES, Better
 from analysis.formatting import format_percent
-from analysis.quality.predictions import per_input, read_outputs, read_predictions, task_of
+from analysis.quality.predictions import (
+    has_output,
+    per_input,
+    ran_on_host,
+    read_outputs,
+    read_predictions,
+    task_of,
+)
 from analysis.quality.regression import analyse_regression
 from analysis.quality.segmentation import analyse_masks
 from core.figure import Figure
@@ -32,7 +39,7 @@ _KERNELS = {
 _ABSENT = (
     "no float model was run on the host",
     "the deployed model was not run on the host",
-    "no labelled inputs were run",
+    "no labelled inputs were run on a board",
 )
 # Of the outputs' spread. On MLPerf's keyword spotter, two correct sets of int8 kernels differ
 # by 2 %, and the float model by 5 %. An input scale that is off by a tenth gives 7 % or more,
@@ -91,10 +98,11 @@ class _Scored:
 
 def compare_with_host(session: Session, rows: NDArray[np.intp]) -> HostComparison | None:
     """Over the inputs that the board ran. None if no model ran on the host."""
-    rows = rows[session.has_output[rows] | (session.inferences["prediction"][rows] >= 0)]
+    rows = rows[has_output(session)[rows] | (session.inferences["prediction"][rows] >= 0)]
     if rows.size == 0:
         return None
     in_float, board = (read_outputs(session, rows, s) for s in (DatasetArray.FLOAT_OUTPUTS, None))
+    board = None if ran_on_host(session) else board
     hosts = {source: found for source in _KERNELS if (found := read_outputs(session, rows, source))}
     nearer = min(hosts, key=lambda s: _relative_gap(hosts[s], board) if board else 0, default=None)
     quantized = hosts[nearer] if nearer else None
@@ -105,9 +113,10 @@ def compare_with_host(session: Session, rows: NDArray[np.intp]) -> HostCompariso
     on_host = [_score(session, rows, source) for source in sources]
     if not (in_float or quantized or any(on_host)):
         return None
+    on_board = None if ran_on_host(session) else _score(session, rows, None)
     levels = [
         level or _Scored(Figure.unknown("", absent))
-        for level, absent in zip([*on_host, _score(session, rows, None)], _ABSENT, strict=True)
+        for level, absent in zip([*on_host, on_board], _ABSENT, strict=True)
     ]
     metric = _METRICS.get(task_of(session.setup), "accuracy.top1")
     diagnoses, deployment_loss = [], _loss(levels[1], levels[2], metric)

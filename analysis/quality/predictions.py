@@ -13,7 +13,7 @@ from metrics.outcomes import Population
 from metrics.ranking import Ranking, rank_classes
 from metrics.threshold import assign_folds
 from models.quantization import dequantize
-from recordings.contents import DatasetArray, Setup
+from recordings.contents import DatasetArray, Phase, Setup
 from recordings.session import Session
 
 _PLAIN = TensorFacts((), "float32")
@@ -205,6 +205,19 @@ def task_of(setup: Setup) -> Task:
     return setup.dataset.task if setup.dataset else Task.CLASSIFICATION
 
 
+def ran_on_host(session: Session) -> bool:
+    """With no board, the deployed model's outputs on the host stand in for the board's."""
+    setup = session.setup
+    return setup.board is None and setup.host_runtime is not None and not session.has_output.any()
+
+
+def has_output(session: Session) -> NDArray[np.bool_]:
+    """For each row, whether `read_outputs` has one."""
+    if ran_on_host(session):
+        return np.asarray(session.inferences["phase"] == Phase.ACCURACY)
+    return session.has_output
+
+
 def read_predictions(
     session: Session, rows: NDArray[np.intp], host: DatasetArray | None = None
 ) -> Predictions | None:
@@ -213,7 +226,7 @@ def read_predictions(
     if task_of(setup) in (Task.SEGMENTATION, Task.DETECTION, Task.REGRESSION):
         return None
     table = session.inferences
-    rows = rows[session.has_output[rows] | (table["prediction"][rows] >= 0)]
+    rows = rows[has_output(session)[rows] | (table["prediction"][rows] >= 0)]
     if rows.size == 0:
         return None
     stated = table["prediction"][rows].astype(np.intp)
@@ -254,11 +267,11 @@ def read_outputs(
     """The raw outputs for these rows' inputs, and their coding."""
     model = session.setup.float_model if host is DatasetArray.FLOAT_OUTPUTS else session.setup.model
     coding = model.output if model and model.output else _PLAIN
-    if host is None:
+    if host is None and not ran_on_host(session):
         if session.outputs is None or not session.has_output[rows].all():
             return None
         return session.outputs.take(rows, axis=0), coding
-    outputs = per_input(session, host, rows)
+    outputs = per_input(session, host or DatasetArray.QUANTIZED_OUTPUTS, rows)
     return None if outputs is None else (outputs, coding)
 
 

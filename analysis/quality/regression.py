@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.quality.predictions import per_input, read_outputs
+from analysis.quality.predictions import has_output, per_input, read_outputs
 from core.figure import Figure
 from metrics.regression import FitScore, fit_scores
 from models.quantization import dequantize
@@ -34,7 +34,7 @@ def analyse_regression(
     session: Session, rows: NDArray[np.intp], host: DatasetArray | None = None
 ) -> Regression | None:
     """Of the board's outputs, or of a model's on the host. None without targets."""
-    rows = rows[session.has_output[rows]]
+    rows = rows[has_output(session)[rows]]
     if rows.size == 0:
         return None
     found, stored = (

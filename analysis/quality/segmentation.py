@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.quality.predictions import per_input, read_outputs
+from analysis.quality.predictions import has_output, per_input, read_outputs
 from metrics.segmentation import Overlap, overlap
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
@@ -16,7 +16,7 @@ def analyse_masks(
     session: Session, rows: NDArray[np.intp], host: DatasetArray | None = None
 ) -> Overlap | None:
     """Each pixel has a score for each class, or one value: its class, or the odds of class 1."""
-    rows = rows[session.has_output[rows]]
+    rows = rows[has_output(session)[rows]]
     if rows.size == 0 or session.setup.dataset is None:
         return None
     found, masks = read_outputs(session, rows, host), per_input(session, DatasetArray.MASKS, rows)

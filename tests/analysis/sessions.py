@@ -58,6 +58,7 @@ def write_session(
     classes=("normal", "fault"),
     labels=None,
     answers=-1,
+    inputs=None,
     outputs=None,
     times_s=np.nan,
     latencies_s=None,
@@ -96,7 +97,7 @@ def write_session(
         rows = new_rows(
             len(labels),
             Phase.ACCURACY,
-            input_index=np.arange(len(labels)),
+            input_index=np.arange(len(labels)) if inputs is None else inputs,
             label=labels,
             prediction=answers,
             unix_time_s=times_s,

@@ -1,13 +1,14 @@
 import json
-import sys
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
 
-from cli.app import run
 from core.workload import DatasetFacts, ModelFacts, Task, TensorFacts
-from recordings.contents import DatasetArray
-from tests.analysis.sessions import write_session
+from recordings.contents import DatasetArray, Status
+from tests.analysis.sessions import METER, write_session
 
 BOXES = [[10, 10, 20, 20], [50, 50, 40, 40]]
 DECODER = """
@@ -16,20 +17,6 @@ def decode(output, width, height):
 def broken(output, width, height):
     return output[7]
 """
-
-
-@pytest.fixture
-def microjoule(tmp_path, monkeypatch, capsys):
-    """Runs a command as typed, and gives its exit status, output and errors."""
-    monkeypatch.chdir(tmp_path)
-
-    def command(*arguments):
-        monkeypatch.setattr(sys, "argv", ["microjoule", *map(str, arguments)])
-        with pytest.raises(SystemExit) as stopped:
-            run()
-        return stopped.value.code or 0, *capsys.readouterr()
-
-    return command
 
 
 def figures(output, name):
@@ -75,7 +62,7 @@ def test_sts_three_rounds_show_the_gain_and_what_was_not_recorded(microjoule, pu
     _, text, _ = microjoule(
         "report", "v1.1.h5", "v1.2.h5", "v1.3.h5", "--baseline", "v1.1", "--pdf", "st.pdf"
     )
-    assert "v1.2: P50 latency −25 %, energy per inference −35 %" in text
+    assert re.search(r"v1\.2: P50 latency −24\.7 ± 1\.\d %, energy per inference −35", text)
     assert "P99 latency: only batch means were recorded" in text
 
 
@@ -171,3 +158,57 @@ def test_bad_input_gives_one_message(microjoule, arguments, message):
     status, output, errors = microjoule("report", *arguments.split())
     assert (status, output) == (2, "")
     assert message in errors
+
+
+def night(folder, powers_w):
+    """Models on one meter whose gain is good to 15 %."""
+    folder.mkdir()
+    meter = replace(METER, gain_tolerance=0.15)
+    for name, power_w in powers_w.items():
+        status = Status.COMPLETE if power_w else Status.FAILED
+        write_session(
+            folder / f"{name}.h5",
+            latencies_s=[0.1] * 8,
+            power_w=power_w or 0.02,
+            meter=meter,
+            status=status,
+        )
+
+
+def test_a_regression_from_last_night_fails_though_the_meter_is_coarse(microjoule, tmp_path):
+    night(tmp_path / "monday", {"same": 0.02, "worse": 0.02, "<broken>": 0.02, "gone": 0.02})
+    night(tmp_path / "tuesday", {"same": 0.02, "worse": 0.0212, "<broken>": None, "new": 0.02})
+    (tmp_path / "r.toml").write_text('limits."energy.per_inference" = "<= baseline + 3 %"')
+    command = ["report", "tuesday", "--baseline", "monday", "--requirements", "r.toml"]
+    status, output, _ = microjoule(*command, "--json", "--junit", "out.xml")
+    report = json.loads(output)
+    verdicts = {session["name"]: session["verdict"] for session in report["sessions"]}
+    assert verdicts == {"same": "pass", "worse": "fail", "<broken>": "unknown", "new": "unknown"}
+    assert (status, report["comparison"]["headline"]) == (1, "3 of 4 sessions did not pass")
+    assert any("no new run: gone" in warning for warning in report["warnings"])
+    failures = {
+        (case.get("classname"), case.get("name")): case.find("failure").get("message")
+        for case in ElementTree.parse(tmp_path / "out.xml").iterfind(".//testcase[failure]")
+    }
+    assert set(failures) == {
+        ("worse", "energy.per_inference"),
+        ("new", "energy.per_inference"),
+        ("<broken>", "complete run"),
+    }
+    assert re.search(
+        r"\(\+6\.0 ± 1\.\d %\) from monday/worse", failures["worse", "energy.per_inference"]
+    )
+    for baseline in ("monday", "monday/same.h5"):
+        assert microjoule("report", "tuesday/same.h5", "--baseline", baseline, *command[4:])[0] == 0
+
+
+def test_an_output_replaces_only_what_it_wrote_and_never_an_input(microjoule, tmp_path):
+    write_session(tmp_path / "a.h5", latencies_s=[0.03])
+    (tmp_path / "r.toml").write_text(limits := 'limits."latency.max" = "<= 1 s"')
+    command = ("report", "a.h5", "--requirements", "r.toml", "--junit")
+    assert [microjoule(*command, "out.xml")[0] for _ in range(2)] == [0, 0]
+    (tmp_path / "out.xml").write_text("edited")
+    assert (microjoule(*command, "out.xml")[0], (tmp_path / "out.xml").read_text()) == (2, "edited")
+    assert microjoule(*command, "out.xml", "--overwrite")[0] == 0
+    assert microjoule(*command, "r.toml", "--overwrite")[0] == 2
+    assert (tmp_path / "r.toml").read_text() == limits

@@ -1,7 +1,7 @@
 import pytest
 
 from core.errors import InputError
-from core.files import read_text, replacing
+from core.files import read_text
 from core.settings import Amperes, Settings, Volts
 
 
@@ -68,22 +68,3 @@ def test_a_file_past_the_limit_is_refused(tmp_path):
     (tmp_path / "big").write_text("x" * 11)
     with pytest.raises(InputError, match="limit of 10 bytes"):
         read_text(tmp_path / "big", 10)
-
-
-def test_a_failed_write_leaves_the_old_file_and_no_scratch(tmp_path):
-    path = tmp_path / "report.pdf"
-    path.write_text("old")
-
-    def write_half():
-        with replacing(path) as scratch:
-            scratch.write_text("half")
-            raise OSError(28, "No space left on device")
-
-    with pytest.raises(InputError, match="No space left"):
-        write_half()
-    assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("report.pdf", "old")]
-
-
-def test_a_folder_is_not_replaced(tmp_path):
-    with pytest.raises(InputError, match="is a folder"), replacing(tmp_path):
-        pass

@@ -58,7 +58,11 @@ def current_keys(tmp_path):
         )
         for n in (3, 4, 5)
     ]
-    requirements = {"default_error_cost": 10, "limits": {"latency.p50": "<= 50 ms"}}
+    requirements = {
+        "default_error_cost": 10,
+        "sleep_current": "9 uA",
+        "limits": {"latency.p50": "<= 50 ms"},
+    }
     reports = [json.loads(to_json(judge(*each, **requirements))) for each in (sweep, months)]
     return set(key_paths(reports))
 

@@ -7,11 +7,14 @@ from pypdf import PdfReader
 
 from analysis.formatting import format_brief
 from core.errors import InputError
-from recordings.contents import Origin, Status
+from core.workload import DatasetFacts, Task
+from recordings.annotations import Marker
+from recordings.contents import DatasetArray, Origin, Status
+from recordings.session import open_session
 from reports.json_report import to_json
 from reports.pdf import write_pdf
 from reports.text import to_text
-from tests.analysis.sessions import analyse, judge, softmax_outputs
+from tests.analysis.sessions import analyse, judge, softmax_outputs, write_session
 
 LIMITS = {"latency.p50": "<= 50 ms", "memory.ram": "<= 1 MiB", "power.mean": "<= 100 mW"}
 MARKUP = '#panic("x") *b* $a_$ [red] <i>&'
@@ -51,7 +54,7 @@ def test_page_one_settles_it_and_every_page_says_simulated(tmp_path):
     assert all("SIMULATED" in text for text in texts)
     for phrase in (
         "Confusion matrix",
-        "Energy by layer",
+        "By layer: medium",
         "largest term is gain",
         "g_weights",
         "Operator Wu",
@@ -140,3 +143,44 @@ def test_page_one_holds_the_decision_at_any_size(tmp_path, count, class_count):
 def test_a_note_names_its_session_unless_it_is_true_of_all(tmp_path):
     few, many = (analyse(tmp_path / f"n{runs}.h5", latencies_s=[0.03] * runs) for runs in (99, 400))
     assert "P99 latency of n99: 99 runs are too few" in to_text(judge(few, many))
+
+
+def test_page_one_is_a_record_to_sign_and_no_remark_is_repeated(tmp_path):
+    path = write_session(
+        tmp_path / "a.h5",
+        latencies_s=[0.03] * 10,
+        power_w=0.02,
+        notes=["Good run 👍🏽 ❤️"],
+        command=("measure", "my net.tflite"),
+    )
+    with open_session(path) as session:
+        session.add_marker(Marker(0.103, 0.133, "The first inference"))
+        block = {"title": "Bearing monitor", "project": "Pump 7", "revision": "C"}
+        first, *rest = pages(judge(session, report=block), tmp_path)
+    for phrase in (
+        "Bearing monitor",
+        "Pump 7",
+        "Revision C",
+        "NUCLEO-U575ZI-Q",
+        "160 MHz",
+        "Approved by",
+    ):
+        assert phrase in first
+    text = " ".join(rest)
+    assert "microjoule measure 'my net.tflite'" in text
+    assert re.search("The first inference .* 30.00 10.00 .* 300.0 600.0", text)
+    assert text.count("The first inference") == text.count("Good run") == 1
+
+
+def test_a_regression_is_plotted(tmp_path):
+    targets = np.linspace(0, 1, 50, dtype=np.float32)[:, None]
+    session = analyse(
+        tmp_path / "sine.h5",
+        labels=[-1] * 50,
+        outputs=targets + np.float32(0.25),
+        arrays={DatasetArray.TARGETS: targets},
+        dataset=DatasetFacts("sine", (), Task.REGRESSION),
+    )
+    first, *rest = pages(judge(session), tmp_path)
+    assert "Mean absolute error 0.25" in first
+    assert "Predicted" in rest[0]

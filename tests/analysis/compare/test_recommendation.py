@@ -3,8 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from analysis.compare.changes import last_comparable
 from core.equipment import RailFacts
 from core.errors import InputError
+from core.workload import MemoryFacts, MemoryScope
 from recordings.contents import Origin, Status
 from tests.analysis.sessions import BOARD, analyse, from_matrix, judge
 
@@ -221,10 +223,19 @@ def test_files_of_one_name_are_told_apart_and_a_repeat_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("requirements", "best", "energy_j"),
     [
-        ({"limits": {"latency.p50": "<= 50 ms"}}, "80", 0.04 * 0.011 + 0.01 * 0.002),
-        ({"limits": {"latency.p50": "<= 30 ms"}}, "160", 0.02 * 0.02 + 0.01 * 0.005),
-        ({"decisions_per_day": 86400}, "40", 0.08 * 0.007 + 0.92 * 0.001),
+        (
+            {"limits": {"latency.p50": "<= 50 ms"}, "sleep_current": "3 mA"},
+            "80",
+            0.00044 + 0.01 * 0.006,
+        ),
+        (
+            {"limits": {"latency.p50": "<= 30 ms"}, "sleep_current": "3 mA"},
+            "160",
+            0.0004 + 0.01 * 0.006,
+        ),
+        ({"decisions_per_day": 86400, "sleep_current": "2 mA"}, "40", 0.00056 + 0.92 * 0.004),
         ({"decisions_per_day": 86400, "sleep_current": "0 A"}, "160", 0.02 * 0.02),
+        ({"decisions_per_day": 86400}, "160", 0.02 * 0.02),  # Idle is never taken for sleep.
     ],
 )
 def test_a_sweep_names_the_point_of_least_energy_with_sleep(tmp_path, requirements, best, energy_j):
@@ -235,13 +246,12 @@ def test_a_sweep_names_the_point_of_least_energy_with_sleep(tmp_path, requiremen
             50,
             latency_s,
             power_w=power_w,
-            idle_w=idle_w,
             tags={"sweep": "s", "clock": f"{mhz} MHz"},
         )
-        for mhz, latency_s, power_w, idle_w in (
-            ("160", 0.02, 0.02, 0.005),
-            ("80", 0.04, 0.011, 0.002),
-            ("40", 0.08, 0.007, 0.001),
+        for mhz, latency_s, power_w in (
+            ("160", 0.02, 0.02),
+            ("80", 0.04, 0.011),
+            ("40", 0.08, 0.007),
         )
     ]
     evaluation = judge(*points, **requirements)
@@ -250,3 +260,88 @@ def test_a_sweep_names_the_point_of_least_energy_with_sleep(tmp_path, requiremen
     assert f"is {best} MHz" in sweep.text
     (point,) = (point for point in sweep.points if point.session == best)
     assert point.energy.value == pytest.approx(energy_j)
+
+
+def test_the_winner_is_tested_against_every_candidate(tmp_path):
+    """The runner-up errs wherever the winner does. The third errs elsewhere, so is not beaten."""
+    third = analyse(
+        tmp_path / "third.h5", labels=LABELS, answers=LABELS ^ (np.arange(2000) >= 1785)
+    )
+    comparison = judge(model(tmp_path, "best", 200), model(tmp_path, "next", 212), third).comparison
+    assert (comparison.recommended, comparison.runner_up) == ("best", "next")
+    assert (comparison.too_close_to_call, comparison.rivals) == (True, ("third",))
+
+
+@pytest.mark.parametrize(
+    ("priorities", "errors", "winner"),
+    [
+        (["accuracy", "latency"], 203, "quick"),
+        (["accuracy", "latency"], 260, "exact"),
+        (["latency"], 260, "quick"),
+    ],
+)
+def test_a_tie_within_the_uncertainty_falls_to_the_next_priority(
+    tmp_path, priorities, errors, winner
+):
+    sessions = model(tmp_path, "exact", 200, 0.04), model(tmp_path, "quick", errors, 0.01)
+    comparison = judge(*sessions, priorities=priorities).comparison
+    assert (comparison.recommended, comparison.too_close_to_call) == (winner, False)
+
+
+def test_different_tasks_get_a_comparison_and_no_winner(tmp_path):
+    words = model(tmp_path, "words", 10, classes=("yes", "no"))
+    comparison = judge(words, model(tmp_path, "faults", 200)).comparison
+    assert (comparison.recommended, comparison.pareto) == (None, ())
+    assert "different tasks" in comparison.headline
+    assert comparison.sensitivity[0].changes
+
+
+def test_sessions_with_no_figure_in_common_get_no_winner(tmp_path):
+    scored = analyse(tmp_path / "scored.h5", labels=LABELS, answers=LABELS)
+    timed = analyse(tmp_path / "timed.h5", latencies_s=[0.01] * 10)
+    assert judge(scored, timed).comparison.recommended is None
+
+
+def test_a_failed_run_passes_nothing_and_its_ram_is_not_compared(tmp_path):
+    evaluation = judge(model(tmp_path, "cut", 0, status=Status.FAILED, flash_bytes=4000))
+    assert not evaluation.passed
+    assert evaluation.sessions[0].figures["memory.ram"].value is None
+
+
+def test_a_whole_program_is_not_ranked_against_a_network(tmp_path):
+    sessions = [
+        model(tmp_path, scope.value, 200, memory=MemoryFacts("file", size, size, scope=scope))
+        for scope, size in ((MemoryScope.PROGRAM, 90_000), (MemoryScope.NETWORK, 40_000))
+    ]
+    evaluation = judge(*sessions)
+    assert "memory.flash" not in evaluation.comparison.objectives
+    assert "the whole program against the network alone" in evaluation.warnings[0]
+
+
+def test_inputs_pair_up_in_whatever_order_they_ran(tmp_path):
+    order = np.random.default_rng(0).permutation(2000)
+    answers = LABELS ^ (np.arange(2000) < 212)
+    shuffled = analyse(
+        tmp_path / "b.h5", labels=LABELS[order], answers=answers[order], inputs=order
+    )
+    assert not judge(model(tmp_path, "a", 200), shuffled).comparison.too_close_to_call
+
+
+def test_the_float_model_is_the_baseline_of_its_variants(tmp_path):
+    sessions = [
+        model(tmp_path, name, 200, tags={"variant_of": "net", "precision": name})
+        for name in ("int16", "int8", "float32")
+    ]
+    assert judge(*sessions).comparison.baseline == "float32"
+    assert last_comparable(sessions[1], [sessions[2], sessions[0]]) is sessions[2]
+
+
+def test_the_default_baseline_is_the_last_run_that_can_be_compared(tmp_path):
+    earlier = [
+        model(tmp_path, "old", 1),
+        model(tmp_path, "last", 1),
+        model(tmp_path, "slower clock", 1, board=replace(BOARD, clock_hz=16e6)),
+        model(tmp_path, "words", 1, classes=("yes", "no")),
+        model(tmp_path, "cut", 1, status=Status.INTERRUPTED),
+    ]
+    assert last_comparable(model(tmp_path, "new", 1), earlier).name == "last"

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import roc_auc_score
 
 from core.errors import InputError
@@ -268,3 +269,100 @@ def test_a_class_of_the_field_that_was_never_tested_leaves_the_cost_unknown(tmp_
     requirements = {"cost": PRICES, "prevalence": {"fault": 0.01}}
     session = only(tmp_path, requirements, labels=[0, 0], answers=[0, 0])
     assert "no input is of fault" in session.figures["cost.per_decision"].reason
+
+
+@pytest.mark.parametrize("exact", [DatasetArray.QUANTIZED_OUTPUTS, DatasetArray.DELEGATE_OUTPUTS])
+def test_the_board_is_judged_against_the_nearer_host(tmp_path, exact):
+    board, other = (softmax_outputs(LABELS, 2, skill) for skill in (3.0, 2.0))
+    arrays = dict.fromkeys([DatasetArray.QUANTIZED_OUTPUTS, DatasetArray.DELEGATE_OUTPUTS], other)
+    levels = only(
+        tmp_path, labels=LABELS, outputs=board, arrays=arrays | {exact: board}
+    ).analysis.levels
+    assert (levels.faults, levels.deployment_loss.value) == ((), 0)
+    assert ("delegate" in levels.kernels) == (exact is DatasetArray.DELEGATE_OUTPUTS)
+
+
+def test_answers_from_another_program_serve_as_the_float_level(tmp_path):
+    arrays = {DatasetArray.FLOAT_PREDICTIONS: LABELS ^ (np.arange(2000) < 20)}
+    session = only(tmp_path, labels=LABELS, answers=LABELS ^ (np.arange(2000) < 25), arrays=arrays)
+    assert values(session)["accuracy.float"] == 0.99
+    assert len(session.analysis.levels.disagreements) == 5
+
+
+@pytest.mark.parametrize("order", [[1, 0], [1, 2, 0], [0, 1, 2, 3, 4, 5, 6, 7, 9, 8, 10, 11]])
+def test_an_order_of_classes_that_fits_far_better_withholds_the_accuracy(tmp_path, order):
+    labels, classes = np.arange(600) % len(order), "abcdefghijkl"[: len(order)]
+    outputs = softmax_outputs(labels, len(order), 3.5)[:, order]
+    top1 = only(tmp_path, classes=classes, labels=labels, outputs=outputs).figures["accuracy.top1"]
+    assert top1.value is None
+    assert top1.reason.endswith("--classes " + ",".join(classes[index] for index in order))
+
+
+@pytest.mark.parametrize(("count", "class_count"), [(12, 12), (20, 2), (60, 12), (1000, 3)])
+def test_a_model_that_only_guesses_is_not_taken_for_one_in_another_order(
+    tmp_path, count, class_count
+):
+    labels, classes = np.arange(count) % class_count, "abcdefghijkl"[:class_count]
+    for seed in range(5):
+        outputs = softmax_outputs(labels, class_count, 0, seed)
+        found = analyse(tmp_path / f"{seed}.h5", classes=classes, labels=labels, outputs=outputs)
+        assert found.why_order_is_wrong is None
+
+
+def test_the_windows_of_a_recording_count_as_one_input(tmp_path):
+    labels, answers = (each.repeat(50) for each in from_matrix([[18, 2], [2, 18]]))
+    arrays = {DatasetArray.RECORDINGS: np.arange(2000) // 50}
+    figures = only(tmp_path, labels=labels, answers=answers, arrays=arrays).figures
+    wilson = binomtest(18, 20).proportion_ci(method="wilson")
+    assert figures["accuracy.recall"].interval == pytest.approx(tuple(wilson))
+    assert figures["accuracy.top1"].interval[0] < 0.8
+
+
+def test_limits_are_judged_at_the_threshold_that_would_be_shipped(tmp_path):
+    scores = np.random.default_rng(0).normal(0.2 + 0.25 * LABELS, 0.06).clip(0, 1)[:, None]
+    facts = {"score_class": "fault", "score_threshold": 0.5}
+    analysis = analyse(tmp_path / "a.h5", labels=LABELS, outputs=scores, **facts)
+    wanted = {"cost": PRICES, "limits": {"accuracy.recall": ">= 90 %"}}
+    verdicts = [
+        judge(analysis, **wanted, **more).sessions[0].verdict
+        for more in (
+            {},
+            {"threshold": "default"},
+            {"threshold": {"a": 0.5}},
+            {"threshold": {"b": 0.5}},
+        )
+    ]
+    assert verdicts == ["pass", "fail", "fail", "pass"]
+    (session,) = judge(analysis, **wanted).sessions
+    table = session.inferences
+    assert np.sum((table.label == 1) & (table.prediction == 0)) == session.quality.confusion[1, 0]
+
+
+def fitted(tmp_path, name, noise, more=0.0):
+    targets, errors = np.random.default_rng(0).normal(size=(2, 400, 1)).astype(np.float32)
+    return analyse(
+        tmp_path / f"{name}.h5",
+        labels=np.full(400, -1),
+        outputs=np.float32(targets + noise * errors + more),
+        arrays={DatasetArray.TARGETS: targets},
+        dataset=DatasetFacts("sine", (), Task.REGRESSION),
+    )
+
+
+def test_regressions_are_limited_and_ranked_by_their_errors(tmp_path):
+    offset, near, far = (
+        fitted(tmp_path, "offset", 0, 0.5),
+        fitted(tmp_path, "near", 0.1),
+        fitted(tmp_path, "far", 0.103),
+    )
+    evaluation = judge(offset, far, near, limits={"regression.mae": "<= 0.2"})
+    assert [one.verdict for one in evaluation.sessions] == ["fail", "pass", "pass"]
+    assert values(evaluation.sessions[0])["regression.rmse"] == pytest.approx(0.5)
+    # Their intervals overlap, but on the same inputs one is always the worse.
+    assert evaluation.comparison.headline == "Recommended: near"
+
+
+def test_unlabelled_inputs_give_answers_and_no_accuracy(tmp_path):
+    session = only(tmp_path, labels=[-1, -1], outputs=np.int8([[9, -9], [-9, 9]]))
+    assert session.figures["accuracy.top1"].reason == "no labelled answers were recorded"
+    assert session.inferences.prediction.tolist() == [0, 1]

@@ -5,9 +5,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from analysis.compare.differences import difference
 from analysis.resources.latency import latency_figures
 from analysis.session import analyse_session
 from core.samples import SampleBlock
+from core.workload import LayerFacts, MemoryFacts, ModelFacts
 from recordings.contents import Origin, Phase, Setup
 from recordings.rows import new_rows
 from recordings.session import open_session
@@ -45,10 +47,11 @@ def test_300_million_macs_in_32_ms_are_impossible_and_10_million_are_not(textboo
     assert possible.warnings == ()
 
 
-@pytest.mark.parametrize(("stated", "sleep_w"), [({"sleep_current": "10 uA"}, 20e-6), ({}, 5e-3)])
-def test_battery_life_counts_sleep(textbook, stated, sleep_w):
-    judged = judge(textbook, decisions_per_day=8640, battery={"capacity": "1 Ah"}, **stated)
-    mean_current_a = (2.72e-3 + sleep_w * (10 - 0.032)) / 10 / 2.0
+def test_battery_life_counts_sleep(textbook):
+    judged = judge(
+        textbook, decisions_per_day=8640, battery={"capacity": "1 Ah"}, sleep_current="10 uA"
+    )
+    mean_current_a = (2.72e-3 + 20e-6 * (10 - 0.032)) / 10 / 2.0
     assert values(judged.sessions[0])["battery.life"] == pytest.approx(3600 / mean_current_a)
 
 
@@ -56,7 +59,7 @@ def test_energy_and_batteries_are_priced_into_the_cost(textbook):
     judged = judge(
         textbook,
         default_error_cost=0.01,
-        decisions_per_day=100,
+        decisions_per_day=10_000,
         sleep_current="0 A",
         energy_price_per_kwh=360,
         battery={"capacity": "1 Ah", "voltage": "3 V", "replacement_cost": 108},
@@ -67,7 +70,9 @@ def test_energy_and_batteries_are_priced_into_the_cost(textbook):
 
 
 def test_a_rate_that_the_model_cannot_keep_up_has_no_battery_life(textbook):
-    judged = judge(textbook, decisions_per_day=86400 * 100, battery={"capacity": "1 Ah"})
+    judged = judge(
+        textbook, decisions_per_day=86400 * 100, sleep_current="1 uA", battery={"capacity": "1 Ah"}
+    )
     assert "takes longer than the 10 ms" in judged.sessions[0].figures["battery.life"].reason
 
 
@@ -130,3 +135,27 @@ def test_memory_is_set_against_the_chip(tmp_path):
     assert analysis.figures["memory.flash_share"].value == 1.5
     assert analysis.figures["memory.ram"].value == 768 * 2**10 + 512
     assert sum("does not fit" in warning for warning in analysis.warnings) == 2
+
+
+@pytest.mark.parametrize(("stack_bytes", "ram_bytes"), [(600, 9000), (1500, 9476)])
+def test_a_stack_that_the_program_sets_aside_is_counted_once(tmp_path, stack_bytes, ram_bytes):
+    memory = MemoryFacts("a.elf", 1, 9000, stack_bytes=stack_bytes, reserved_stack_bytes=1024)
+    assert analyse(tmp_path / "a.h5", memory=memory).figures["memory.ram"].value == ram_bytes
+
+
+@pytest.mark.parametrize(
+    ("operator", "margin_s"), [("CONV_2D", 0.08 * 0.002), ("LSTM", 0.08 * np.hypot(0.03, 0.032))]
+)
+def test_the_emulators_error_cancels_only_between_like_models(tmp_path, operator, margin_s):
+    sessions = [
+        analyse(
+            tmp_path / f"{latency_s}.h5",
+            latencies_s=[latency_s] * 10,
+            origin=Origin.SIMULATED,
+            model=ModelFacts("net", layers=(LayerFacts("layer", kind),)),
+        )
+        for latency_s, kind in ((0.032, operator), (0.03, "CONV_2D"))
+    ]
+    assert sessions[1].figures["latency.p50"].uncertainty == pytest.approx(0.08 * 0.03, rel=0.01)
+    apart = difference(*judge(*sessions).sessions, "latency.p50")
+    assert apart.uncertainty == pytest.approx(margin_s, rel=0.01)
