@@ -5,6 +5,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cli.dataset_options import (
+    HopOption,
+    PreprocessOption,
+    ResizeOption,
+    ScalingOption,
+    WindowOption,
+)
 from cli.terminal import BENCH_HELP, OverwriteOption, TagOption, TrafficOption, attend, bench_client
 from core.files import PDF, OutputFile
 
@@ -52,10 +59,7 @@ def measure(
         Path | None,
         typer.Option(metavar="FILE", help="Your firmware's ELF, linker map or ST Edge AI report."),
     ] = None,
-    scaling: Annotated[
-        str | None,
-        typer.Option(help="What the dataset's values are: real, quantized, 0..1, -1..1 or 0..255."),
-    ] = None,
+    scaling: ScalingOption = None,
     classes: Annotated[
         str | None, typer.Option(metavar="A,B,C", help="Class names, in the outputs' order.")
     ] = None,
@@ -63,19 +67,10 @@ def measure(
         str | None,
         typer.Option(help="classification, regression, anomaly, segmentation or detection."),
     ] = None,
-    resize: Annotated[
-        str | None, typer.Option(help="For images of another size: crop, stretch or pad.")
-    ] = None,
-    window: Annotated[
-        int | None, typer.Option(metavar="N", help="Cut recordings into windows of N samples.")
-    ] = None,
-    hop: Annotated[
-        int | None, typer.Option(metavar="N", help="Samples from one window to the next.")
-    ] = None,
-    preprocess: Annotated[
-        str | None,
-        typer.Option(metavar="FILE.py:FUNCTION", help="Your code that makes the model's input."),
-    ] = None,
+    resize: ResizeOption = None,
+    window: WindowOption = None,
+    hop: HopOption = None,
+    preprocess: PreprocessOption = None,
     variants: Annotated[
         str | None,
         typer.Option(metavar="int8,int16", help="Quantise a float model, and measure each form."),

@@ -33,6 +33,7 @@ from firmware.image import FirmwareImage
 from instruments.boards.board import Abilities
 from instruments.boards.connect import board_abilities
 from instruments.supplies.supply import Rail
+from models.formats.loading import load_model
 from recordings.contents import Inference, Phase, WindowMethod
 from recordings.writer import estimate_size_bytes
 
@@ -61,7 +62,7 @@ def measure(station: Station, request: MeasureRequest) -> list[Path]:
     workload = load_workload(request, board_model, station.show_progress)
     image = image_to_flash(station.settings, workload.model_path, request.flash)
     for point in points:
-        _measure_point(station, point, workload, image, request.keep_inputs)
+        _measure_point(station, point, workload, image)
         image = None
     return [point.destination.path for point in points]
 
@@ -69,7 +70,7 @@ def measure(station: Station, request: MeasureRequest) -> list[Path]:
 def flash_model(station: Station, model: Path) -> None:
     """Flash, power-cycle and verify the hash. The supply ends off."""
     rail = allowed_rail(station.settings)
-    image = image_for(station.settings, model)
+    image = image_for(station.settings, load_model(model, station.show_progress).path)
     station.begin_step("Flashing")
     with _powered(station, rail):
         flash_board(station, rail, image)
@@ -138,27 +139,21 @@ def _ask_for_model(station: Station, request: MeasureRequest, rail: Rail | None)
 
 
 def _measure_point(
-    station: Station,
-    point: _Point,
-    workload: Workload,
-    image: FirmwareImage | None,
-    keep_inputs: bool,
+    station: Station, point: _Point, workload: Workload, image: FirmwareImage | None
 ) -> None:
     plan = point.plan
     preflight = Preflight(station, plan, point.rail)
     with preflight.noting_failure():
         trial = preflight.rehearse(workload, image)
         series = _series(station, plan, workload, trial) if trial else []
-        expected_bytes = _expected_bytes(station, plan, trial, series)
-        if keep_inputs and workload.dataset:
-            expected_bytes += workload.dataset.inputs.nbytes
+        expected_bytes = _expected_bytes(station, plan, trial, series) + workload.kept_bytes
         station.observer.on_size_estimate(expected_bytes)
         destination = replace(point.destination, expected_bytes=expected_bytes)
         size = format_quantity(expected_bytes, "B", 2)
         station.log(f"Recording {destination.path}, which will take about {size}.")
         memory = memory_facts(station.settings, workload, trial.handshake if trial else None, image)
         with record_run(station, point.rail, destination) as recording:
-            describe_workload(recording, workload, plan, trial, keep_inputs)
+            describe_workload(recording, workload, plan, trial, False)
             recording.update_setup(memory=memory, board=trial.handshake.facts if trial else None)
             runner = preflight.begin(recording, trial)
             problems = [str(each) for each in preflight.findings.all if each.is_problem]

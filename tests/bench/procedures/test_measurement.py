@@ -55,9 +55,11 @@ def test_session_holds_every_raw_fact(rig, files, tmp_path):
         counts = [len(rows_of(session, phase)) for phase in map(Phase, range(2, 7))]
         assert counts == [1, 2, 12, 3, INPUTS]
         is_accuracy = rows["phase"] == Phase.ACCURACY
-        assert rows["label"][is_accuracy].tolist() == files.labels.tolist()
+        order = rows["input_index"][is_accuracy]
+        assert order.tolist() != sorted(order) == list(range(INPUTS))
+        assert rows["label"][is_accuracy].tolist() == files.labels[order].tolist()
         for outputs in (
-            session.outputs[is_accuracy],
+            session.outputs[is_accuracy][order.argsort()],
             session.array(DatasetArray.QUANTIZED_OUTPUTS),
             session.array(DatasetArray.FLOAT_OUTPUTS),
         ):
@@ -129,7 +131,8 @@ def test_board_describes_its_own_model_and_memory_comes_from_the_users_file(rig,
     (out,) = rig.measure(files.request(tmp_path / "own.h5", model=None, memory=memory))
     with open_session(out) as session:
         outputs = session.outputs[session.inferences["phase"] == Phase.ACCURACY]
-        assert outputs.argmax(axis=1).tolist() == files.labels.tolist()
+        order = rows_of(session, Phase.ACCURACY)["input_index"]
+        assert outputs.argmax(axis=1).tolist() == files.labels[order].tolist()
         assert session.array(DatasetArray.QUANTIZED_OUTPUTS) is None
         assert (session.setup.memory.flash_bytes, session.setup.memory.ram_bytes) == (0x3000, 0x800)
 
