@@ -1,15 +1,26 @@
 """The demo: three sizes of a machine-fault detector, to be measured on the virtual bench."""
 
-import itertools
 from dataclasses import dataclass
 from pathlib import Path
 
 from bench.requests import MeasureRequest
-from core.errors import InputError
-from core.files import replacing
+from core.files import (
+    PDF,
+    TEXT,
+    TFLITE,
+    ZIP_SIGNATURE,
+    FileKind,
+    OutputFile,
+    first_bytes,
+    unused_path,
+    write_together,
+)
+from recordings.writer import SESSION
 
 SAMPLE_FOLDER = Path(__file__).parents[1] / "recordings" / "sample"
 _SIZES = ("small", "medium", "large")
+_DATASET = FileKind("an .npz dataset", lambda path: first_bytes(path, 4) == ZIP_SIGNATURE)
+_KINDS = {".tflite": TFLITE, ".toml": TEXT, ".h5": SESSION, ".npz": _DATASET}
 
 
 @dataclass(frozen=True)
@@ -21,12 +32,11 @@ class Demo:
 
 def unused_demo_folder(parent: Path) -> Path:
     """A new folder for each run, so that running the demo again overwrites nothing."""
-    names = (f"microjoule-demo-{n}" if n > 1 else "microjoule-demo" for n in itertools.count(1))
-    return next(parent / name for name in names if not (parent / name).exists())
+    return unused_path(parent / "microjoule-demo")
 
 
 def prepare_demo(folder: Path, overwrite: bool = False) -> Demo:
-    """Copy the models, data and requirements into `folder`, where the results will go too."""
+    """Copy the models, data, requirements and recorded application into the results' folder."""
     requests = tuple(
         MeasureRequest(
             out=folder / f"{size}.h5",
@@ -39,14 +49,13 @@ def prepare_demo(folder: Path, overwrite: bool = False) -> Demo:
         for size in _SIZES
     )
     demo = Demo(requests, folder / "requirements.toml", folder / "report.pdf")
-    samples = {folder / file.name: file.read_bytes() for file in SAMPLE_FOLDER.iterdir()}
-    edited = [
-        path for path, data in samples.items() if path.is_file() and path.read_bytes() != data
-    ]
-    for path in (*(request.out for request in requests), demo.report, *edited):
-        if path.exists() and not overwrite:
-            raise InputError(f"{path} exists already. Choose another --out, or add --overwrite.")
-    for path, data in samples.items():
-        with replacing(path) as scratch:
-            scratch.write_bytes(data)
+    OutputFile(demo.report, PDF, overwrite).check()
+    for request in requests:
+        OutputFile(request.out, SESSION, overwrite).check()
+    write_together(
+        {
+            OutputFile(folder / file.name, _KINDS[file.suffix], overwrite): file.read_bytes()
+            for file in SAMPLE_FOLDER.iterdir()
+        }
+    )
     return demo

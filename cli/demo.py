@@ -54,6 +54,6 @@ def _run_in_terminal(prepared: "Demo") -> None:
     with ExitStack() as stack:
         sessions = [stack.enter_context(open_session(each.out)) for each in prepared.requests]
         evaluation = evaluate(sessions, Requirements.load(prepared.requirements))
-    write_pdf(evaluation, prepared.report)
+    write_pdf(evaluation, prepared.report, overwrite=True)  # prepare_demo has checked it.
     typer.echo(to_text(evaluation, brief=True))
     typer.echo(f"The simulated sessions and their report: {prepared.report}")

@@ -47,10 +47,6 @@ def estimate_size_bytes(meter: MeterFacts | None, duration_s: float) -> int:
     return 2**20 + math.ceil(bytes_per_sample * duration_s * (meter.rate_hz if meter else 0))
 
 
-def refuse_existing(path: Path, overwrite: bool = False) -> None:
-    OutputFile(path, SESSION, overwrite).check()
-
-
 class SessionWriter:
     """Safe to share between threads. It commits by itself, also when nothing more arrives.
 

@@ -1,7 +1,6 @@
 """Every energy, power and waveform figure of a session."""
 
 from collections.abc import Iterator
-from datetime import timedelta
 
 import numpy as np
 
@@ -16,6 +15,7 @@ from analysis.energy.steady_power import below_noise_floor, level_estimate, meas
 from analysis.energy.windows import find_settling, row_uncertainties_j, window_energies
 from analysis.formatting import format_percent
 from core.figure import Figure
+from core.meter_accuracy import CALIBRATION_LIFE
 from core.samples import Channel, Waveform
 from core.units import format_quantity
 from metrics.estimate import Source
@@ -29,7 +29,6 @@ _OF_POWER = (
     *("energy.voided_windows", "energy.wake", "power.idle", "power.sleep", "waveform.energy"),
 )
 _OF_CURRENT = ("waveform.samples", "waveform.duration", "waveform.mean_current")
-_CALIBRATION_LIFE = timedelta(days=365)  # The usual interval for a bench meter.
 _RANGE_COLUMNS = 2000
 
 
@@ -87,7 +86,7 @@ def analyse_energy(session: Session) -> EnergyAnalysis:
 
 def _old_calibrations(setup: Setup) -> Iterator[str]:
     for calibration in setup.meter.calibrations if setup.meter else ():
-        if setup.started and setup.started.date() - calibration.date.date() > _CALIBRATION_LIFE:
+        if setup.started and setup.started.date() - calibration.date.date() > CALIBRATION_LIFE:
             yield (
                 f"The calibration at {format_quantity(calibration.current_a, 'A', 2)} dates from "
                 f"{calibration.date:%Y-%m-%d}, over a year before this run. Calibrate again."

@@ -14,16 +14,12 @@ from pathlib import Path
 import h5py
 
 from core.errors import InputError
-from core.files import HDF5_SIGNATURE, first_bytes, lock_path, locked
+from core.files import HDF5_SIGNATURE, lock_path, locked
 from recordings.storage.journal import JournaledFile, read_journal
 from recordings.storage.layout import check_format, has_our_format
 from recordings.storage.packing import pack
 
 OpenDisk = Callable[[Path, str], io.RawIOBase]
-
-
-def is_hdf5(path: Path) -> bool:
-    return path.is_file() and first_bytes(path, len(HDF5_SIGNATURE)) == HDF5_SIGNATURE
 
 
 def is_session(path: Path) -> bool:

@@ -44,7 +44,7 @@ from recordings.session import open_session
 from recordings.storage.container import WritableFile
 from recordings.storage.layout import write_document
 from recordings.writer import SessionWriter
-from tests.recordings.storage.test_crashes import WatchedDisk, states
+from tests.recordings.storage.watched_disk import WatchedDisk, states
 
 # Written once by `write_example` and `write_crashed_example`, and never again: they stand for the
 # files that users keep. Between them they hold every part of the format.

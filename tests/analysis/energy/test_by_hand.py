@@ -8,51 +8,10 @@ from scipy.signal import lfilter
 
 from analysis.energy.figures import analyse_energy
 from analysis.energy.ranges import range_summary
-from core.equipment import Identity, MeterFacts, RailFacts
-from core.samples import SampleBlock
+from core.equipment import Identity
 from core.workload import LayerFacts, ModelFacts
-from recordings.contents import Origin, Phase, Setup, Span
-from recordings.rows import new_rows
-from recordings.session import open_session
-from recordings.writer import SessionWriter
-
-METER = MeterFacts(
-    Identity("Any", "meter", "1"), 1e5, gain_tolerance=0.1, offset_tolerance_a=1e-5, step_a=1e-6
-)
-RAIL = RailFacts(2.0, tolerance_v=0.001)
-STARTS = np.array([1000, 5000, 9000])
-IDLE = Span(Phase.IDLE, 0, 900)
-
-
-def square_a(active_a=0.0425, idle_a=0.01, length=3200):
-    current_a = np.full(13000, idle_a)
-    for start in STARTS:
-        current_a[start : start + length] = active_a
-    return current_a
-
-
-def timed(length=3200, phase=Phase.TIMING, **columns):
-    return new_rows(3, phase, start=STARTS, stop=STARTS + length, **columns)
-
-
-@pytest.fixture
-def record(tmp_path):
-    sessions = []
-
-    def record(current_a, rows=None, spans=(IDLE,), layer_cycles=None, **setup):
-        path = tmp_path / f"{len(sessions)}.h5"
-        setup = Setup(Origin.MEASURED, **{"meter": METER, "rail": RAIL, **setup})
-        with SessionWriter(path, setup) as writer:
-            writer.add_samples(SampleBlock(0, current_a.astype(np.float32)))
-            writer.add_inferences(timed() if rows is None else rows, layer_cycles=layer_cycles)
-            for span in spans:
-                writer.add_span(span)
-        sessions.append(open_session(path))
-        return sessions[-1]
-
-    yield record
-    for session in sessions:
-        session.close()
+from recordings.contents import Phase, Span
+from tests.analysis.energy.squares import METER, STARTS, square_a, timed
 
 
 def values(session):

@@ -1,7 +1,5 @@
 """Whatever stops a recording, the session opens, says so, and holds no wrong value."""
 
-import errno
-import io
 import multiprocessing
 import shutil
 import subprocess
@@ -20,6 +18,7 @@ from recordings.annotations import Corrections
 from recordings.contents import DatasetArray, Inference, Origin, Phase, Setup, Span, Status
 from recordings.session import open_session
 from recordings.writer import RESERVE_BYTES, SessionWriter
+from tests.recordings.storage.watched_disk import WatchedDisk, states
 
 METER = MeterFacts(Identity("Acme", "M1"), 1e4, measures_voltage=True, has_marker=True)
 SETUP = Setup(Origin.MEASURED, meter=METER, rail=RailFacts(3.3))
@@ -70,39 +69,6 @@ def check(path):
         lost = sum(gap.stop - gap.start for gap in waveform.gaps(0, length))
         assert lost == np.isnan(expected).sum()
         return session.status, length
-
-
-class WatchedDisk(io.FileIO):
-    """Notes every change, as (offset, bytes) or (size, None), and fills up at `capacity`."""
-
-    def __init__(self, path, mode, changes=None, capacity=2**62):
-        super().__init__(path, mode)
-        self.changes = [] if changes is None else changes
-        self.capacity = capacity
-
-    def write(self, data):
-        if self.tell() >= self.capacity:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        data = bytes(data)[: self.capacity - self.tell()]
-        self.changes.append((self.tell(), data))
-        return super().write(data)
-
-    def truncate(self, size):
-        if size > self.capacity:
-            raise OSError(errno.ENOSPC, "No space left on device")
-        self.changes.append((size, None))
-        return super().truncate(size)
-
-
-def states(changes, first, torn=False):
-    """The file after every change from `first` on, and if torn, halfway through every write."""
-    content = bytearray()
-    for number, (offset, data) in enumerate(changes):
-        for part in [b""] if data is None else [data[: len(data) // 2]] * torn + [data]:
-            content.extend(bytes(max(offset - len(content), 0)))
-            content[offset : None if data is None else offset + len(part)] = part
-            if number >= first:
-                yield number, content
 
 
 @pytest.mark.parametrize(
