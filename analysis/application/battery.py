@@ -78,8 +78,9 @@ def field_use(
     found.add_unknown(["energy.per_decision"], cause)
     if drain.period_s and drain.voltage_v:
         period = format_value(float(f"{drain.period_s:.4g}"), unit="s")
+        count = analysis.figures[_MEAN_ENERGY].n
         energy = drain.current_a * (drain.voltage_v * drain.period_s)
-        found.add("energy.per_decision", energy, None, f"one decision in {period}")
+        found.add("energy.per_decision", energy, count, f"one decision in {period}")
     use = FieldUse(
         {},
         found.estimates,

@@ -38,13 +38,6 @@ class StateChange:
     change: Figure
 
 
-def energy_difference(first: EnergyAnalysis, second: EnergyAnalysis) -> Figure:
-    own, other = (side.estimates.get("energy.per_inference") for side in (first, second))
-    if own is None or other is None:
-        return Figure.unknown("J", "the energy of one of the sessions is unknown")
-    return (own - other).difference_figure("J")
-
-
 def metered_difference(
     first: SessionEvaluation, second: SessionEvaluation, name: str
 ) -> Figure | None:

@@ -11,8 +11,6 @@ from core.workload import LayerFacts
 from metrics.estimate import Estimate
 from metrics.uncertainty import Budget
 
-FIGURE_UNITS: dict[str, str] = {}
-
 
 @dataclass(frozen=True)
 class AveragedInference:

@@ -32,11 +32,11 @@ _NOTABLE_SHARE = 0.01
 
 def application_section(evaluation: Evaluation) -> Section:
     sessions = evaluation.sessions
-    title = "Application" if any(map(_states, sessions)) else "In the field"
+    title = "Application" if any(map(shows_states, sessions)) else "In the field"
     return section(title, [*_cycle_blocks(sessions), *battery_blocks(evaluation, sessions)])
 
 
-def _states(session: SessionEvaluation) -> bool:
+def shows_states(session: SessionEvaluation) -> bool:
     """Whether it has more of them than a capture of inferences alone has."""
     analysis, battery_source = session.analysis, session.field.source or ""
     names = {state.name for state in analysis.application.states if not state.is_rest}
@@ -47,7 +47,7 @@ def _states(session: SessionEvaluation) -> bool:
 
 
 def _cycle_blocks(sessions: Sessions) -> Iterator[Block]:
-    shown = [one for one in sessions if _states(one)]
+    shown = [one for one in sessions if shows_states(one)]
     yield from figure_tables(shown, FIGURES.of_group(Group.APPLICATION))
     if len(shown) > 1 and any(one.analysis.application.example for one in shown):
         yield Plot(lambda: _present([wake_overlay_plot(shown)]), "One wake of each recording.")
@@ -108,7 +108,7 @@ def battery_blocks(evaluation: Evaluation, sessions: Sessions) -> Iterator[Block
         yield by_session("", sessions, lambda one: [model_share_sentence(one)])
     if battery and known_figures(sessions, ["battery.life"]):
         yield Paragraph(_describe(battery), Tone.MUTED)
-    with_states = [one for one in sessions if _states(one)]
+    with_states = [one for one in sessions if shows_states(one)]
     has_curve = any(one.field.life_by_rate for one in sessions)
     if len(with_states) == 1 or has_curve:
         charted = with_states if len(with_states) == 1 else []

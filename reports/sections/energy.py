@@ -16,6 +16,7 @@ from recordings.contents import Origin
 from reports.document import Block, Cell, Plot, Section, Table, Tone, section
 from reports.plots.current import average_plot, current_plots
 from reports.plots.data import PlotData
+from reports.sections.application import shows_states
 from reports.tables import (
     NumberColumn,
     Sessions,
@@ -43,7 +44,6 @@ _OF_THE_RECORDING = (
 )
 _MOST_PLOTS = 4
 _PRUNED_FROM = 0.2  # Quantising alone leaves a few zeros.
-SPLIT = SPLIT_FIGURES
 
 
 def energy_section(evaluation: Evaluation) -> Section:
@@ -61,7 +61,10 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
     ]
     on_bench = [one for one in inferring if one.analysis.setup.origin is not Origin.IMPORTED]
     yield from figure_tables(inferring, _OF_AN_INFERENCE)
-    yield from session_plots(current_plots, recorded)
+    # A cycle, and a lone session's layers, have plots of their own.
+    plotted = [one for one in recorded if one.analysis.setup.model or not shows_states(one)]
+    if len(sessions) > 1 or len(sessions[0].analysis.energy.layers) < 2:
+        yield from session_plots(current_plots, plotted)
     yield unknown_figures("", inferring, _OF_AN_INFERENCE)
     yield by_session("", recorded, _method)
     yield from figure_tables(on_bench, _BETWEEN_INFERENCES, "Between inferences")
@@ -159,9 +162,9 @@ def _layer_plots(average: AveragedInference, layers: tuple[LayerEnergy, ...]) ->
 
 
 def split_blocks(sessions: Sessions) -> Iterator[Block]:
-    if split := [one for one in sessions if known_figures([one], SPLIT)]:
-        yield from figure_tables(split, SPLIT, "Where the power goes (an estimate)")
-        yield unknown_figures("", split, SPLIT)
+    if split := [one for one in sessions if known_figures([one], SPLIT_FIGURES)]:
+        yield from figure_tables(split, SPLIT_FIGURES, "Where the power goes (an estimate)")
+        yield unknown_figures("", split, SPLIT_FIGURES)
         yield _loads_table(split)
 
 

@@ -20,7 +20,9 @@ _CAPTION = (
 )
 
 
-def change_blocks(session: SessionEvaluation, baseline: SessionEvaluation) -> Iterator[Block]:
+def energy_change_blocks(
+    session: SessionEvaluation, baseline: SessionEvaluation
+) -> Iterator[Block]:
     """The two waveforms over one another, and the tables that the sessions have data for."""
     pair = (baseline, session)
     has_cycles = all(one.analysis.application.example for one in pair)
@@ -92,3 +94,6 @@ def _state_table(title: str, changes: Sequence[StateChange]) -> Table:
     return Table(
         title, ("State", "Before", "After", "Change"), rows, caption=_CAPTION * has_margins
     )
+
+
+change_blocks = energy_change_blocks
