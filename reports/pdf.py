@@ -49,6 +49,7 @@ def write_pdf(
     title_block = evaluation.requirements.report or TitleBlock()
     report = {
         **title_block.model_dump(),
+        "title": title_block.title or _usual_title(evaluation),
         "date": str(date.today()),
         "subject": _subject(evaluation),
         "made": f"Microjoule {version('microjoule')}",
@@ -79,6 +80,14 @@ def _in_words(found: re.Match[str]) -> str:
     """An emoji as its name. The marks that only change its look are dropped."""
     name = unicodedata.name(found[0], "symbol").lower()
     return f"[{name}]" if unicodedata.category(found[0]) in ("So", "Cn") else ""
+
+
+def _usual_title(evaluation: Evaluation) -> str:
+    has_model = any(
+        one.analysis.setup.model or one.analysis.setup.dataset for one in evaluation.sessions
+    )
+    has_current = any(one.analysis.setup.meter for one in evaluation.sessions)
+    return "Power measurement" if has_current and not has_model else "Model evaluation"
 
 
 def _subject(evaluation: Evaluation) -> str:

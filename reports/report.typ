@@ -10,7 +10,7 @@
   good: rgb("#00694f"), doubtful: rgb("#9a5b00"), bad: rgb("#b3261e"),
 )
 
-#let title = if report.title == "" { "Model evaluation" } else { report.title }
+#let title = report.title
 #set document(title: title + ": " + report.subject, author: report.author)
 #set text(font: "Libertinus Serif", size: 10pt, fill: ink, lang: "en", top-edge: 0.66em)
 #set par(leading: 0.5em, spacing: 0.85em)
@@ -35,10 +35,9 @@
   above: 13pt, below: 6pt, sticky: true, text(size: 10.5pt, weight: "bold", it.body),
 )
 // A word that is wider than its place may break anywhere, with a hyphen.
-#let to-fit(body, width) = body.split(" ").map(word => {
-  let is-long = word.len() > 12 and measure(word).width > width
-  if is-long { word.clusters().join("\u{ad}") } else { word }
-}).join(" ")
+#let to-fit(body, width) = body.replace(regex("[^ /-]{13,}"), found => {
+  if measure(found.text).width > width { found.text.clusters().join("\u{ad}") } else { found.text }
+})
 #show regex("[+−]?\d[\d,.]* (± [\d,.]+|%)"): box
 
 #let toned(body, tone) = text(
@@ -150,7 +149,7 @@
     context to-fit(body, line-width - 12pt)
   }))
 } else if it.kind == "Table" {
-  block(above: 13pt, below: 11pt, breakable: it.rows.len() > 30, sticky: before-plot, {
+  block(above: 13pt, below: 11pt, breakable: it.rows.len() > 13, sticky: before-plot and it.rows.len() < 10, {
     titled(it.title)
     table-of(it)
     caption(it.caption)
@@ -183,7 +182,8 @@
     ).filter(it => it.last() != "")
     set text(size: 9pt)
     context grid(
-      columns: (auto, calc.min(widest(facts.map(it => it.last())), 55mm)), gutter: 4pt,
+      columns: (auto, calc.min(widest(facts.map(it => it.last())), 55mm)),
+      column-gutter: 7pt, row-gutter: 4pt,
       ..facts.map(((name, value)) => (text(fill: muted, name), value)).flatten(),
     )
   },

@@ -178,10 +178,14 @@ def session_plots(
     sessions: Sessions,
     caption: str = "",
     height_in: float = 1.8,
+    most: int = _SESSIONS_IN_A_PLOT,
 ) -> list[Plot]:
-    """As many plots as it takes for each to fit a page."""
-    starts = range(0, len(sessions), _SESSIONS_IN_A_PLOT)
+    """As many plots as it takes for each to hold no more than `most` sessions."""
     return [
-        Plot(partial(panels, sessions[i : i + _SESSIONS_IN_A_PLOT]), caption, height_in)
-        for i in starts
+        Plot(
+            partial(panels, sessions[i : i + most]),
+            caption * (i + most >= len(sessions)),
+            height_in,
+        )
+        for i in range(0, len(sessions), most)
     ]

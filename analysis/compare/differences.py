@@ -12,6 +12,7 @@ from analysis.resources.latency import latency_difference
 from analysis.resources.memory import why_memory_differs
 from analysis.results import SessionEvaluation
 from core.figure import Figure
+from core.workload import DatasetFacts
 from metrics.outcomes import Population, Tally, mean_outcome
 from metrics.propagation import bounds, derive, exact
 from metrics.regression import paired_fit_margin
@@ -22,9 +23,17 @@ _PAIRED = (
 )
 
 
+def _datasets_differ(first: DatasetFacts | None, second: DatasetFacts | None) -> bool:
+    """False also where one has no hash, as an imported table has none."""
+    if not (first and second and first.sha256 and second.sha256) or first.sha256 == second.sha256:
+        return False
+    from models.datasets.identity import same_dataset  # It loads the readers of datasets.
+
+    return not same_dataset(first, second)
+
+
 def ran_same_inputs(first: SessionEvaluation, second: SessionEvaluation) -> bool:
-    datasets = (first.analysis.setup.dataset, second.analysis.setup.dataset)
-    if len({dataset.sha256 for dataset in datasets if dataset and dataset.sha256}) > 1:
+    if _datasets_differ(first.analysis.setup.dataset, second.analysis.setup.dataset):
         return False
     if (fit := first.analysis.regression) and (other_fit := second.analysis.regression):
         return np.array_equal(fit.targets, other_fit.targets)

@@ -158,6 +158,8 @@ def _of_one(session: SessionEvaluation, obstacles: Sequence[str]) -> tuple[str, 
     else:
         headline = f"{session.name} {_OF_ONE[session.verdict]}"
         text = sentence("; ".join(obstacles or [one.text for one in session.checks]))
+        if not obstacles and len(session.checks) >= _MOST_NAMED:
+            text = f"It is inside all {len(session.checks)} limits, by more than each margin."
     if tuned := _tuned_threshold(session):
         text += f" It is judged at its cheapest threshold: ship {session.name} at {tuned}."
     return headline, text

@@ -56,14 +56,15 @@ def _describe_datasets(sessions: Sequence[SessionEvaluation]) -> Iterator[str | 
     seen: dict[str, SessionEvaluation] = {}
     for session in sessions:
         dataset, predictions = session.analysis.setup.dataset, session.analysis.predictions
-        if dataset is None or (predictions is None and dataset.sha256 is None):
+        tested = predictions or session.analysis.regression
+        if dataset is None or (tested is None and dataset.sha256 is None):
             yield None
-        elif predictions is None:
+        elif tested is None:
             yield f"{dataset.name} ({(dataset.sha256 or '')[:8]})"
         elif same := [words for words, other in seen.items() if ran_same_inputs(session, other)]:
             yield same[0]
         else:
-            count = f"{len(predictions):,} inputs"
+            count = f"{len(tested.inputs):,} inputs"
             others = [one.analysis.setup.dataset for one in sessions if one is not session]
             words = f"{count} of {dataset.name}"
             if any(other and other.name == dataset.name for other in others):

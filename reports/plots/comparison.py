@@ -19,6 +19,7 @@ from reports.plots.data import (
 )
 
 MOST_NAMED_POINTS = 5
+_LEAST_SPREAD = 0.005  # An axis would make a smaller one look like a difference that matters.
 _FARTHEST_LIMIT = 30  # Times the nearest value. One further away would squeeze the points together.
 
 
@@ -34,7 +35,8 @@ def comparison_plot(evaluation: Evaluation) -> PlotData | None:
 
     def dullness(name: str) -> tuple[bool, int]:
         values = [each.figures[name].value for each in evaluation.sessions]
-        return len(set(values) - {None}) < 2, values.count(None)
+        known = [value for value in values if value is not None] or [0]
+        return max(known) - min(known) <= _LEAST_SPREAD * abs(max(known)), values.count(None)
 
     names = sorted(evaluation.comparison.objectives, key=dullness)[:2]
     sessions = [

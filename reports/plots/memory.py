@@ -38,5 +38,5 @@ def _bars(sessions: Sequence[SessionEvaluation], name: str, capacities: list[int
         replace(quantity_axis(FIGURES[name].title, "B", [end]), span=(0, end)),
         row_axis([one.name for one in sessions]),
         (replace(bars, labels=tuple(format_brief(figure, name) for figure in figures)),),
-        (*(PlotRule(True, capacity, "the chip has") for capacity in capacities), *limits),
+        (*(PlotRule(True, capacity, "chip's capacity") for capacity in capacities), *limits),
     )

@@ -42,6 +42,8 @@ _MARKERS = {
 }
 _WIDTH_IN = 6.85
 _CHARACTER_IN = 0.061
+_BOLD_CHARACTER_IN = 0.068
+_LEGEND_LINE_IN = 0.155
 _MOST_NAMED_TICKS = 30
 _LONGEST_LABEL = 24
 _STYLE: Any = {
@@ -78,6 +80,8 @@ def draw_svg(plots: Sequence[PlotData], height_in: float) -> str:
         warnings.filterwarnings("ignore", "Glyph .* missing")  # matplotlib only measures the text.
         legend = _legend(plots)
         right_in = 0.5 + _CHARACTER_IN * max(map(cell_len, legend)) if legend else 0.2
+        if len(plots) <= 3:
+            height_in = max(height_in, 0.2 + _LEGEND_LINE_IN * len(legend))
         grid = _grid(plots, height_in, right_in)
         for axes, plot in zip(grid, plots, strict=True):
             _draw(axes, plot, is_narrow=len(plots) > 1)
@@ -122,11 +126,11 @@ def _grid(plots: Sequence[PlotData], height_in: float, right_in: float) -> list[
     return grid
 
 
-def _short(text: str) -> str:
+def _short(text: str, longest: int = _LONGEST_LABEL) -> str:
     """A user's name for something, short enough for a plot. Its end often tells it apart."""
     text = printable(text).replace("\n", " ")
-    half = _LONGEST_LABEL // 2 * len(text) // max(cell_len(text), 1)  # Chinese is twice as wide.
-    return text if cell_len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
+    half = longest // 2 * len(text) // max(cell_len(text), 1)  # Chinese is twice as wide.
+    return text if cell_len(text) <= longest else f"{text[: half - 1]}…{text[-half:]}"
 
 
 def _colour(colour: Ink | int) -> str:
@@ -184,7 +188,9 @@ def _draw(axes: Axes, plot: PlotData, is_narrow: bool) -> None:
     axes.autoscale_view()
     _set_axis(axes, "x", plot.x, 4 if is_narrow else 8)
     _set_axis(axes, "y", plot.y, 5)
-    axes.set_title(_short(plot.title))
+    axes.set_title(
+        _short(plot.title, int(axes.bbox.width / axes.figure.dpi / _BOLD_CHARACTER_IN) + 4)
+    )
     if plot.bands:
         axes.grid(False, axis="x")
     if labelled:

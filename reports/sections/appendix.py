@@ -31,7 +31,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
         "Commands that repeat the work", tuple(("", line) for line in _commands(evaluation))
     )
     yield budget_table(sessions)
-    settings = list(_flatten(evaluation.requirements.to_table()))
+    settings = list(_flatten(evaluation.requirements.to_table() | {"report": None}))
     if len(settings) > _MOST_SETTINGS:
         settings[_MOST_SETTINGS:] = [("…", f"{len(settings) - _MOST_SETTINGS:,} more; see --json")]
     yield _facts_table("Requirements", dict(settings))

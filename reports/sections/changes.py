@@ -9,9 +9,10 @@ from analysis.results import Change, Sensitivity, SessionEvaluation
 from core.figure import Figure
 from reports.document import Block, Cell, Paragraph, Table, Tone
 from reports.sections import energy_change
-from reports.tables import figure_cell
+from reports.tables import figure_cell, from_columns, plain_column
 
 _TONES = {True: Tone.GOOD, False: Tone.BAD, None: Tone.PLAIN}
+_MOST_COLUMNS = 6
 _CHANCE = "A change within its margin may be chance, and is grey."
 
 
@@ -63,18 +64,28 @@ def _relative_cell(change: Change) -> Cell:
     return Cell(format_change(change.relative, change.relative_uncertainty), _tone(change))
 
 
-def changes_table(title: str, sessions: Sequence[Sensitivity], names: Iterable[str]) -> Table:
-    """A column for each session, with only the figures that changed."""
+def changes_tables(
+    title: str, sessions: Sequence[Sensitivity], names: Iterable[str]
+) -> list[Table]:
+    """A row for each session, with only the figures that changed in any."""
     changes = [{change.figure: change for change in one.changes} for one in sessions]
-    rows = [
-        (Cell(f"Tag {key}"), *(Cell(_tag_change(one.tags.get(key))) for one in sessions))
+    columns = [
+        plain_column(f"Tag {key}", (_tag_change(one.tags.get(key)) for one in sessions))
         for key in dict.fromkeys(key for one in sessions for key in one.tags)
     ]
     for name in names:
-        row = [one.get(name) for one in changes]
-        if any(one and one.difference.value for one in row):
-            rows.append((Cell(FIGURES[name].title), *map(brief_change_cell, row)))
-    return Table(title, ("Figure", *(one.session for one in sessions)), tuple(rows), 1, _CHANCE)
+        found = [one.get(name) for one in changes]
+        if any(one and one.difference.value for one in found):
+            columns.append((FIGURES[name].title, [brief_change_cell(one) for one in found]))
+    first = plain_column("Session", (one.session for one in sessions))
+    return [
+        from_columns(
+            "" if at else title,
+            [first, *columns[at : at + _MOST_COLUMNS]],
+            _CHANCE * (at + _MOST_COLUMNS >= len(columns)),
+        )
+        for at in range(0, len(columns), _MOST_COLUMNS)
+    ]
 
 
 def brief_change_cell(change: Change | None) -> Cell:

@@ -7,10 +7,9 @@ from analysis.catalogue import FIGURES
 from analysis.formatting import format_value, join_words
 from analysis.results import Difference, Evaluation, SweepResult
 from reports.document import Block, Cell, Paragraph, Points, Section, Table, Tone, section
-from reports.sections.changes import change_blocks, changes_table, worth_showing
+from reports.sections.changes import change_blocks, changes_tables, worth_showing
 from reports.tables import TONES, figure_column, from_columns, plain_column
 
-_SESSIONS_IN_A_TABLE = 4
 _MOST_FULL_VIEWS = 3
 
 
@@ -34,9 +33,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     names = worth_showing(dict.fromkeys(name for one in changed for name in one.figures))
     if not comparison.changes_were_asked_for:
         names = [name for name in names if name in (*comparison.objectives, "accuracy.top1")]
-    for start in range(0, len(comparison.sensitivity), _SESSIONS_IN_A_TABLE):
-        part = comparison.sensitivity[start : start + _SESSIONS_IN_A_TABLE]
-        yield changes_table(f"Change from {comparison.baseline}", part, names)
+    yield from changes_tables(f"Change from {comparison.baseline}", comparison.sensitivity, names)
 
 
 def _in_words(difference: Difference) -> tuple[str, str]:

@@ -76,7 +76,8 @@ def _errors_table(cost: Cost, currency: str) -> Table:
 def _tuning(tuned: list[SessionEvaluation], sessions: Sessions) -> Iterator[Block]:
     if not tuned:
         return
-    defaults = [one.cost.tuning.default_cost for one in tuned if one.cost and one.cost.tuning]
+    tunings = {one.name: one.cost.tuning for one in tuned if one.cost and one.cost.tuning}
+    defaults = [tuning.default_cost for tuning in tunings.values()]
     yield from_columns(
         "Threshold",
         [
@@ -84,6 +85,9 @@ def _tuning(tuned: list[SessionEvaluation], sessions: Sessions) -> Iterator[Bloc
             *(session_column(tuned, name) for name in known_figures(tuned, _THRESHOLDS)),
             figure_column("Cost by default", defaults, "cost.tuned"),
             figure_column("Cost held out", [o.figures["cost.tuned"] for o in tuned], "cost.tuned"),
+            plain_column(
+                "Real gain", ("yes" if each.real_gain else "no" for each in tunings.values())
+            ),
         ],
         "Costs are of the errors alone, per decision. For the held-out cost, each fifth of the "
         "inputs is decided at the threshold that the other four fifths chose.",
@@ -92,7 +96,7 @@ def _tuning(tuned: list[SessionEvaluation], sessions: Sessions) -> Iterator[Bloc
         threshold_plots,
         tuned,
         "Cost per decision against threshold, over all inputs. Its minimum is optimistic.",
+        most=6,
     )
-    yield by_session(
-        "", sessions, lambda one: [one.cost.tuning.text] if one.cost and one.cost.tuning else []
-    )
+    texts = {name: each.text for name, each in tunings.items() if each.real_gain}
+    yield by_session("", sessions, lambda one: [texts.get(one.name)])

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from analysis.catalogue import FIGURES, Group
 from analysis.compare.setup_differences import describe_conditions, mixed_origins
-from analysis.formatting import join_words, title_in_sentence
+from analysis.formatting import join_words, sentence, title_in_sentence
 from analysis.limits import format_limit
 from analysis.quality.decisions import ThresholdSource
 from analysis.requirements import PRIORITIES
@@ -79,8 +79,9 @@ def summary_section(evaluation: Evaluation) -> Section:
             *(Paragraph(warning, Tone.DOUBTFUL) for warning in evaluation.warnings),
             _conditions(sessions),
             *blocks,
-            *_changes(evaluation),
             by_session("Bear in mind", sessions, lambda one: one.warnings),
+            _why_not(evaluation) if len(sessions) > 1 else None,
+            *_changes(evaluation),
             *_also_found(evaluation),
             unknown_figures("Not recorded", sessions, shown),
         ],
@@ -145,7 +146,7 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
         f"{session.name} ({session.analysis.setup.origin}, {session.analysis.status})",
         ("Figure", "Value", "Limit", "Verdict")[: 4 if checks else 2],
         tuple(rows),
-        caption=_MARGINS + _lacking_margins([session]) + _quality_notes([session], known),
+        caption=_MARGINS + _lacking_margins([session]) + _notes([session], known),
     )
 
 
@@ -156,9 +157,10 @@ def _lacking_margins(sessions: Sessions) -> str:
     return ""
 
 
-def _quality_notes(sessions: Sessions, names: Iterable[str]) -> str:
-    """Which class and which prevalence the figures are of."""
-    notes = figure_notes(sessions, [name for name in names if name.startswith("accuracy.")])
+def _notes(sessions: Sessions, names: Iterable[str]) -> str:
+    """Which class and prevalence the figures are of, and how those with a limit were found."""
+    limited = {check.limit.figure for check in sessions[0].checks}
+    notes = figure_notes(sessions, [n for n in names if n.startswith("accuracy.") or n in limited])
     return notes and f" {notes}"
 
 
@@ -174,10 +176,24 @@ def _of_several(evaluation: Evaluation) -> Iterator[Block]:
         caption = f"Filled points are on the Pareto front: no other is as good in all of {front}."
         height_in = min(0.9 + 0.25 * len(plot.y.names), 2.6) if plot.y.names else 2.3
         yield Plot(lambda: [plot], "" if plot.y.names else caption, height_in)
-    yield by_session(
-        "Why not the others" if comparison.recommended else "Why not",
-        evaluation.sessions,
-        lambda one: [comparison.reasons_against.get(one.name)],
+
+
+def _why_not(evaluation: Evaluation) -> Points:
+    comparison, sessions = evaluation.comparison, evaluation.sessions
+
+    def reasons(session: SessionEvaluation) -> list[str | None]:
+        """Each missed limit by itself, so that sessions that miss it alike share a line."""
+        missed = [sentence(c.text) for c in session.checks if c.verdict is not Verdict.PASS]
+        if missed and session.analysis.status is Status.COMPLETE:
+            return [*missed]
+        # Among many, the table shows well enough which ones simply rank lower.
+        is_plain = session.verdict is Verdict.PASS and session.name not in comparison.rivals
+        if is_plain and len(sessions) > MOST_NAMED_POINTS:
+            return []
+        return [comparison.reasons_against.get(session.name)]
+
+    return by_session(
+        "Why not the others" if comparison.recommended else "Why not", sessions, reasons
     )
 
 
@@ -221,7 +237,7 @@ def _comparison_table(evaluation: Evaluation) -> Table:
         columns = [(head, [replace(cell, margin="") for cell in cells]) for head, cells in columns]
         caption = "Digits follow the 95 % intervals, which the later sections give."
     caption += _lacking_margins(sessions)
-    caption += _quality_notes(sessions, names)
+    caption += _notes(sessions, names)
     if len(comparison.objectives) > 1 and comparison.pareto and not is_crowded:
         caption += f" On the Pareto front: {join_words(marks[name] for name in comparison.pareto)}."
     table = from_columns("", [*leading, *columns], caption, len(leading))
@@ -287,16 +303,12 @@ def _also_found(evaluation: Evaluation) -> Iterator[Points]:
         if one.cost and one.cost.tuning
     ]
     items += [("", text) for text in comparison.crossovers[:2]]
-    shown = [one for one in sessions if one.name == comparison.recommended] or sessions[
-        :_MOST_CHANGES
+    shown = [
+        one
+        for one in sessions
+        if len(sessions) <= _MOST_CHANGES or one.name == comparison.recommended
     ]
-    yield Points(
-        "In the product",
-        tuple(
-            (one.name * (len(sessions) > 1), text)
-            for one in (sessions if len(sessions) <= _MOST_CHANGES else shown)
-            if (text := model_share_sentence(one))
-        ),
-    )
+    texts = ((one.name * (len(sessions) > 1), model_share_sentence(one)) for one in shown)
+    yield Points("In the product", tuple((name, text) for name, text in texts if text))
     yield Points("Operating point", tuple(("", sweep.text) for sweep in evaluation.sweeps))
     yield Points("Threshold and prices", tuple(items))

@@ -6,7 +6,7 @@ import pytest
 from analysis.compare.changes import last_comparable
 from core.equipment import RailFacts
 from core.errors import InputError
-from core.workload import MemoryFacts, MemoryScope
+from core.workload import DatasetFacts, MemoryFacts, MemoryScope
 from recordings.contents import Origin, Status
 from tests.analysis.sessions import BOARD, analyse, from_matrix, judge
 
@@ -345,3 +345,15 @@ def test_the_default_baseline_is_the_last_run_that_can_be_compared(tmp_path):
         model(tmp_path, "cut", 1, status=Status.INTERRUPTED),
     ]
     assert last_comparable(model(tmp_path, "new", 1), earlier).name == "last"
+
+
+def test_two_resolutions_of_the_same_pictures_are_one_dataset(tmp_path):
+    def at(side, errors, levels):
+        dataset = DatasetFacts("people", ("normal", "fault"), size=2000, sha256=f"{side}{levels}")
+        dataset = replace(dataset, picture_size=(side, side), picture_levels=levels)
+        return model(tmp_path, f"{side}-{levels[0]}", errors, dataset=dataset)
+
+    large = at(96, 200, (10.0, 90.0, 200.0))
+    same = judge(large, at(48, 212, (10.5, 90.0, 199.0))).comparison
+    assert (same.differences, same.too_close_to_call) == ((), False)
+    assert judge(large, at(48, 212, (200.0, 10.0, 90.0))).comparison.too_close_to_call
