@@ -1,5 +1,7 @@
 """Benches for the tests. Each is the real recorder process on the real virtual instruments."""
 
+import subprocess
+import sys
 import time
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -25,6 +27,12 @@ QUICK = Plan.from_table(
 ENDLESS = QUICK.model_copy(update={"repeats": 100_000})
 IMPATIENT = {"timeout": "0.4 s"}  # Only for a board that is never to answer.
 BRIEF = {"timeout": "3 s"}  # For a supply that goes silent, which only a timeout shows.
+MAIN = [sys.executable, str(Path(__file__).parents[2] / "main.py")]
+
+
+def microjoule(*arguments):
+    command = [*MAIN, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL)
 
 
 def wait_until(condition):

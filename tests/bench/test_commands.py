@@ -6,7 +6,6 @@ import signal
 import subprocess
 import sys
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
 import numpy as np
 import psutil
@@ -19,14 +18,18 @@ from core.errors import BenchError, CancelledError
 from instruments.virtual.options import Fault, SupplyKind
 from recordings.contents import DatasetArray, Status
 from recordings.session import open_session
-from tests.bench.rig import ENDLESS, IMPATIENT, INPUTS, QUICK, start_timing, timed_rows, wait_until
-
-MAIN = [sys.executable, str(Path(__file__).parents[2] / "main.py")]
-
-
-def microjoule(*arguments):
-    command = [*MAIN, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, encoding="utf-8", stdin=subprocess.DEVNULL)
+from tests.bench.nightly import run_two_nights
+from tests.bench.rig import (
+    ENDLESS,
+    IMPATIENT,
+    INPUTS,
+    MAIN,
+    QUICK,
+    microjoule,
+    start_timing,
+    timed_rows,
+    wait_until,
+)
 
 
 def assert_one_message(result, status, words):
@@ -74,6 +77,14 @@ def test_kws_gets_901_of_1000_and_every_output_says_simulated(public_data, tmp_p
     assert (top1["value"], top1["n"], session["origin"]) == (0.901, 1000, "simulated")
     pages = PdfReader(tmp_path / "kws.pdf").pages
     assert all("simulated" in page.extract_text().lower() for page in pages)
+
+
+@pytest.mark.slow
+def test_night_goes_on_past_a_corrupt_model_and_its_regression_fails(tmp_path):
+    measured, reported, passed = run_two_nights(tmp_path, 3)
+    assert (measured.returncode, reported.returncode) == (2, 1)
+    assert "1 of the runs failed.\nmodel-0: " in measured.stderr
+    assert passed == {"model-1": False, "model-2": True}
 
 
 def bad_inputs(files, folder):

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from analysis.energy.figures import analyse_energy
-from analysis.energy.rows import row_energies_j
 from bench.state import Connection, Output
 from core.errors import BenchError, CancelledError
 from core.samples import GapCause
@@ -43,7 +42,7 @@ def truth(shared_rig):
 def assert_no_wrong_figure(truth, path):
     """Every latency is the model's, and every energy is what the load drew at 3.3 V."""
     with open_session(path) as session:
-        rows, energies_j = session.inferences, row_energies_j(session)
+        rows, energies_j = session.inferences, analyse_energy(session).row_energies_j
         status, windowed = session.status, rows[rows["start"] >= 0]
         rate_hz = session.setup.meter.rate_hz if session.setup.meter else 1
         mean_power = analyse_energy(session).figures["power.mean"].value
@@ -172,7 +171,7 @@ def test_clipping_voids_a_scopes_windows(other_rig, files, tmp_path):
     with pytest.raises(CancelledError):
         rig.run(running)
     with open_session(tmp_path / "run.h5") as session:
-        assert np.isnan(row_energies_j(session)[[0, -1]]).tolist() == [False, True]
+        assert np.isnan(analyse_energy(session).row_energies_j[[0, -1]]).tolist() == [False, True]
 
 
 STEPS = ["Flashing", "Cold start", "Warming up", "Timing", "Bursts", "Accuracy"]
