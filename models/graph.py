@@ -81,12 +81,12 @@ def _end_facts(graph: Graph, tensors: tuple[Tensor, ...], end: str) -> list[Tens
             )
         if tensor.size == 0:
             raise InputError(f"An {end} of {graph.path} is empty. Convert it with a fixed shape.")
-    return [
-        TensorFacts(_unbatched(tensor), tensor.dtype)
-        if tensor.dtype == "float32"
-        else TensorFacts(_unbatched(tensor), tensor.dtype, tensor.scale, tensor.zero_point)
-        for tensor in tensors
-    ]
+    return [_tensor_facts(tensor) for tensor in tensors]
+
+
+def _tensor_facts(tensor: Tensor) -> TensorFacts:
+    scale, zero_point = (1.0, 0) if tensor.dtype == "float32" else (tensor.scale, tensor.zero_point)
+    return TensorFacts(_unbatched(tensor), tensor.dtype, scale, zero_point, tensor.name or None)
 
 
 def _unbatched(tensor: Tensor) -> tuple[int, ...]:

@@ -20,16 +20,20 @@ class Tensor:
     zero_points: tuple[int, ...] = ()
     quantized_axis: int = 0
     constant: bool = False
-    variable: bool = False  # The state of an LSTM or an SVDF, which outlives an inference.
-    data: NDArray[Any] | None = field(default=None, repr=False)  # Of a dense, plain constant.
+    variable: bool = False  # It is state, which outlives an inference.
+    data: NDArray[Any] | None = field(default=None, repr=False)  # Or a variable's first values.
 
     @property
     def size(self) -> int:
         return math.prod(self.shape)
 
     @property
+    def element_bytes(self) -> int:
+        return np.dtype(self.dtype).itemsize
+
+    @property
     def size_bytes(self) -> int:
-        return self.size * np.dtype(self.dtype).itemsize
+        return self.size * self.element_bytes
 
     @property
     def scale(self) -> float:

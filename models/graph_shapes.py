@@ -108,7 +108,7 @@ def _filled(shape: Sequence[int], value: float) -> NDArray[Any] | None:
     return np.full(shape, value) if math.prod(shape) <= _MAX_FILLED_VALUES else None
 
 
-def _dequantized(tensor: Tensor, stored: NDArray[Any]) -> NDArray[Any]:
+def _dequantized(tensor: Tensor, stored: NDArray[Any]) -> Any:
     if len(tensor.scales) <= 1:
         return (stored.astype(float) - tensor.zero_point) * tensor.scale
     by_channel = np.moveaxis(stored, tensor.quantized_axis, -1)

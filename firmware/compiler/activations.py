@@ -1,155 +1,191 @@
-"""Functions of one value: activations, fused or alone, conversions and the softmax."""
+"""Functions of one value, fused into a layer or alone."""
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
-from firmware.compiler.fixed_point import (
-    Multiplier,
-    logistic_256ths,
-    round_half_away,
-    softmax_exponentials,
-)
-from firmware.compiler.operands import (
-    checked,
-    ends,
-    operand,
-    option,
-    require,
-    require_shape,
-    result,
-)
-from firmware.compiler.steps import Kernel, Layer, Step, TensorView
+from firmware.compiler import tables
+from firmware.compiler.fixed_point import Multiplier, round_half_away
+from firmware.compiler.operands import NUMBERS, ends, option, require, require_shape
+from firmware.compiler.steps import Kernel, Layer, Step, mapping_step
+from firmware.compiler.views import repeated_word
 from models.graph_nodes import Operator, Tensor
 
-_BYTES = ("int8", "uint8")
-_BOUNDS = {"RELU": (0.0, math.inf), "RELU_N1_TO_1": (-1.0, 1.0), "RELU6": (0.0, 6.0)}
-_FUSED_NAMES = {1: "RELU", 2: "RELU_N1_TO_1", 3: "RELU6", 4: "TANH", 5: "SIGN_BIT"}
+# In the order of the list in firmware/runtime/function_f32.c.
+FLOAT_FUNCTIONS = (
+    *("ABS", "CEIL", "ELU", "EXP", "FLOOR", "HARD_SWISH", "LEAKY_RELU", "LOG", "LOGISTIC", "NEG"),
+    *("ROUND", "RSQRT", "SQRT", "SQUARE", "TANH"),
+)
+BOUNDS = {
+    "RELU": (0.0, math.inf),
+    "RELU_N1_TO_1": (-1.0, 1.0),
+    "RELU6": (0.0, 6.0),
+    "RELU_0_TO_1": (0.0, 1.0),
+}
+UNBOUNDED = (-math.inf, math.inf)
+FUSED_TANH = 4
+_FUSED_NAMES = {1: "RELU", 2: "RELU_N1_TO_1", 3: "RELU6", FUSED_TANH: "TANH", 5: "SIGN_BIT"}
+# As int8, these are worked out in float32 and rounded.
+_ROUNDED: dict[str, Callable[[Any], Any]] = {
+    "ELU": lambda x: np.exp(x) - 1 if x < 0 else x,
+    "EXP": np.exp,
+    "LOG": lambda x: np.log(max(x, 0)),
+    "SQRT": lambda x: np.sqrt(max(x, 0)),
+}
+_INT16_FUNCTIONS = ("ABS", "LEAKY_RELU", "LOGISTIC", "TANH")
+_INT8_FUNCTIONS = (*_INT16_FUNCTIONS, *_ROUNDED, "HARD_SWISH", "RSQRT")
+
+
+def fused_bounds(operator: Operator) -> tuple[float, float]:
+    code = operator.options.get("fusedActivationFunction", 0)
+    if code == 0:
+        return UNBOUNDED
+    name = _FUSED_NAMES.get(code, "unknown")
+    require(name in BOUNDS, f"has a fused {name} activation")
+    return BOUNDS[name]
 
 
 def fused_activation(operator: Operator, output: Tensor) -> tuple[Step, ...]:
-    """The step that clamps a layer's output, unless saturating to int8 has done so already."""
-    code = option(operator, "fusedActivationFunction")
-    if code == 0:
+    """The step that clamps a layer's output, unless saturating has done so already."""
+    bounds = fused_bounds(operator)
+    if bounds == UNBOUNDED:
         return ()
-    name = _FUSED_NAMES.get(code, "unknown")
-    require(name in _BOUNDS, f"has a fused {name} activation")
-    if output.dtype == "float32":
-        return (
-            Step(
-                Kernel.CLAMP_F32,
-                (output.size, *_BOUNDS[name]),
-                TensorView(output),
-                TensorView(output),
-            ),
-        )
-    lowest, highest = _stored_bounds(name, output)
-    if (lowest, highest) == (-128, 127):
+    require(output.dtype in NUMBERS, f"has an activation of {output.dtype}")
+    if output.dtype != "float32" and _stored_bounds(bounds, output) == _limits(output):
         return ()
-    return (_lookup(output, output, lambda value: min(max(value, lowest), highest)),)
+    return (_clamp(bounds, output, output),)
 
 
-def _stored_bounds(name: str, tensor: Tensor) -> tuple[int, int]:
+def _limits(tensor: Tensor) -> tuple[int, int]:
+    return np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max
+
+
+def _stored_bounds(bounds: tuple[float, float], tensor: Tensor) -> tuple[int, int]:
     with np.errstate(over="ignore"):
-        steps = np.clip(np.array(_BOUNDS[name], np.float32) / np.float32(tensor.scale), -256, 256)
+        steps = np.clip(np.array(bounds, np.float32) / np.float32(tensor.scale), -(2**16), 2**16)
     lowest, highest = (tensor.zero_point + round_half_away(float(step)) for step in steps)
-    return max(lowest, -128), min(highest, 127)
+    return max(lowest, _limits(tensor)[0]), min(highest, _limits(tensor)[1])
 
 
-def _lookup(source: Tensor, output: Tensor, function: Callable[[int], int]) -> Step:
-    limits = np.iinfo(output.dtype)
+def _clamp(bounds: tuple[float, float], source: Tensor, output: Tensor) -> Step:
+    if output.dtype == "float32":
+        return mapping_step(Kernel.CLAMP_F32, (output.size, *bounds), source, output)
+    words = (repeated_word(bound, output.dtype) for bound in _stored_bounds(bounds, output))
+    parameters = (-(-output.size_bytes // 4), output.element_bytes, *words)
+    return mapping_step(Kernel.CLAMP, parameters, source, output)
+
+
+def lookup_step(source: Tensor, output: Tensor, function: Callable[[int], int]) -> Step:
+    """From bytes to bytes. The function counts steps from the zero points."""
+    lowest, highest = _limits(output)
     values = np.arange(256, dtype=np.uint8).view(source.dtype).tolist()
-    table = [min(max(function(value), limits.min), limits.max) for value in values]
-    return Step(
-        Kernel.LOOKUP,
-        (output.size,),
-        TensorView(source),
-        TensorView(output),
-        np.array(table, output.dtype),
+    results = (function(value - source.zero_point) + output.zero_point for value in values)
+    table = np.array([min(max(result, lowest), highest) for result in results], output.dtype)
+    return mapping_step(Kernel.LOOKUP, (output.size,), source, output, table)
+
+
+def slopes_step(
+    source: Tensor, output: Tensor, above: Multiplier, below: Multiplier, sign_below: int = 1
+) -> Step:
+    """Multiplies by one factor above zero, and by another below."""
+    if source.element_bytes == output.element_bytes == 1:
+        return lookup_step(
+            source, output, lambda x: above.times(x) if x >= 0 else sign_below * below.times(x)
+        )
+    require("uint8" not in (source.dtype, output.dtype), "mixes uint8 with wider integers")
+    parameters = (
+        *(output.size, source.element_bytes, output.element_bytes),
+        *(source.zero_point, output.zero_point, *above.words, *below.words, sign_below),
     )
+    return mapping_step(Kernel.RESCALE, parameters, source, output)
 
 
-def _value_by_value(step: Step, source: Tensor, output: Tensor) -> Layer:
+def value_by_value(source: Tensor, output: Tensor, *steps: Step) -> Layer:
     require_shape(output, source.shape)
-    return Layer((step,), output, may_overwrite=(source,))
+    return Layer(steps, may_overwrite=(source,))
 
 
 def relu(operator: Operator) -> Layer:
     source, output = ends(operator)
-    if source.dtype == "float32":
-        parameters = (output.size, *_BOUNDS[operator.kind])
-        return _value_by_value(
-            Step(Kernel.CLAMP_F32, parameters, TensorView(source), TensorView(output)),
-            source,
-            output,
-        )
-    lowest, highest = _stored_bounds(operator.kind, output)
+    bounds = BOUNDS[operator.kind]
+    scaling = (source.scale, source.zero_point)
+    if source.dtype == "float32" or scaling == (output.scale, output.zero_point):
+        return value_by_value(source, output, _clamp(bounds, source, output))
     multiplier = Multiplier.of(source.scale / output.scale)
+    if source.dtype == "int16":
+        rescaling = slopes_step(source, output, multiplier, multiplier)
+        return value_by_value(source, output, rescaling, _clamp(bounds, output, output))
+    lowest, highest = (bound - output.zero_point for bound in _stored_bounds(bounds, output))
+    step = lookup_step(source, output, lambda x: min(max(multiplier.times(x), lowest), highest))
+    return value_by_value(source, output, step)
 
-    def activate(value: int) -> int:
-        rescaled = multiplier.times(value - source.zero_point) + output.zero_point
-        return min(max(rescaled, lowest), highest)
 
-    return _value_by_value(_lookup(source, output, activate), source, output)
+def function(operator: Operator) -> Layer:
+    """Any of FLOAT_FUNCTIONS."""
+    kind = operator.kind
+    dtypes = ["int8"] * (kind in _INT8_FUNCTIONS) + ["int16"] * (kind in _INT16_FUNCTIONS)
+    source, output = ends(operator, [*dtypes, "float32"])
+    slope = float(option(operator, "alpha")) if kind == "LEAKY_RELU" else -1.0
+    require(math.isfinite(slope), f"has a slope of {slope}")
+    if source.dtype == "float32":
+        parameters = (output.size, FLOAT_FUNCTIONS.index(kind), slope)
+        step = mapping_step(Kernel.FUNCTION_F32, parameters, source, output)
+    elif kind in ("ABS", "LEAKY_RELU"):
+        above = Multiplier.of(source.scale / output.scale)
+        below = Multiplier.of(source.scale * abs(slope) / output.scale)
+        step = slopes_step(source, output, above, below, -1 if slope < 0 else 1)
+    elif source.dtype == "int16":
+        step = _sigmoid_step(kind, source, output)
+    else:
+        step = lookup_step(source, output, _int8_function(kind, source, output))
+    return value_by_value(source, output, step)
 
 
-def _require_probabilities(output: Tensor) -> None:
+def require_scaling(output: Tensor, steps_per_unit: int, zero_point: int) -> None:
     require(
-        abs(output.scale * 256 - 1) < 1e-3 and output.zero_point == -128,
-        "has an output that is not in 256ths from -128",
+        abs(output.scale * steps_per_unit - 1) < 1e-3 and output.zero_point == zero_point,
+        f"has an output that is not in steps of 1/{steps_per_unit} from {zero_point}",
     )
 
 
-def logistic(operator: Operator) -> Layer:
-    source, output = ends(operator)
-    if source.dtype == "float32":
-        step = Step(Kernel.LOGISTIC_F32, (output.size,), TensorView(source), TensorView(output))
-    else:
-        _require_probabilities(output)
-        step = _lookup(
-            source,
-            output,
-            lambda value: logistic_256ths(value - source.zero_point, source.scale) - 128,
-        )
-    return _value_by_value(step, source, output)
+def _int8_function(kind: str, source: Tensor, output: Tensor) -> Callable[[int], int]:
+    scale = source.scale
+    if kind == "LOGISTIC":
+        require_scaling(output, 256, -128)
+        return lambda steps: tables.logistic_256ths(steps, scale)
+    if kind == "TANH":
+        require_scaling(output, 128, 0)
+        return lambda steps: tables.tanh_128ths(steps, scale)
+    if kind == "HARD_SWISH":
+        return lambda steps: tables.hard_swish_steps(steps, scale, output.scale)
+    if kind == "RSQRT":
+        mantissa, exponent = Multiplier.of(1 / (math.sqrt(scale) * output.scale))
+        from_q20 = Multiplier(mantissa, exponent - 20)
+        return lambda x: from_q20.times(tables.inverse_square_root_q20(x)) if x > 0 else 256
+
+    def rounded(steps: int) -> int:
+        with np.errstate(all="ignore"):
+            real = _ROUNDED[kind](np.float32(scale) * steps) * (1 / np.float32(output.scale))
+        return round_half_away(float(np.clip(np.nan_to_num(real), -256, 256)))
+
+    return rounded
 
 
-def softmax(operator: Operator) -> Layer:
-    source, output = ends(operator)
-    beta = option(operator, "beta")
-    require(0 < beta < math.inf, f"has a beta of {beta}")
-    classes = source.shape[-1] if source.shape else 1
-    sizes = (source.size // classes, classes)
-    if source.dtype == "float32":
-        step = Step(Kernel.SOFTMAX_F32, (*sizes, beta), TensorView(source), TensorView(output))
-    else:
-        _require_probabilities(output)
-        table = np.array(softmax_exponentials(beta * source.scale), np.int32)
-        step = Step(Kernel.SOFTMAX_S8, sizes, TensorView(source), TensorView(output), table)
-    return _value_by_value(step, source, output)
+def sigmoid_scale(multiplier: int, shift: int) -> tuple[int, int, int]:
+    """The runtime's mj_sigmoid_scale."""
+    return multiplier, (1 << shift) // 2, shift
 
 
-def _conversion(kernel: Kernel, source: Tensor, output: Tensor, stored: Tensor) -> Layer:
-    require_shape(output, source.shape)
-    flip = 128 if stored.dtype == "uint8" else 0
-    parameters = (output.size, stored.scale, stored.zero_point - flip, flip)
-    return Layer((Step(kernel, parameters, TensorView(source), TensorView(output)),), output)
-
-
-def quantize(operator: Operator) -> Layer:
-    source, output = checked(operand(operator, 0), ("float32", *_BYTES)), result(operator, _BYTES)
-    if source.dtype == "float32":
-        return _conversion(Kernel.QUANTIZE, source, output, output)
-    multiplier = Multiplier.of(source.scale / output.scale)
-    step = _lookup(
-        source,
-        output,
-        lambda value: multiplier.times(value - source.zero_point) + output.zero_point,
-    )
-    return _value_by_value(step, source, output)
-
-
-def dequantize(operator: Operator) -> Layer:
-    source = checked(operand(operator, 0), _BYTES)
-    return _conversion(Kernel.DEQUANTIZE, source, result(operator, ["float32"]), source)
+def _sigmoid_step(kind: str, source: Tensor, output: Tensor) -> Step:
+    require_scaling(output, 32768, 0)
+    # TFLM takes a scale within 0.07 % of these powers of two for the power itself.
+    exact = (1, 2) if kind == "TANH" else (1,)
+    factor = next((n for n in exact if abs(math.log2(source.scale * 4096 / n)) < 1e-3), None)
+    multiplier, shift = 3 * (factor or source.scale * 4096), 0
+    while multiplier <= 32767 / 2 and shift <= 30:
+        multiplier, shift = 2 * multiplier, shift + 1
+    require(multiplier < 2**16, "has too large a scale")
+    parameters = (output.size, int(kind == "TANH"), *sigmoid_scale(int(multiplier), shift))
+    return mapping_step(Kernel.SIGMOID_S16, parameters, source, output, tables.sigmoid_table())

@@ -34,8 +34,10 @@ def word_aligned(size_bytes: int) -> int:
     return -(-size_bytes // 4) * 4
 
 
-def plan_arena(layers: Sequence[Layer], model_input: Tensor, model_output: Tensor) -> ArenaPlan:
-    homes = _homes(layers, model_input, model_output)
+def plan_arena(
+    layers: Sequence[Layer], inputs: Sequence[Tensor], outputs: Sequence[Tensor]
+) -> ArenaPlan:
+    homes = _homes(layers, inputs, outputs)
     scratch = [
         _Block(word_aligned(max(step.scratch_bytes for step in layer.steps)), index, index)
         for index, layer in enumerate(layers)
@@ -50,30 +52,28 @@ def plan_arena(layers: Sequence[Layer], model_input: Tensor, model_output: Tenso
 
 
 def _homes(
-    layers: Sequence[Layer], model_input: Tensor, model_output: Tensor
+    layers: Sequence[Layer], inputs: Sequence[Tensor], outputs: Sequence[Tensor]
 ) -> dict[Tensor, _Block]:
+    variables = [tensor for layer in layers for tensor in layer.variables]
     last_reads = {tensor: index for index, layer in enumerate(layers) for tensor in layer.inputs}
-    last_reads[model_output] = len(layers)
-    for layer in reversed(layers):  # Bytes are in use for as long as any of their names is.
-        if layer.renames and layer.output in last_reads:
-            last_reads[layer.renames] = max(last_reads[layer.renames], last_reads[layer.output])
-    size_bytes = word_aligned(model_input.size_bytes)
-    homes = {model_input: _Block(size_bytes, 0, last_reads.get(model_input, 0))}
+    last_reads |= dict.fromkeys((*outputs, *variables), len(layers))
+    homes = {
+        tensor: _Block(word_aligned(tensor.size_bytes), 0, last_reads.get(tensor, 0))
+        for tensor in (*inputs, *variables)
+    }
     for index, layer in enumerate(layers):
-        output = layer.output
-        if output is None:
-            continue
-        spent = (
-            tensor
-            for tensor in layer.may_overwrite
-            if tensor in homes
-            and homes[tensor].last == index
-            and tensor.size_bytes == output.size_bytes
-        )
-        shared = layer.renames or next(spent, None)
-        block = homes[shared] if shared else _Block(word_aligned(output.size_bytes), index, index)
-        block.last = max(block.last, last_reads.get(output, index))
-        homes[output] = block
+        for output in layer.renames[1:] if layer.renames else layer.written:
+            spent = (
+                tensor
+                for tensor in layer.may_overwrite
+                if tensor in homes
+                and homes[tensor].last == index
+                and tensor.size_bytes == output.size_bytes
+            )
+            shared = layer.renames[0] if layer.renames else next(spent, None)
+            size_bytes = word_aligned(output.size_bytes)
+            homes[output] = block = homes[shared] if shared else _Block(size_bytes, index, index)
+            block.last = max(block.last, last_reads.get(output, index))
     return homes
 
 

@@ -5,17 +5,18 @@ import zlib
 from collections.abc import Iterable, Sequence
 
 from firmware.compiler.arena import ArenaPlan, word_aligned
-from firmware.compiler.steps import Layer, Operand, TensorView
+from firmware.compiler.steps import Layer, Operand, Step, TensorView
+from firmware.messages import DTYPES
 from models.graph import Graph
 from models.graph_nodes import Tensor
 
 MAGIC = b"MJBL"
-VERSION = 1
-HEADER_BYTES = 100
-STEP_BYTES = 48
+VERSION = 2
+HEADER_BYTES = 72
+TENSOR_BYTES = 20
+STEP_BYTES = 56
 CHECKSUM_BYTES = 4
 IN_BLOB = 0x8000_0000
-_DTYPE_CODES = {"int8": 0, "uint8": 1, "float32": 3}
 
 
 def _words(values: Iterable[int | float]) -> bytes:
@@ -26,44 +27,52 @@ def _words(values: Iterable[int | float]) -> bytes:
 
 
 class BlobWriter:
-    def __init__(self, layers: Sequence[Layer], arena: ArenaPlan) -> None:
+    def __init__(
+        self, graph: Graph, layers: Sequence[Layer], resets: Sequence[Step], arena: ArenaPlan
+    ) -> None:
+        self._graph = graph
         self._arena = arena
         steps = [step for layer in layers for step in layer.steps]
-        self._step_count = len(steps)
-        self._constants_start = HEADER_BYTES + sum(
-            STEP_BYTES + 4 * len(step.parameters) for step in steps
+        self._step_counts = len(steps), len(resets)
+        self._constants_start = (
+            HEADER_BYTES
+            + TENSOR_BYTES * (len(graph.inputs) + len(graph.outputs))
+            + sum(STEP_BYTES + 4 * len(step.parameters) for step in (*steps, *resets))
         )
         self._constants = bytearray()
         self._constant_offsets: dict[bytes, int] = {}
-        self._steps = b"".join(map(self._encode_layer, layers, arena.scratch_offsets))
+        self._steps = b"".join(
+            self._encode(step, scratch_offset, ends_layer=number == len(layer.steps))
+            for layer, scratch_offset in zip(layers, arena.scratch_offsets, strict=True)
+            for number, step in enumerate(layer.steps, 1)
+        ) + b"".join(self._encode(step, 0, ends_layer=False) for step in resets)
 
     @property
     def weights_bytes(self) -> int:
         return len(self._constants)
 
-    def finish(self, graph: Graph, macs: int | None) -> bytes:
+    def finish(self, macs: int | None) -> bytes:
+        graph = self._graph
         size_bytes = self._constants_start + self.weights_bytes + CHECKSUM_BYTES
         header = (
-            *(VERSION, size_bytes, self._step_count, self._arena.size_bytes, self.weights_bytes),
-            macs if macs and macs < 2**32 else 0,
-            *self._describe(graph.inputs[0]),
-            *self._describe(graph.outputs[0]),
+            *(VERSION, size_bytes, *self._step_counts, self._arena.size_bytes, self.weights_bytes),
+            *(macs if macs and macs < 2**32 else 0, len(graph.inputs), len(graph.outputs)),
         )
-        body = MAGIC + _words(header) + bytes.fromhex(graph.sha256) + self._steps + self._constants
+        tensors = b"".join(map(self._describe, (*graph.inputs, *graph.outputs)))
+        body = MAGIC + _words(header) + bytes.fromhex(graph.sha256) + tensors
+        body += self._steps + self._constants
         return body + _words([zlib.adler32(body)])
 
-    def _describe(self, tensor: Tensor) -> tuple[int | float, ...]:
+    def _describe(self, tensor: Tensor) -> bytes:
         scaling = (1.0, 0) if tensor.dtype == "float32" else (tensor.scale, tensor.zero_point)
-        return self._arena.offsets[tensor], tensor.size_bytes, _DTYPE_CODES[tensor.dtype], *scaling
+        offset = self._arena.offsets[tensor]
+        return _words((offset, tensor.size_bytes, DTYPES.index(tensor.dtype), *scaling))
 
-    def _encode_layer(self, layer: Layer, scratch_offset: int) -> bytes:
-        encoded = b""
-        for number, step in enumerate(layer.steps, 1):
-            encoded += _words((step.kernel, number == len(layer.steps)))
-            for operand in (step.input, step.second, step.channels, step.output):
-                encoded += _words(self._span(operand))
-            encoded += _words((scratch_offset, step.scratch_bytes, *step.parameters))
-        return encoded
+    def _encode(self, step: Step, scratch_offset: int, *, ends_layer: bool) -> bytes:
+        operands = (step.input, step.second, step.channels, step.output)
+        spans = [word for operand in operands for word in self._span(operand)]
+        spans += (scratch_offset, step.scratch_bytes, *self._span(step.state))
+        return _words((step.kernel, ends_layer, *spans, *step.parameters))
 
     def _span(self, operand: Operand) -> tuple[int, int]:
         if operand is None:
@@ -71,10 +80,10 @@ class BlobWriter:
         if not isinstance(operand, TensorView):
             return self._store(operand.tobytes()), operand.nbytes
         tensor = operand.tensor
-        if tensor.data is None:
-            start = self._arena.offsets[tensor]
-        else:
+        if tensor.constant and tensor.data is not None:
             start = self._store(tensor.data.tobytes())
+        else:
+            start = self._arena.offsets[tensor]
         return start + operand.offset_bytes, word_aligned(tensor.size_bytes) - operand.offset_bytes
 
     def _store(self, content: bytes) -> int:

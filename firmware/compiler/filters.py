@@ -1,224 +1,270 @@
-"""Layers with weights or a sliding window. Each kernel's C file gives the layout it reads."""
+"""Convolutions and matrix products. The kernel is chosen by the layer's shape and type."""
 
+import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from itertools import product, takewhile
 
 import numpy as np
-from numpy.typing import NDArray
 
-from firmware.compiler.activations import fused_activation
+from firmware.compiler.activations import UNBOUNDED, fused_activation, fused_bounds
 from firmware.compiler.fixed_point import Multiplier
 from firmware.compiler.operands import (
     MAX_IMAGES,
-    constant_values,
+    NUMBERS,
+    checked,
     ends,
+    only_output,
     operand,
     option,
     optional_operand,
     require,
-    require_same_scale,
     require_shape,
+    temporary,
 )
 from firmware.compiler.steps import Kernel, Layer, Step, TensorView
-from models.graph_nodes import Operator
+from firmware.compiler.views import StridedView, copy_into, copy_step
+from firmware.compiler.weights import FilterBank, packed_filters, packed_matrix, row_terms
+from firmware.compiler.windows import MAX_REACH, WindowAxis, for_each_image, window_axes
+from models.graph_nodes import Operator, Tensor
 
-MAX_REACH = 2**24
-CONV_TILE_PIXELS = 4
-DENSE_GROUP_UNITS = 4
-_SAME, _VALID = 0, 1
+TILE_PIXELS = 4
+MAX_INT16_DEPTHWISE_TAPS = 496  # More could overflow the kernel's int32 sum.
 
-
-class _Axis(NamedTuple):
-    """The runtime's mj_axis."""
-
-    input: int
-    output: int
-    taps: int = 1
-    stride: int = 1
-    dilation: int = 1
-    padding: int = 0
-
-    @property
-    def reach(self) -> int:
-        """From the first tap of the first output to the last of the last."""
-        return (self.output - 1) * self.stride + (self.taps - 1) * self.dilation + 1
-
-    @property
-    def padded_length(self) -> int:
-        return max(self.reach, self.padding + self.input)
+_Bounds = tuple[float, float]
 
 
-def _axis(operator: Operator, letter: str, length: int, taps: int) -> _Axis:
-    stride, padding = option(operator, f"stride{letter}"), option(operator, "padding")
-    dilation = operator.options.get(f"dilation{letter}Factor", 1)
-    require(min(taps, stride, dilation) > 0 and padding in (_SAME, _VALID), "has no valid window")
-    starts = length if padding == _SAME else length - (taps - 1) * dilation
-    axis = _Axis(length, -(-starts // stride), taps, stride, dilation)
-    require(max(length, axis.output * stride, taps * dilation) < MAX_REACH, "has too wide a window")
-    return axis._replace(padding=max(axis.reach - length, 0) // 2)
+def _filter_bank(operator: Operator, source: Tensor, rank: int, axis: int = 0) -> FilterBank:
+    return FilterBank.read(source, operand(operator, 1), optional_operand(operator, 2), rank, axis)
 
 
-def _axes(operator: Operator, taps: tuple[int, ...], channels: int) -> tuple[_Axis, _Axis]:
-    source, output = ends(operator)
-    require(len(source.shape) == 4, "has an input that is not a batch of images")
-    images, height, width, _ = source.shape
-    require(height * width < MAX_REACH, "has too large an image")
-    require(images <= MAX_IMAGES, f"has a batch of more than {MAX_IMAGES:,}")
-    y, x = _axis(operator, "H", height, taps[0]), _axis(operator, "W", width, taps[1])
-    require_shape(output, (images, y.output, x.output, channels))
-    return y, x
+def dense_step(bank: FilterBank, source: Tensor, output: Tensor) -> Step:
+    """For one row of inputs. int8 inputs may give int16 outputs."""
+    matrix = bank.weights.reshape(len(bank), -1)
+    inputs, weights = matrix.shape[1], packed_matrix(matrix, source.dtype)
+    if source.dtype == "float32":
+        return Step(Kernel.DENSE_F32, (inputs, len(bank)), second=weights, channels=bank.biases)
+    if source.dtype == "int16":
+        wide = bank.wide_channels(source.scale, output.scale)
+        sizes = (row_terms(inputs, "int16"), len(bank))
+        return Step(Kernel.DENSE_S16, sizes, second=weights, channels=wide)
+    scales = [multiplier.words for multiplier in bank.multipliers(source.scale, output.scale)]
+    channels = np.concatenate([bank.folded_biases(source.zero_point), np.ravel(scales)])
+    parameters = (inputs, len(bank), len(scales), output.element_bytes, output.zero_point)
+    return Step(Kernel.DENSE_S8, parameters, second=weights, channels=channels.astype(np.int32))
 
 
-def _sliding_layer(operator: Operator, y: _Axis, x: _Axis, step: Step) -> Layer:
-    """Puts the window before the step's own parameters, and repeats it for each image."""
-    source, output = ends(operator)
-    images = source.shape[0]
-    steps = [
-        replace(
-            step,
-            parameters=(*y, *x, source.shape[3], output.shape[3], *step.parameters),
-            input=TensorView(source, image * source.size_bytes // images),
-            output=TensorView(output, image * output.size_bytes // images),
-        )
-        for image in range(images)
-    ]
-    return Layer((*steps, *fused_activation(operator, output)), output)
+def _trimmed(
+    bank: FilterBank, y: WindowAxis, x: WindowAxis
+) -> tuple[FilterBank, WindowAxis, WindowAxis]:
+    (y, rows), (x, columns) = y.trimmed(), x.trimmed()
+    return bank.with_weights(bank.weights[:, rows, columns]), y, x
 
 
-def _weights(operator: Operator, rank: int) -> NDArray[Any]:
-    dtype, tensor = ends(operator)[0].dtype, operand(operator, 1)
-    require(
-        (dtype, tensor.dtype) != ("float32", "int8"),
-        "has int8 weights but float32 activations (dynamic-range quantisation)",
+def _convolution_steps(
+    bank: FilterBank, y: WindowAxis, x: WindowAxis, source: Tensor, output: Tensor, bounds: _Bounds
+) -> list[Step]:
+    """For weights of [channel, row, column, depth]. Only float32 outputs are kept in `bounds`."""
+    bank, y, x = _trimmed(bank, y, x)
+    images = source.size // (y.input * x.input * bank.weights.shape[3])
+    if y.is_pointwise and x.is_pointwise:  # As one long row, so that no tile straddles two.
+        pixels, images = source.size // bank.weights.shape[3], 1
+        require(pixels < MAX_REACH, "has too large an input")
+        y, x = WindowAxis(), WindowAxis(pixels, pixels)
+    elif x.takes_all_at_once:  # Each row of the image is then one pixel of a single row.
+        bank = bank.with_weights(bank.weights.reshape(len(bank), 1, y.taps, -1))
+        y, x = WindowAxis(), y
+    if images == 1 and y.takes_all_at_once and x.takes_all_at_once:
+        steps = list(for_each_image(dense_step(bank, source, output), source, output, 1))
+        if output.dtype == "float32" and bounds != UNBOUNDED:
+            view = TensorView(output)
+            steps.append(Step(Kernel.CLAMP_F32, (output.size, *bounds), view, view))
+        return steps
+    step = _patches_step(bank, y, x, source, output, bounds)
+    return list(for_each_image(step, source, output, images))
+
+
+def _patches_step(
+    bank: FilterBank, y: WindowAxis, x: WindowAxis, source: Tensor, output: Tensor, bounds: _Bounds
+) -> Step:
+    rows = bank.weights.reshape(len(bank), y.taps, -1)
+    parameters: tuple[float, ...]
+    if source.dtype == "float32":
+        kernel, parameters, channels = Kernel.CONV_F32, bounds, bank.biases
+    elif source.dtype == "int16":
+        kernel, parameters = Kernel.CONV_S16, ()
+        channels = bank.wide_channels(source.scale, output.scale)
+    else:
+        kernel, channels = Kernel.CONV_S8, bank.channels(source.scale, output.scale)
+        quick_channels = len(list(takewhile(lambda power: power < 0, channels[:, 2])))
+        parameters = (source.zero_point, output.zero_point, quick_channels // 2)
+    # Each patch has a term to spare, and room to gather a row that is not one run of the input.
+    words = y.taps * row_terms(rows.shape[2], source.dtype) + 1
+    if y.overhangs or x.overhangs or x.dilation > 1:
+        words += -(-rows.shape[2] * source.element_bytes // 4)
+    return Step(
+        kernel,
+        (*y, *x, bank.weights.shape[3], len(bank), *parameters),
+        second=packed_filters(rows, source.dtype),
+        channels=channels,
+        scratch_bytes=4 * words * (1 if y.output * x.output < TILE_PIXELS else TILE_PIXELS),
     )
-    weights = constant_values(tensor, "weights", [dtype])
-    require(weights.ndim == rank, f"has weights of shape {list(weights.shape)}")
-    return weights
 
 
-def _biases(operator: Operator, channels: int) -> NDArray[Any]:
-    dtype = "float32" if operator.outputs[0].dtype == "float32" else "int32"
-    tensor = optional_operand(operator, 2)
-    if tensor is None:
-        return np.zeros(channels, dtype)
-    require(tensor.size == channels, f"has {tensor.size} biases for {channels} channels")
-    return constant_values(tensor, "biases", [dtype]).ravel()
-
-
-def _scales(operator: Operator, channel_axis: int) -> NDArray[np.int64]:
-    """The runtime's mj_scale from sum to output: one for all channels, or one each."""
-    (source, output), weights = ends(operator), operand(operator, 1)
-    count = len(weights.scales)
-    per_channel = count == weights.shape[channel_axis] and weights.quantized_axis == channel_axis
-    require(count == 1 or per_channel, "has weights that are not scaled by output channel")
-    require(not any(weights.zero_points), "has weights whose zero point is not 0")
-    multipliers = (source.scale * scale / output.scale for scale in weights.scales)
-    return np.array([Multiplier.of(real).words for real in multipliers], np.int64)
-
-
-def _folded_biases(operator: Operator, weights: NDArray[np.int8]) -> NDArray[np.int64]:
-    """For kernels that multiply stored inputs, zero point and all. Channels come first."""
-    sums: NDArray[np.int64] = weights.reshape(len(weights), -1).sum(axis=1, dtype=np.int64)
-    return _biases(operator, len(weights)).astype(np.int64) - operand(operator, 0).zero_point * sums
-
-
-def _channels(operator: Operator, channel_axis: int, biases: NDArray[Any]) -> NDArray[np.int32]:
-    """The runtime's mj_channel of each output channel."""
-    scales = np.broadcast_to(_scales(operator, channel_axis), (len(biases), 2))
-    return np.column_stack([biases, scales]).astype(np.int32)
-
-
-def _padded(values: NDArray[Any], axis: int, multiple: int) -> NDArray[Any]:
-    widths = [(0, 0)] * values.ndim
-    widths[axis] = (0, -values.shape[axis] % multiple)
-    return np.pad(values, widths)
+def _activated(operator: Operator, steps: list[Step], *may_overwrite: Tensor) -> Layer:
+    """The float32 kernels have applied the activation themselves."""
+    output = only_output(operator)
+    activation = () if output.dtype == "float32" else fused_activation(operator, output)
+    return Layer((*steps, *activation), may_overwrite=may_overwrite)
 
 
 def convolution(operator: Operator) -> Layer:
     source, output = ends(operator)
-    weights = _weights(operator, 4)
-    channels, height, width, depth = weights.shape
-    y, x = _axes(operator, (height, width), channels)
-    require(depth == source.shape[3], "is a grouped convolution")
-    if all((axis.taps, axis.stride) == (1, 1) for axis in (y, x)):
-        pixels = y.input * x.input  # As one long row, so that no tile straddles two.
-        y, x = _Axis(1, 1), _Axis(pixels, pixels)
-    if source.dtype == "float32":
-        step = Step(Kernel.CONV_F32, second=weights, channels=_biases(operator, channels))
-        return _sliding_layer(operator, y, x, step)
-    rows = _padded(_padded(weights.reshape(channels, height, -1), 2, 4), 0, 2)
-    row_bytes = rows.shape[2]
-    # Pairs of channels, quads, and within a quad the even weights before the odd.
-    interleaved = rows.reshape(len(rows) // 2, 2, -1, 2, 2).transpose(0, 2, 4, 3, 1)
-    step = Step(
-        Kernel.CONV_S8,
-        (source.zero_point, output.zero_point),
-        second=interleaved,
-        channels=_padded(_channels(operator, 0, _biases(operator, channels)), 0, 2),
-        scratch_bytes=CONV_TILE_PIXELS * height * row_bytes * 2 + row_bytes,
-    )
-    return _sliding_layer(operator, y, x, step)
+    bank, bounds = _filter_bank(operator, source, 4), fused_bounds(operator)
+    y, x = window_axes(operator, source, output, bank.weights.shape[1:3], len(bank))
+    depth = bank.weights.shape[3]
+    groups, remainder = divmod(source.shape[3], depth)
+    require(remainder == 0 and len(bank) % groups == 0, "has weights of another depth")
+    if groups == 1:
+        return _activated(operator, _convolution_steps(bank, y, x, source, output, bounds))
+    width, steps = len(bank) // groups, []
+    taken = temporary(source, (*source.shape[:3], depth))
+    given = temporary(output, (*output.shape[:3], width))
+    for group in range(groups):
+        inputs, channels = (slice(group * n, (group + 1) * n) for n in (depth, width))
+        steps.append(copy_into(StridedView.of(source)[..., inputs], taken))
+        steps += _convolution_steps(bank.part(channels), y, x, taken, given, bounds)
+        steps.append(copy_step(StridedView.of(given), StridedView.of(output)[..., channels]))
+    return _activated(operator, steps)
+
+
+def _phase(forward: WindowAxis, phase: int) -> tuple[WindowAxis, list[int]]:
+    """The outputs of a transposed convolution whose position is `phase` modulo the stride.
+
+    They are a plain convolution of the input. Returns its axis, and which of the filter's taps it
+    uses, in order. A tap past the filter's end stands for a weight of zero.
+    """
+    ahead, first_tap = divmod(phase + forward.padding, forward.stride)
+    count = max(len(range(first_tap, forward.taps, forward.stride)), ahead + 1)
+    taps = [min(first_tap + n * forward.stride, forward.taps) for n in reversed(range(count))]
+    outputs = len(range(phase, forward.input, forward.stride))
+    return WindowAxis(forward.output, outputs, count, padding=count - 1 - ahead), taps
+
+
+def transposed_convolution(operator: Operator) -> Layer:
+    source = checked(operand(operator, 2), NUMBERS)
+    output, bounds = checked(only_output(operator), [source.dtype]), fused_bounds(operator)
+    bank = FilterBank.read(source, operand(operator, 1), optional_operand(operator, 3), 4)
+    # It undoes the geometry of a convolution from its output to its input.
+    y, x = window_axes(operator, output, source, bank.weights.shape[1:3], bank.weights.shape[3])
+    require_shape(output, (*output.shape[:3], len(bank)))
+    rows, columns = min(y.stride, y.input), min(x.stride, x.input)
+    require(rows * columns <= MAX_IMAGES, "has too long a stride")
+    weights = np.pad(bank.weights, [(0, 0), (0, 1), (0, 1), (0, 0)])
+    images, steps = source.shape[0], []
+    phases: dict[tuple[int, ...], Tensor] = {}
+    for row, column in product(range(rows), range(columns)):
+        (phase_y, y_taps), (phase_x, x_taps) = _phase(y, row), _phase(x, column)
+        shape = (images, phase_y.output, phase_x.output, len(bank))
+        given = phases.setdefault(shape, temporary(output, shape))
+        phase_bank = bank.with_weights(weights[:, y_taps][:, :, x_taps])
+        steps += _convolution_steps(phase_bank, phase_y, phase_x, source, given, bounds)
+        places = StridedView.of(output)[:, row :: y.stride, column :: x.stride]
+        steps.append(copy_step(StridedView.of(given), places))
+    return _activated(operator, steps)
 
 
 def depthwise_convolution(operator: Operator) -> Layer:
     source, output = ends(operator)
-    weights = _weights(operator, 4)
-    channels = weights.shape[3]
-    y, x = _axes(operator, weights.shape[1:3], channels)
-    require(len(weights) == 1 and channels % source.shape[3] == 0, "has weights of another depth")
-    by_channel = weights[0].transpose(2, 0, 1)
+    bank, bounds = _filter_bank(operator, source, 4, axis=3), fused_bounds(operator)
+    y, x = window_axes(operator, source, output, bank.weights.shape[2:], len(bank))
+    depth = source.shape[3]
+    require(bank.weights.shape[1] == 1 and len(bank) % depth == 0, "has weights of another depth")
+    bank = bank.with_weights(bank.weights[:, 0, :, :, np.newaxis])
+    if depth == 1 and len(bank) > 1:  # Every filter then sees the whole input.
+        return _activated(operator, _convolution_steps(bank, y, x, source, output, bounds))
+    if (y.taps, x.taps) != (3, 3):  # That size has a quicker kernel.
+        bank, y, x = _trimmed(bank, y, x)
+    if (
+        x == WindowAxis()
+    ):  # A column is stored as a row is, and the kernels are quickest along rows.
+        bank, y, x = bank.with_weights(bank.weights.swapaxes(1, 2)), x, y
+    window = (*y, *x, depth, len(bank))
     if source.dtype == "float32":
-        step = Step(Kernel.DEPTHWISE_F32, second=by_channel, channels=_biases(operator, channels))
-        return _sliding_layer(operator, y, x, step)
-    step = Step(
-        Kernel.DEPTHWISE_S8,
-        (source.zero_point, output.zero_point),
-        second=by_channel,
-        channels=_channels(operator, 3, _folded_biases(operator, by_channel)),
-        scratch_bytes=y.padded_length * x.padded_length * 2,
+        by_tap = np.moveaxis(bank.weights, 0, -1)
+        step = Step(Kernel.DEPTHWISE_F32, (*window, *bounds), second=by_tap, channels=bank.biases)
+        return _activated(operator, list(for_each_image(step, source, output, source.shape[0])))
+    if source.dtype == "int16":
+        require(y.taps * x.taps <= MAX_INT16_DEPTHWISE_TAPS, "has too large a filter for int16")
+        channels = bank.wide_channels(source.scale, output.scale)
+        step = Step(Kernel.DEPTHWISE_S16, window, channels=channels)
+    else:
+        folded = replace(bank, biases=bank.folded_biases(source.zero_point))
+        parameters = (*window, source.zero_point, output.zero_point)
+        step = Step(
+            Kernel.DEPTHWISE_S8, parameters, channels=folded.channels(source.scale, output.scale)
+        )
+    plane_words = y.padded_length * -(-x.padded_length // 2)
+    tap_words = 2 * y.taps * (x.taps if x.dilation > 1 else -(-x.taps // 2))
+    step = replace(step, second=bank.weights, scratch_bytes=4 * (plane_words + tap_words))
+    steps = list(for_each_image(step, source, output, source.shape[0]))
+    return _activated(operator, steps, *[source] * (source.shape == output.shape))
+
+
+def _product_steps(
+    bank: FilterBank, source: Tensor, output: Tensor, bounds: _Bounds = UNBOUNDED
+) -> list[Step]:
+    """Each row of the input, times weights of [unit, input]."""
+    units, inputs = bank.weights.shape
+    rows, remainder = divmod(source.size, inputs)
+    require(
+        remainder == 0 and output.size == rows * units,
+        f"has weights of shape {[units, inputs]}, which suit neither its input nor its output",
     )
-    layer = _sliding_layer(operator, y, x, step)
-    return replace(layer, may_overwrite=(source,)) if source.shape == output.shape else layer
-
-
-def pool(operator: Operator) -> Layer:
-    source, output = ends(operator)
-    require_same_scale(source, output)
-    taps = option(operator, "filterHeight"), option(operator, "filterWidth")
-    y, x = _axes(operator, taps, source.shape[-1] if source.shape else 0)
-    kernel = Kernel.POOL_F32 if source.dtype == "float32" else Kernel.POOL_S8
-    return _sliding_layer(operator, y, x, Step(kernel, (int(operator.kind == "MAX_POOL_2D"),)))
+    filters = bank.with_weights(bank.weights.reshape(units, 1, 1, inputs))
+    return _convolution_steps(filters, WindowAxis(), WindowAxis(), source, output, bounds)
 
 
 def fully_connected(operator: Operator) -> Layer:
     source, output = ends(operator)
-    weights = _weights(operator, 2)
     require(option(operator, "weightsFormat") == 0, "has shuffled weights")
-    units, inputs = weights.shape
-    rows, remainder = divmod(source.size, inputs)
-    require(
-        remainder == 0 and output.size == rows * units and rows < MAX_REACH,
-        f"has weights of shape {[units, inputs]}, which suit neither its input nor its output",
-    )
-    if source.dtype == "float32":
-        window = (*_Axis(1, 1), *_Axis(rows, rows), inputs, units)
-        step = Step(Kernel.CONV_F32, window, second=weights, channels=_biases(operator, units))
-    else:
-        step = _dense_step(operator, weights, rows)
-    step = replace(step, input=TensorView(source), output=TensorView(output))
-    return Layer((step, *fused_activation(operator, output)), output)
+    bank = _filter_bank(operator, source, 2)
+    return _activated(operator, _product_steps(bank, source, output, fused_bounds(operator)))
 
 
-def _dense_step(operator: Operator, weights: NDArray[np.int8], rows: int) -> Step:
-    units, inputs = weights.shape
-    scales = _scales(operator, 0)
-    biases = _folded_biases(operator, weights)
-    padded = _padded(weights, 1, 4)
-    grouped = units - units % DENSE_GROUP_UNITS
-    groups = padded[:grouped].reshape(-1, DENSE_GROUP_UNITS, padded.shape[1] // 4, 4)
-    return Step(
-        Kernel.DENSE_S8,
-        (rows, inputs, units, len(scales), operator.outputs[0].zero_point),
-        second=np.concatenate([groups.swapaxes(1, 2).ravel(), padded[grouped:].ravel()]),
-        channels=np.concatenate([biases, scales.ravel()]).astype(np.int32),
+def matrix_product(operator: Operator) -> Layer:
+    """BATCH_MATMUL. The kernel wants the summed axis last in both operands."""
+    source, output = ends(operator)
+    second, steps = operand(operator, 1), []
+    require(min(len(source.shape), len(second.shape)) >= 2, "has an operand that is no matrix")
+
+    def summed_axis_last(tensor: Tensor, swaps: bool) -> Tensor:
+        if not swaps:
+            return tensor
+        rank = len(tensor.shape)
+        view = StridedView.of(tensor).transposed(*range(rank - 2), rank - 1, rank - 2)
+        swapped = temporary(tensor, view.shape)
+        steps.append(copy_into(view, swapped))
+        return swapped
+
+    left, swaps_right = (
+        summed_axis_last(source, option(operator, "adjX")),
+        not option(operator, "adjY"),
     )
+    if second.constant and len(second.shape) == 2 and not any(second.zero_points):
+        bank = FilterBank.read(source, second, None, 2, axis=int(swaps_right))
+        return Layer((*steps, *_product_steps(bank, left, output)))
+    ends(operator, ("int8", "float32"))
+    right = summed_axis_last(checked(second, [source.dtype]), swaps_right)
+    (rows, depth), columns, batch = left.shape[-2:], right.shape[-2], output.shape[:-2]
+    require_shape(output, (*batch, rows, columns))
+    require(math.prod(batch) <= MAX_IMAGES, f"has a batch of more than {MAX_IMAGES:,}")
+    require(right.shape[-1] == depth, "has operands that do not match")
+    tensors = (left, output, right)
+    views = [StridedView.of(t).broadcast((*batch, *t.shape[-2:])) for t in tensors]
+    scale = Multiplier.of(left.scale * right.scale / output.scale).words
+    zero_points = (left.zero_point, right.zero_point, output.zero_point)
+    parameters = (rows, columns, depth, output.element_bytes, *zero_points, *scale)
+    for index in np.ndindex(*batch):
+        a, c, b = (TensorView(v.tensor, v[index].offset * output.element_bytes) for v in views)
+        steps.append(Step(Kernel.MATMUL, parameters, a, c, b))
+    return Layer(tuple(steps))

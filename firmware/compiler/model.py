@@ -5,46 +5,68 @@ from dataclasses import dataclass
 
 from core.errors import InputError
 from core.workload import ModelFacts
-from firmware.compiler import activations, arithmetic, filters, shapes
+from firmware.compiler import (
+    activations,
+    arithmetic,
+    conversions,
+    filters,
+    recurrent,
+    reductions,
+    refusals,
+    resizing,
+    shapes,
+    softmax,
+    variables,
+)
 from firmware.compiler.arena import plan_arena, word_aligned
 from firmware.compiler.blob import BlobWriter
 from firmware.compiler.operands import UnsupportedError, require
-from firmware.compiler.steps import Kernel, Layer, Step
+from firmware.compiler.steps import Layer
+from firmware.messages import MAX_TENSORS
 from models.graph import Graph, model_facts
 from models.graph_nodes import Operator
 
-MAX_LAYERS = 2000
+MAX_LAYERS = 4000
 MAX_ARENA_BYTES = 2**30
 
 OPERATORS: dict[str, Callable[[Operator], Layer]] = {
-    "ADD": arithmetic.add_or_multiply,
-    "AVERAGE_POOL_2D": filters.pool,
+    **dict.fromkeys(activations.BOUNDS, activations.relu),
+    **dict.fromkeys(activations.FLOAT_FUNCTIONS, activations.function),
+    **dict.fromkeys(arithmetic.FLOAT_ARITHMETIC, arithmetic.arithmetic),
+    **dict.fromkeys(("ARG_MAX", "ARG_MIN", "MEAN", "SUM"), reductions.reduction),
+    **dict.fromkeys(("REDUCE_MAX", "REDUCE_MIN"), reductions.reduction),
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), reductions.pool),
+    **dict.fromkeys(("ASSIGN_VARIABLE", "READ_VARIABLE"), variables.access),
+    **dict.fromkeys(("CALL_ONCE", "VAR_HANDLE"), variables.set_up_on_the_pc),
+    **dict.fromkeys(("CONCATENATION", "PACK"), shapes.join),
+    **dict.fromkeys(("DEPTH_TO_SPACE", "SPACE_TO_DEPTH"), shapes.depth_and_space),
+    **dict.fromkeys(("EMBEDDING_LOOKUP", "GATHER"), shapes.gather),
+    **dict.fromkeys(("EXPAND_DIMS", "RESHAPE", "SQUEEZE"), shapes.reshape),
+    **dict.fromkeys(("LOG_SOFTMAX", "SOFTMAX"), softmax.softmax),
+    **dict.fromkeys(("PAD", "PADV2"), shapes.pad),
+    **dict.fromkeys(("SPLIT", "SPLIT_V", "UNPACK"), shapes.split),
+    "BATCH_MATMUL": filters.matrix_product,
     "BATCH_TO_SPACE_ND": shapes.batch_to_space,
-    "CONCATENATION": shapes.concatenation,
+    "BROADCAST_TO": shapes.broadcast,
+    "CAST": conversions.cast,
     "CONV_2D": filters.convolution,
     "DEPTHWISE_CONV_2D": filters.depthwise_convolution,
-    "DEQUANTIZE": activations.dequantize,
-    "EXPAND_DIMS": shapes.reshape,
+    "DEQUANTIZE": conversions.dequantize,
     "FULLY_CONNECTED": filters.fully_connected,
-    "LOGISTIC": activations.logistic,
-    "MAX_POOL_2D": filters.pool,
-    "MEAN": arithmetic.mean,
-    "MUL": arithmetic.add_or_multiply,
-    "PAD": shapes.pad,
-    "PADV2": shapes.pad,
-    "QUANTIZE": activations.quantize,
-    "RELU": activations.relu,
-    "RELU6": activations.relu,
-    "RESHAPE": shapes.reshape,
-    "SOFTMAX": activations.softmax,
+    "MIRROR_PAD": shapes.mirror_pad,
+    "QUANTIZE": conversions.quantize,
+    "RESIZE_BILINEAR": resizing.bilinear,
+    "RESIZE_NEAREST_NEIGHBOR": resizing.nearest_neighbor,
+    "REVERSE_V2": shapes.reverse,
+    "SLICE": shapes.plain_slice,
     "SPACE_TO_BATCH_ND": shapes.space_to_batch,
-    "SQUEEZE": shapes.reshape,
+    "STRIDED_SLICE": shapes.strided_slice,
+    "SVDF": recurrent.svdf,
+    "TILE": shapes.tile,
+    "TRANSPOSE": shapes.transpose,
+    "TRANSPOSE_CONV": filters.transposed_convolution,
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": recurrent.lstm,
 }
-
-_ADAPTERS = (
-    "To measure it as it is, run it with ST Edge AI or TensorFlow Lite Micro: "
-    '"microjoule harness" writes an adapter for either into your project.'
-)
 
 
 @dataclass(frozen=True)
@@ -52,8 +74,8 @@ class CompiledModel:
     blob: bytes  # Goes into flash at mj_blob_start.
     facts: ModelFacts
     weights_bytes: int  # The part of the blob that is weights, biases, scales and tables.
-    activations_bytes: int  # Every tensor that changes, and the kernels' scratch space.
-    input_copy_bytes: int  # The harness's spare input, which a product would not need.
+    activations_bytes: int  # Every tensor that changes, the state, and the kernels' scratch space.
+    input_copy_bytes: int  # The harness's spare inputs, which a product would not need.
     sources: frozenset[str]  # The stems of the files in firmware/runtime that this model runs.
 
     @property
@@ -63,69 +85,64 @@ class CompiledModel:
 
 
 def compile_model(graph: Graph) -> CompiledModel:
-    """Raises InputError, naming them, for operators that the built-in runtime lacks."""
-    _refuse_unknown_operators(graph)
+    """Raises InputError, with advice, for a model that the built-in runtime cannot run."""
+    refusals.refuse_old_quantization(graph)
+    kinds = {operator.kind for operator in graph.operators if not _is_constant(operator)}
+    if unknown := kinds.difference(OPERATORS):
+        raise refusals.unknown_operators(graph, unknown)
     facts = model_facts(graph)
-    if facts.other_inputs or facts.other_outputs:
-        raise InputError(f"{graph.path} has several inputs or outputs. " + _ADAPTERS)
+    _check_counts(graph)
     layers = _layers(graph)
-    arena = plan_arena(layers, graph.inputs[0], graph.outputs[0])
+    arena = plan_arena(layers, graph.inputs, graph.outputs)
     if arena.size_bytes > MAX_ARENA_BYTES:
         raise InputError(f"{graph.path} needs {arena.size_bytes:,} bytes of RAM: no board has it.")
-    writer = BlobWriter(layers, arena)
-    kernels = {step.kernel for layer in layers for step in layer.steps}
+    state = dict.fromkeys(tensor for layer in layers for tensor in layer.variables)
+    resets = [variables.reset_step(variable) for variable in state]
+    writer = BlobWriter(graph, layers, resets, arena)
+    kernels = {step.kernel for step in (*resets, *(s for layer in layers for s in layer.steps))}
     return CompiledModel(
-        blob=writer.finish(graph, facts.macs),
+        blob=writer.finish(facts.macs),
         facts=facts,
         weights_bytes=writer.weights_bytes,
         activations_bytes=arena.size_bytes,
-        input_copy_bytes=word_aligned(graph.inputs[0].size_bytes),
+        input_copy_bytes=word_aligned(sum(tensor.size_bytes for tensor in graph.inputs)),
         sources=frozenset({"blob", "model"}.union(*(kernel.sources for kernel in kernels))),
     )
 
 
-def _only_computes_a_shape(operator: Operator) -> bool:
+def _is_constant(operator: Operator) -> bool:
     """Reading the graph has worked such outputs out already."""
-    return bool(operator.outputs) and all(
-        tensor.constant and tensor.dtype in ("int32", "int64") for tensor in operator.outputs
-    )
+    return bool(operator.outputs) and all(tensor.constant for tensor in operator.outputs)
 
 
-def _refuse_unknown_operators(graph: Graph) -> None:
-    kinds = {operator.kind for operator in graph.operators if not _only_computes_a_shape(operator)}
-    if unknown := sorted(kinds.difference(OPERATORS)):
-        raise InputError(
-            f"{graph.path} uses {', '.join(unknown)}, which the built-in runtime does not have. "
-            + _ADAPTERS
-        )
+def _check_counts(graph: Graph) -> None:
+    counts = {
+        "layers": (len(graph.operators), MAX_LAYERS),
+        "inputs": (len(graph.inputs), MAX_TENSORS),
+        "outputs": (len(graph.outputs), MAX_TENSORS),
+    }
+    for name, (count, most) in counts.items():
+        if not 0 < count <= most:
+            raise InputError(
+                f"{graph.path} has {count:,} {name}, "
+                f"and the built-in runtime takes from 1 to {most:,}."
+            )
 
 
 def _layers(graph: Graph) -> list[Layer]:
-    if not 0 < len(graph.operators) <= MAX_LAYERS:
-        raise InputError(
-            f"{graph.path} has {len(graph.operators):,} layers, "
-            f"and the built-in runtime takes from 1 to {MAX_LAYERS:,}."
-        )
     layers = []
     computed = set(graph.inputs)
-    for number, operator in enumerate(graph.operators, 1):
-        if _only_computes_a_shape(operator):
-            layers.append(Layer((Step(Kernel.NOTHING),)))
-            continue
+    for number, operator in enumerate(variables.with_variables(graph), 1):
         try:
-            layer = OPERATORS[operator.kind](operator)
+            layer = Layer() if _is_constant(operator) else OPERATORS[operator.kind](operator)
             require(computed.issuperset(layer.inputs), "reads a tensor that nothing has written")
             require(computed.isdisjoint(operator.outputs), "writes a tensor for a second time")
-            require(layer.output not in operator.inputs, "reads its own output")
+            require(set(operator.inputs).isdisjoint(operator.outputs), "reads its own output")
         except UnsupportedError as error:
-            raise InputError(
-                f"The built-in runtime cannot run {graph.path}: layer {number} ({operator.kind}) "
-                f"{error}. Convert the model to full int8 or plain float32, with fixed shapes. "
-                + _ADAPTERS
-            ) from error
+            raise refusals.unsupported_layer(graph, number, operator, error) from error
         layers.append(layer)
-        computed.update(operator.outputs)
+        computed.update(layer.renames or layer.written)
     read = {tensor for layer in layers for tensor in layer.inputs}
-    if graph.inputs[0] not in read or graph.outputs[0] not in computed:
-        raise InputError(f"{graph.path} does not compute its output from its input.")
+    if read.isdisjoint(graph.inputs) or not computed.issuperset(graph.outputs):
+        raise InputError(f"{graph.path} does not compute its outputs from its inputs.")
     return layers

@@ -1,33 +1,58 @@
-/* float32 addition and multiplication. */
+/* Functions of two float32 operands, with broadcasting. */
 #include "walk.h"
+
+/* In the order of FLOAT_ARITHMETIC in firmware/compiler/arithmetic.py. */
+enum { ADD, DIV, MAXIMUM, MINIMUM, MUL, PRELU, SQUARED_DIFFERENCE, SUB };
 
 typedef struct {
     mj_walk walk;
-    uint32_t multiplies;
+    uint32_t kind;
 } arithmetic;
 
 static bool fits(const void *parameters, const mj_step *step)
 {
-    return mj_walk_fits(&((const arithmetic *)parameters)->walk, step, sizeof(float));
+    return mj_walk_fits(parameters, step, sizeof(float));
+}
+
+#define FOR_EACH(expression)                                                                       \
+    _Pragma("nounroll") do {                                                                       \
+        const float a = *first, b = *second;                                                       \
+        *output++ = (expression);                                                                  \
+        first += first_stride, second += second_stride;                                            \
+    } while (--left);                                                                              \
+    break
+
+static void combine_row(const arithmetic *p, const float *first, const float *second, float *output)
+{
+    const int32_t first_stride = p->walk.strides[0][MJ_ROW_AXIS];
+    const int32_t second_stride = p->walk.strides[1][MJ_ROW_AXIS];
+    uint32_t left = p->walk.lengths[MJ_ROW_AXIS];
+    switch (p->kind) {
+    case ADD: FOR_EACH(a + b);
+    case DIV: FOR_EACH(a / b);
+    case MAXIMUM: FOR_EACH(__builtin_fmaxf(a, b));
+    case MINIMUM: FOR_EACH(__builtin_fminf(a, b));
+    case MUL: FOR_EACH(a * b);
+    case PRELU: FOR_EACH(a >= 0 ? a : a * b);
+    case SQUARED_DIFFERENCE: FOR_EACH((a - b) * (a - b));
+    case SUB: FOR_EACH(a - b);
+    }
 }
 
 static void run(const void *parameters, const mj_operands *operands)
 {
     const arithmetic *p = parameters;
-    const uint32_t a_stride = p->walk.strides[0][MJ_ROW_AXIS];
-    const uint32_t b_stride = p->walk.strides[1][MJ_ROW_AXIS];
-    const bool multiplies = p->multiplies;
     float *output = operands->output;
-    mj_row row = {0};
+    mj_sheet sheet = {0};
     do {
-        const float *a = (const float *)operands->input + row.offsets[0];
-        const float *b = (const float *)operands->second + row.offsets[1];
-#pragma nounroll
-        for (uint32_t left = p->walk.lengths[MJ_ROW_AXIS]; left > 0; left--) {
-            *output++ = multiplies ? *a * *b : *a + *b;
-            a += a_stride, b += b_stride;
+        const float *first = (const float *)operands->input + sheet.offsets[0];
+        const float *second = (const float *)operands->second + sheet.offsets[1];
+        for (uint32_t rows = p->walk.lengths[MJ_SHEET_AXIS]; rows > 0; rows--) {
+            combine_row(p, first, second, output);
+            first += p->walk.strides[0][MJ_SHEET_AXIS], second += p->walk.strides[1][MJ_SHEET_AXIS];
+            output += p->walk.lengths[MJ_ROW_AXIS];
         }
-    } while (mj_next_row(&p->walk, &row));
+    } while (mj_next_sheet(&p->walk, &sheet));
 }
 
-const mj_kernel mj_arithmetic_f32 = {sizeof(arithmetic), fits, run};
+const mj_kernel mj_arithmetic_f32_kernel = {sizeof(arithmetic), fits, run};

@@ -3,12 +3,16 @@
 
 /* In the order of Kernel in firmware/compiler/steps.py. */
 #define EACH_KERNEL(X)                                                                             \
-    X(nothing) X(copy) X(fill) X(lookup) X(quantize) X(dequantize)                                 \
-    X(conv_s8) X(depthwise_s8) X(dense_s8) X(pool_s8) X(mean_s8) X(add_s8) X(mul_s8) X(softmax_s8) \
-    X(conv_f32) X(depthwise_f32) X(pool_f32) X(mean_f32) X(arithmetic_f32) X(clamp_f32)            \
-    X(softmax_f32) X(logistic_f32)
-#define DECLARE(name) extern const mj_kernel mj_##name;
-#define POINT_TO(name) &mj_##name,
+    X(nothing) X(copy) X(fill) X(gather) X(arg_max) X(bilinear) X(matmul) X(svdf)                  \
+    X(quantize) X(dequantize) X(lookup) X(rescale) X(sigmoid_s16) X(function_f32)                  \
+    X(clamp) X(clamp_f32)                                                                          \
+    X(conv_s8) X(conv_s16) X(conv_f32) X(depthwise_s8) X(depthwise_s16) X(depthwise_f32)           \
+    X(dense_s8) X(dense_s16) X(dense_f32) X(lstm) X(lstm_f32)                                      \
+    X(pool) X(pool_s8) X(pool_f32) X(sum) X(sum_f32)                                               \
+    X(add) X(difference) X(mul) X(extreme) X(prelu) X(arithmetic_f32)                              \
+    X(softmax_s8) X(log_softmax_s8) X(softmax_s16) X(softmax_f32)
+#define DECLARE(name) extern const mj_kernel mj_##name##_kernel;
+#define POINT_TO(name) &mj_##name##_kernel,
 
 EACH_KERNEL(DECLARE)
 static const mj_kernel *const kernels[] = {EACH_KERNEL(POINT_TO)};
@@ -25,7 +29,13 @@ uint32_t mj_times(uint32_t a, uint32_t b)
 
 bool mj_holds(mj_span span, uint32_t count, uint32_t element_bytes)
 {
-    return span.offset % element_bytes == 0 && mj_times(count, element_bytes) <= span.size_bytes;
+    return (element_bytes == 1 || element_bytes == 2 || element_bytes == 4) &&
+           span.offset % element_bytes == 0 && mj_times(count, element_bytes) <= span.size_bytes;
+}
+
+bool mj_maps(const mj_step *step, uint32_t count, uint32_t input_bytes, uint32_t output_bytes)
+{
+    return mj_holds(step->input, count, input_bytes) && mj_holds(step->output, count, output_bytes);
 }
 
 static uint32_t adler32(const uint8_t *data, uint32_t size_bytes)
@@ -60,19 +70,39 @@ static bool is_readable(const mj_blob *blob, mj_span span)
                                     : is_writable(blob, span);
 }
 
-static bool tensor_fits(const mj_blob *blob, const mj_blob_tensor *tensor)
+static bool tensors_fit(const mj_blob *blob)
 {
-    const uint32_t element_bytes = tensor->dtype == MJ_FLOAT32 ? 4 : 1;
-    return (tensor->dtype == MJ_INT8 || tensor->dtype == MJ_UINT8 || tensor->dtype == MJ_FLOAT32) &&
-           is_writable(blob, tensor->span) && mj_holds(tensor->span, 1, element_bytes) &&
-           tensor->span.size_bytes % element_bytes == 0;
+    const uint32_t count = blob->input_count + blob->output_count;
+    if (blob->input_count - 1 >= MJ_MAX_TENSORS || blob->output_count - 1 >= MJ_MAX_TENSORS ||
+        sizeof *blob + count * sizeof(mj_blob_tensor) + CHECKSUM_BYTES > blob->size_bytes) {
+        return false;
+    }
+#pragma nounroll
+    for (const mj_blob_tensor *tensor = blob->tensors; tensor < blob->tensors + count; tensor++) {
+        if (tensor->dtype > MJ_INT64 || !is_writable(blob, tensor->span) ||
+            !mj_holds(tensor->span, 1, 1) || tensor->span.offset % 4 != 0 ||
+            tensor->span.size_bytes % MJ_DTYPE_BYTES(tensor->dtype) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static uint64_t arena_bytes_needed(const mj_blob *blob)
+{
+    uint64_t size_bytes = blob->activations_bytes;
+#pragma nounroll
+    for (uint32_t i = 0; i < blob->input_count; i++) {
+        size_bytes += blob->tensors[i].span.size_bytes;
+    }
+    return (size_bytes + 3) & ~3ull;
 }
 
 static bool steps_fit(const mj_blob *blob)
 {
     const uint32_t end = blob->size_bytes - CHECKSUM_BYTES;
-    uint32_t offset = sizeof *blob;
-    for (uint32_t left = blob->step_count; left > 0; left--) {
+    uint32_t offset = (uint32_t)((const uint8_t *)mj_first_step(blob) - (const uint8_t *)blob);
+    for (uint64_t left = (uint64_t)blob->step_count + blob->reset_step_count; left > 0; left--) {
         const mj_step *step = (const mj_step *)((const uint8_t *)blob + offset);
         if (!lies_within(offset, sizeof *step, end) || step->kernel >= KERNEL_COUNT) {
             return false;
@@ -81,7 +111,8 @@ static bool steps_fit(const mj_blob *blob)
         offset += sizeof *step + kernel->parameter_bytes;
         if (offset > end || !is_readable(blob, step->input) || !is_readable(blob, step->second) ||
             !is_readable(blob, step->channels) || !is_writable(blob, step->output) ||
-            !is_writable(blob, step->scratch) || !kernel->fits(step + 1, step)) {
+            !is_writable(blob, step->scratch) || !is_writable(blob, step->state) ||
+            !kernel->fits(step + 1, step)) {
             return false;
         }
     }
@@ -100,13 +131,13 @@ mj_model_status mj_blob_check(const mj_blob *blob, uint32_t flash_bytes, uint32_
             ((const uint32_t *)blob)[size_bytes / 4 - 1]) {
         return MJ_MODEL_DAMAGED;
     }
-    const uint64_t input_copy_bytes = ((uint64_t)blob->input.span.size_bytes + 3) & ~3ull;
-    if (blob->activations_bytes + input_copy_bytes > arena_bytes) {
+    if (blob->activations_bytes % 4 != 0 || !tensors_fit(blob)) {
+        return MJ_MODEL_DAMAGED;
+    }
+    if (arena_bytes_needed(blob) > arena_bytes) {
         return MJ_MODEL_TOO_LARGE;
     }
-    const bool fits = blob->activations_bytes % 4 == 0 && tensor_fits(blob, &blob->input) &&
-                      tensor_fits(blob, &blob->output) && steps_fit(blob);
-    return fits ? MJ_MODEL_OK : MJ_MODEL_DAMAGED;
+    return steps_fit(blob) ? MJ_MODEL_OK : MJ_MODEL_DAMAGED;
 }
 
 static const void *locate(const mj_blob *blob, const uint8_t *arena, mj_span span)
@@ -115,22 +146,40 @@ static const void *locate(const mj_blob *blob, const uint8_t *arena, mj_span spa
                                     : arena + span.offset;
 }
 
-void mj_blob_run(const mj_blob *blob, uint8_t *arena)
+const mj_step *mj_next_step(const mj_step *step)
 {
-    const mj_step *step = (const mj_step *)(blob + 1);
-    for (uint32_t left = blob->step_count; left > 0; left--) {
-        const mj_kernel *kernel = kernels[step->kernel];
+    return (const mj_step *)((const uint8_t *)(step + 1) + kernels[step->kernel]->parameter_bytes);
+}
+
+MJ_NOINLINE void run_steps(const mj_blob *blob, uint8_t *arena, const mj_step *step, uint32_t count)
+{
+    for (; count > 0; count--, step = mj_next_step(step)) {
         const mj_operands operands = {
             .input = locate(blob, arena, step->input),
             .second = locate(blob, arena, step->second),
             .channels = locate(blob, arena, step->channels),
             .output = arena + step->output.offset,
             .scratch = arena + step->scratch.offset,
+            .state = arena + step->state.offset,
         };
-        kernel->run(step + 1, &operands);
+        kernels[step->kernel]->run(step + 1, &operands);
         if (step->ends_layer) {
             mj_layer_done();
         }
-        step = (const mj_step *)((const uint8_t *)(step + 1) + kernel->parameter_bytes);
     }
+}
+
+void mj_blob_run(const mj_blob *blob, uint8_t *arena)
+{
+    run_steps(blob, arena, mj_first_step(blob), blob->step_count);
+}
+
+void mj_blob_reset(const mj_blob *blob, uint8_t *arena)
+{
+    const mj_step *step = mj_first_step(blob);
+#pragma nounroll
+    for (uint32_t left = blob->step_count; left > 0; left--) {
+        step = mj_next_step(step);
+    }
+    run_steps(blob, arena, step, blob->reset_step_count);
 }

@@ -8,9 +8,7 @@ typedef struct {
 
 static bool fits(const void *parameters, const mj_step *step)
 {
-    const clamp *p = parameters;
-    return mj_holds(step->input, p->count, sizeof(float)) &&
-           mj_holds(step->output, p->count, sizeof(float));
+    return mj_maps(step, ((const clamp *)parameters)->count, sizeof(float), sizeof(float));
 }
 
 static void run(const void *parameters, const mj_operands *operands)
@@ -23,4 +21,4 @@ static void run(const void *parameters, const mj_operands *operands)
     }
 }
 
-const mj_kernel mj_clamp_f32 = {sizeof(clamp), fits, run};
+const mj_kernel mj_clamp_f32_kernel = {sizeof(clamp), fits, run};

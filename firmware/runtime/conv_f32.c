@@ -1,52 +1,89 @@
-/* float32 convolution. A fully connected layer is one with a 1 x 1 filter. */
-#include "window.h"
+/* float32 convolution, four pixels and four channels at a time.
+ *
+ * Multiplying and adding are left as two instructions. LLVM marks the Cortex-M33's VMLA and VFMA as
+ * slower than the pair, so they would lower the count of instructions and raise the time. Each sum
+ * runs in TFLM's order, and so rounds as it does there. */
+#include "dense.h"
+
+typedef struct {
+    mj_window window;
+    float lowest, highest;
+} conv;
+
+typedef struct {
+    const conv *p;
+    const mj_operands *operands;
+    uint32_t terms;
+} context;
 
 static bool fits(const void *parameters, const mj_step *step)
 {
     const mj_window *window = parameters;
-    const uint32_t taps = mj_times(window->y.taps, window->x.taps);
-    const uint32_t weights =
-        mj_times(taps, mj_times(window->input_channels, window->output_channels));
-    return mj_window_fits(window, step, sizeof(float)) &&
-           mj_holds(step->second, weights, sizeof(float)) &&
-           mj_holds(step->channels, window->output_channels, sizeof(float));
+    const uint32_t channels = window->output_channels;
+    return mj_patches_fit(window, step, 4) && mj_holds(step->channels, channels, 4) &&
+           mj_holds(step->second, mj_times(mj_patch_terms(window, 4), channels), 4);
 }
 
-static float convolve(const mj_window *window, const float *input, const float *weights,
-                      int32_t top, int32_t left)
+MJ_INLINE void multiply_channels(const context *c, uint32_t first, uint32_t count, float *output)
 {
-    const int32_t channels = window->input_channels;
-    float sum = 0;
-    for (int32_t row = 0, y = top; row < window->y.taps; row++, y += window->y.dilation) {
-        for (int32_t tap = 0, x = left; tap < window->x.taps; tap++, x += window->x.dilation) {
-            if (mj_is_inside(&window->y, y) && mj_is_inside(&window->x, x)) {
-                const float *pixel = input + (y * window->x.input + x) * channels;
-#pragma unroll 4
-                for (int32_t channel = 0; channel < channels; channel++) {
-                    sum += pixel[channel] * weights[channel];
-                }
-            }
-            weights += channels;
+    const float *patches = c->operands->scratch;
+    const float *weights = (const float *)c->operands->second + first * c->terms;
+    float sums[MJ_TILE][MJ_FLOAT_GROUP] = {{0}};
+#pragma unroll 2
+    for (uint32_t left = c->terms; left > 0; left--, patches += MJ_TILE, weights += count) {
+#pragma unroll
+        for (uint32_t i = 0; i < MJ_TILE * count; i++) {
+            sums[i / count][i % count] += patches[i / count] * weights[i % count];
         }
     }
-    return sum;
+    const float lowest = c->p->lowest, highest = c->p->highest;
+    float biases[MJ_FLOAT_GROUP];
+    for (uint32_t i = 0; i < count; i++) {
+        biases[i] = ((const float *)c->operands->channels)[first + i];
+    }
+    const int32_t stride = c->p->window.output_channels;
+#pragma unroll
+    for (uint32_t pixel = 0; pixel < MJ_TILE; pixel++, output += stride) {
+        for (uint32_t i = 0; i < count; i++) {
+            const float value = sums[pixel][i] + biases[i];
+            output[first + i] = __builtin_fminf(__builtin_fmaxf(value, lowest), highest);
+        }
+    }
+}
+
+static void multiply_tile(const void *any, void *output)
+{
+    const context *c = any;
+    const uint32_t channels = c->p->window.output_channels;
+    uint32_t done = 0;
+    for (; done + MJ_FLOAT_GROUP <= channels; done += MJ_FLOAT_GROUP) {
+        multiply_channels(c, done, MJ_FLOAT_GROUP, output);
+    }
+#pragma nounroll
+    for (; done < channels; done++) {
+        multiply_channels(c, done, 1, output);
+    }
+}
+
+static void multiply_pixel(const void *any, void *pixel)
+{
+    const context *c = any;
+    const uint32_t channels = c->p->window.output_channels;
+    float *output = pixel;
+    mj_dense_f32(c->operands->second, c->terms, c->operands->channels, channels,
+                 c->operands->scratch, output);
+#pragma nounroll
+    for (uint32_t i = 0; i < channels; i++) {
+        output[i] = __builtin_fminf(__builtin_fmaxf(output[i], c->p->lowest), c->p->highest);
+    }
 }
 
 static void run(const void *parameters, const mj_operands *operands)
 {
-    const mj_window window = *(const mj_window *)parameters;
-    const int32_t filter_size = window.y.taps * window.x.taps * window.input_channels;
-    const float *weights = operands->second, *biases = operands->channels;
-    float *output = operands->output;
-    for (int32_t y = 0; y < window.y.output; y++) {
-        for (int32_t x = 0; x < window.x.output; x++) {
-            for (int32_t channel = 0; channel < window.output_channels; channel++) {
-                *output++ = convolve(&window, operands->input, weights + channel * filter_size,
-                                     mj_origin(&window.y, y), mj_origin(&window.x, x)) +
-                            biases[channel];
-            }
-        }
-    }
+    const conv *p = parameters;
+    const context c = {p, operands, mj_patch_terms(&p->window, 4)};
+    const mj_convolution convolution = {4, 0, multiply_tile, multiply_pixel, &c};
+    mj_convolve(&convolution, &p->window, operands);
 }
 
-const mj_kernel mj_conv_f32 = {sizeof(mj_window), fits, run};
+const mj_kernel mj_conv_f32_kernel = {sizeof(conv), fits, run};

@@ -1,81 +1,120 @@
-/* int8 fully connected layer.
- *
- * A unit's weights are padded to whole quads. Each group of four units has its quads
- * interleaved, and any units left over follow one by one. The input's zero point is folded
- * into the biases. The scales come after the biases: one for all units, or one each. */
-#include "dsp.h"
-#include "kernel.h"
+/* A fully connected layer from int8 to int8 or int16. The scales come after the biases: one for
+ * all units, or one each. */
+#include "dense.h"
 
 #define GROUP 4
 
 typedef struct {
-    uint32_t rows, inputs, units, scale_count;
-    int32_t output_zero_point;
+    uint32_t inputs, units, scale_count, output_bytes;
+    int32_t zero_point;
 } dense;
-
-static uint32_t quads_of(const dense *p)
-{
-    return (p->inputs - 1) / 4 + 1;
-}
 
 static bool fits(const void *parameters, const mj_step *step)
 {
     const dense *p = parameters;
-    return mj_holds(step->input, mj_times(p->rows, p->inputs), 1) &&
-           mj_holds(step->output, mj_times(p->rows, p->units), 1) &&
-           mj_holds(step->second, mj_times(p->units, quads_of(p)), 4) &&
+    return mj_holds(step->input, p->inputs, 1) && mj_is_int8_or_int16(p->output_bytes) &&
+           mj_holds(step->output, p->units, p->output_bytes) &&
+           mj_holds(step->second, mj_times(p->units, mj_words(p->inputs)), 4) &&
            (p->scale_count == 1 || p->scale_count == p->units) &&
            mj_holds(step->channels, p->units + 2 * p->scale_count, 4);
 }
 
-MJ_INLINE void accumulate(const int8_t *input, const uint32_t *weights, uint32_t quads,
-                          uint32_t units, int32_t sums[])
+MJ_INLINE int32_t add_quad(int32_t sum, mj_pair even, mj_pair odd, uint32_t weights)
 {
-#pragma nounroll
-    do {
-        const uint32_t quad = mj_load_word(input);
-        const mj_pair even = mj_even_bytes(quad), odd = mj_odd_bytes(quad);
-        for (uint32_t unit = 0; unit < units; unit++) {
-            sums[unit] = mj_dot(even, mj_even_bytes(weights[unit]), sums[unit]);
-            sums[unit] = mj_dot(odd, mj_odd_bytes(weights[unit]), sums[unit]);
-        }
-        input += 4, weights += units;
-    } while (--quads);
+    return mj_dot(odd, mj_odd_bytes(weights), mj_dot(even, mj_even_bytes(weights), sum));
 }
 
-static __attribute__((noinline)) void accumulate_group(const int8_t *input, const uint32_t *weights,
-                                                       uint32_t quads, const int32_t *biases,
-                                                       int32_t sums[GROUP])
+MJ_INLINE void add_quads(const int8_t *input, const uint32_t **weights, int32_t sums[GROUP])
 {
-    int32_t held[GROUP] = {biases[0], biases[1], biases[2], biases[3]};
-    accumulate(input, weights, quads, GROUP, held);
+    const uint32_t quad = mj_load_word(input);
+    const mj_pair even = mj_even_bytes(quad), odd = mj_odd_bytes(quad);
+    for (int unit = 0; unit < GROUP; unit += 2) {
+        const mj_two_words two = mj_take_two(weights);
+        sums[unit] = add_quad(sums[unit], even, odd, two.first);
+        sums[unit + 1] = add_quad(sums[unit + 1], even, odd, two.second);
+        mj_keep_in_order(&sums[unit], &sums[unit + 1]);
+    }
+}
+
+/* Returns the weights that follow the group's. */
+MJ_NOINLINE const uint32_t *sum_group(const int8_t *input, const uint32_t *weights, uint32_t quads,
+                                      int32_t sums[GROUP])
+{
+    int32_t held[GROUP] = {0};
+#pragma nounroll
+    for (const int8_t *end = input + 4 * (quads % 4); input != end; input += 4) {
+        add_quads(input, &weights, held);
+    }
+#pragma nounroll
+    for (const int8_t *end = input + 4 * (quads & ~3u); input != end; input += 16) {
+#pragma unroll
+        for (int at = 0; at < 16; at += 4) {
+            add_quads(input + at, &weights, held);
+        }
+    }
     sums[0] = held[0], sums[1] = held[1], sums[2] = held[2], sums[3] = held[3];
+    return weights;
+}
+
+MJ_NOINLINE int32_t sum_unit(const int8_t *input, const uint32_t *weights, uint32_t quads)
+{
+    int32_t sum = 0;
+#pragma nounroll
+    for (const uint32_t *end = weights + quads; weights != end; input += 4) {
+        const uint32_t quad = mj_load_word(input);
+        sum = add_quad(sum, mj_even_bytes(quad), mj_odd_bytes(quad), *weights++);
+    }
+    return sum;
+}
+
+MJ_INLINE void multiply(const mj_matrix_s8 m, const int8_t *input, int8_t *output, uint32_t bytes)
+{
+    const uint32_t *weights = m.weights;
+    const int32_t *bias = m.biases;
+    const mj_scale *scale = m.scales;
+    uint32_t left = m.units;
+#pragma nounroll
+    for (; left >= GROUP; left -= GROUP, bias += GROUP, output += GROUP * bytes) {
+        int32_t sums[GROUP];
+        weights = sum_group(input, weights, m.quads, sums);
+#pragma unroll
+        for (uint32_t i = 0; i < GROUP; i++, scale += m.scale_stride) {
+            const int32_t value = mj_rescale(mj_add(sums[i], bias[i]), *scale, m.zero_point);
+            mj_store_saturated(output, i, bytes, value);
+        }
+    }
+#pragma nounroll
+    for (uint32_t i = 0; i < left; i++, weights += m.quads, scale += m.scale_stride) {
+        const int32_t sum = mj_add(sum_unit(input, weights, m.quads), bias[i]);
+        mj_store_saturated(output, i, bytes, mj_rescale(sum, *scale, m.zero_point));
+    }
+}
+
+__attribute__((noinline)) void mj_dense_s8(const mj_matrix_s8 *matrix, const int8_t *input,
+                                           void *output)
+{
+    if (matrix->output_bytes == 1) {
+        multiply(*matrix, input, output, 1);
+    } else {
+        multiply(*matrix, input, output, 2);
+    }
 }
 
 static void run(const void *parameters, const mj_operands *operands)
 {
-    const dense p = *(const dense *)parameters;
-    const uint32_t quads = quads_of(&p), scale_step = p.scale_count > 1;
+    const dense *p = parameters;
     const int32_t *biases = operands->channels;
-    const int8_t *input = operands->input;
-    int8_t *output = operands->output;
-    for (uint32_t row = 0; row < p.rows; row++, input += p.inputs) {
-        const mj_scale *scale = (const mj_scale *)(biases + p.units);
-        for (uint32_t unit = 0; unit < p.units;) {
-            const uint32_t *weights = (const uint32_t *)operands->second + unit * quads;
-            const uint32_t count = p.units - unit >= GROUP ? GROUP : 1;
-            int32_t sums[GROUP];
-            if (count == GROUP) {
-                accumulate_group(input, weights, quads, biases + unit, sums);
-            } else {
-                sums[0] = biases[unit];
-                accumulate(input, weights, quads, 1, sums);
-            }
-            for (uint32_t i = 0; i < count; i++, unit++, scale += scale_step) {
-                *output++ = mj_saturate(mj_rescale(sums[i], *scale, p.output_zero_point));
-            }
-        }
-    }
+    const mj_matrix_s8 matrix = {
+        .weights = operands->second,
+        .quads = mj_words(p->inputs),
+        .units = p->units,
+        .biases = biases,
+        .scales = (const mj_scale *)(biases + p->units),
+        .scale_stride = p->scale_count > 1,
+        .zero_point = p->zero_point,
+        .output_bytes = p->output_bytes,
+    };
+    mj_dense_s8(&matrix, operands->input, operands->output);
 }
 
-const mj_kernel mj_dense_s8 = {sizeof(dense), fits, run};
+const mj_kernel mj_dense_s8_kernel = {sizeof(dense), fits, run};

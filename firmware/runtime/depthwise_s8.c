@@ -1,184 +1,168 @@
-/* int8 depthwise convolution, a channel at a time.
- *
- * The channel is first widened into an int16 plane with a border of padding. So no tap needs a
- * bounds check, a 3 x 3 filter stays in registers, and the output may overwrite the input.
- * The weights of each output channel lie together, and the input's zero point is folded into
- * the biases. */
-#include "dsp.h"
-#include "window.h"
+/* int8 depthwise convolution. The input's zero point is folded into the biases. */
+#include "planes.h"
 
 typedef struct {
     mj_window window;
     int32_t input_zero_point, output_zero_point;
 } depthwise;
 
-static int32_t plane_length(const mj_axis *axis)
-{
-    const int32_t reach = (axis->output - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
-    return reach > axis->padding + axis->input ? reach : axis->padding + axis->input;
-}
+typedef struct {
+    mj_channel channel;
+    int32_t zero_point;
+} scaling;
 
 static bool fits(const void *parameters, const mj_step *step)
 {
-    const depthwise *p = parameters;
-    const mj_window *window = &p->window;
-    const uint32_t taps = mj_times(window->y.taps, window->x.taps);
-    const uint32_t channels = window->output_channels;
-    return mj_window_fits(window, step, 1) && channels % window->input_channels == 0 &&
-           mj_holds(step->second, mj_times(taps, channels), 1) &&
-           mj_holds(step->channels, mj_times(channels, sizeof(mj_channel) / 4), 4) &&
-           mj_holds(step->scratch, mj_times(plane_length(&window->y), plane_length(&window->x)), 2);
+    const mj_window *window = parameters;
+    return mj_planes_fit(window, step, 1) &&
+           mj_holds(step->channels, mj_times(window->output_channels, sizeof(mj_channel) / 4), 4);
 }
 
-static __attribute__((noinline)) void widen_plane(const mj_window *window, const int8_t *input,
-                                                  int16_t *plane, int32_t pitch)
+MJ_NOINLINE void fill_plane(const mj_plane *plane, const int8_t *input)
 {
-    const int32_t channels = window->input_channels, width = window->x.input;
-    plane += window->y.padding * pitch + window->x.padding;
-    int32_t rows = window->y.input;
-#pragma nounroll
-    do {
-        int32_t left = width;
-#pragma nounroll
-        for (; left >= 3; left -= 3, plane += 3, input += 3 * channels) {
-            plane[0] = input[0], plane[1] = input[channels], plane[2] = input[2 * channels];
-        }
-#pragma nounroll
-        for (; left > 0; left--, input += channels) {
-            *plane++ = *input;
-        }
-        plane += pitch - width;
-    } while (--rows);
+    mj_fill_plane(plane, input, 1);
 }
 
-MJ_INLINE void filter_rows(const depthwise *p, const int16_t *plane, int32_t pitch,
-                           const int8_t *weights, const mj_channel *channel, int8_t *output,
-                           int32_t taps, int32_t dilation)
+MJ_INLINE void finish(const void *constants, int32_t sum, int8_t *output)
 {
-    const mj_window *window = &p->window;
-    for (int32_t y = 0; y < window->y.output; y++) {
-        for (int32_t x = 0; x < window->x.output; x++, output += window->output_channels) {
-            const int16_t *row = plane + y * window->y.stride * pitch + x * window->x.stride;
-            int32_t sum = channel->bias;
-            const int8_t *end = weights + window->y.taps * taps;
-#pragma nounroll
-            for (const int8_t *w = weights; w != end;
-                 w += taps, row += window->y.dilation * pitch) {
-                for (int32_t tap = 0; tap < taps; tap++) {
-                    sum = mj_add(sum, row[tap * dilation] * w[tap]);
-                }
-            }
-            *output = mj_saturate(mj_rescale(sum, channel->scale, p->output_zero_point));
-        }
-    }
+    const scaling *s = constants;
+    *output = mj_to_int8(mj_rescale(mj_add(sum, s->channel.bias), s->channel.scale, s->zero_point));
 }
 
-static __attribute__((noinline)) void filter_any(const depthwise *p, const int16_t *plane,
-                                                 int32_t pitch, const int8_t *weights,
-                                                 const mj_channel *channel, int8_t *output)
+MJ_NOINLINE void filter_any(const mj_plane *plane, const int8_t *weights, const mj_channel *channel,
+                            int32_t zero_point, int8_t *output)
 {
-    const mj_axis *x = &p->window.x;
-    if (x->taps == 5 && x->dilation == 1) { /* EfficientNet's, worth unrolling. */
-        filter_rows(p, plane, pitch, weights, channel, output, 5, 1);
-    } else {
-        filter_rows(p, plane, pitch, weights, channel, output, x->taps, x->dilation);
-    }
+    const scaling constants = {*channel, zero_point};
+    mj_set_taps(plane, weights);
+    mj_filter_plane(plane, finish, &constants, output, 1);
 }
+
+/* What the assembly for 3 x 3 filters needs, and which does not change from channel to channel. */
+typedef struct {
+    const int16_t *values;
+    int32_t pitch_bytes, zero_point;
+    int32_t stride;       /* From one output of a channel to the next. */
+    int32_t paired_bytes; /* Of output, in the part of a row that is done two at a time. */
+    int32_t row_bytes, all_bytes;
+    int32_t skip_bytes; /* Of the plane, from where a row of outputs ends to where the next starts. */
+} small_filter;
 
 #if defined(__ARM_FEATURE_DSP)
 
-/* In assembly, since no compiler keeps 14 live values out of the stack. To make room, the last
- * weight shares a register with the shift, of which ASRS reads only the low byte. */
-MJ_INLINE void filter_3x3(const depthwise *p, const int16_t *x, int32_t pitch, const int8_t *w,
-                          const mj_channel *channel, int8_t *output, const int32_t step)
+/* A row's weights a b c are held as the pairs a b and b c, in r4 to r9. Two neighbouring outputs
+ * then share two words of each row of the plane. r0 points into the plane, and r1 to the output.
+ * r2 is the plane's pitch, r3 the zero point, r10 and r11 the sums, and r12 and lr are spare.
+ *
+ *   stack   0 bias, 4 scale, 12 stride, 16 end of the pairs, 20 stride, 24 end of the row,
+ *           28 end of all, 32 row_bytes, 36 skip_bytes */
+#define WEIGHTS(ab, bc, at)                                                                        \
+    "ldrsb " ab ", [r1, #" at "]\n  ldrsb " bc ", [r1, #" at " + 1]\n"                             \
+    "ldrsb lr, [r1, #" at " + 2]\n"                                                                \
+    "pkhbt " ab ", " ab ", " bc ", lsl #16\n  pkhbt " bc ", " bc ", lr, lsl #16\n"
+#define FIRST(ab, bc, from) "smlad r10, r12, " ab ", " from "\n  smlabt r10, lr, " bc ", r10\n"
+#define BOTH(ab, bc, from)                                                                         \
+    FIRST(ab, bc, from) "smlatb r11, r12, " ab ", r11\n  smlad r11, lr, " bc ", r11\n"
+#define ROWS(sums)                                                                                 \
+    "add r12, r0, r2\n          ldrd r12, lr, [r12]\n  ldr r11, [sp]\n" sums("r6", "r7", "r11")    \
+    "add r12, r0, r2, lsl #1\n  ldrd r12, lr, [r12]\n" sums("r8", "r9", "r10")                     \
+    "ldrd r12, lr, [r0], #4\n" sums("r4", "r5", "r10") "ldrd r12, lr, [sp, #4]\n"
+#define SCALE(sum, rounding)                                                                       \
+    "smmlar " sum ", " sum ", r12, " sum "\n" rounding(sum)                                        \
+    "smmlsr " sum ", " sum ", lr, r3\n  ssat " sum ", #8, " sum "\n"
+#define AWAY_FROM_ZERO(sum) "add " sum ", " sum ", " sum ", asr #31\n"
+#define UPWARDS(sum)
+#define FILTER(rounding)                                                                           \
+    "ldr lr, [sp, #16]\n  cmp r1, lr\n  beq 2f\n"                                                  \
+    "1:\n" ROWS(BOTH) SCALE("r10", rounding) SCALE("r11", rounding)                                \
+    "ldrd r12, lr, [sp, #12]\n  strb r10, [r1]\n  strb r11, [r1, r12]\n"                           \
+    "add r1, r1, r12, lsl #1\n  cmp r1, lr\n  bne 1b\n"                                            \
+    "ldr r12, [sp, #24]\n  cmp r1, r12\n  beq 3f\n"                                                \
+    "2:\n" ROWS(FIRST) SCALE("r10", rounding)                                                      \
+    "ldrd r12, lr, [sp, #20]\n  strb r10, [r1]\n  add r1, r12\n  cmp r1, lr\n  bne 2b\n"           \
+    "ldr lr, [sp, #16]\n"                                                                          \
+    "3: ldr r12, [sp, #28]\n  cmp r1, r12\n  beq 9f\n"                                             \
+    "ldrd r10, r11, [sp, #32]\n  add r0, r11\n"                                                    \
+    "add lr, r10\n  str lr, [sp, #16]\n  add r10, r1\n  str r10, [sp, #24]\n"                      \
+    "cmp r1, lr\n  bne 1b\n  b 2b\n"
+
+/* After a ReLU the zero point is -128 and every negative value saturates, however it rounds. */
+__attribute__((naked)) static void filter_small(const small_filter *filter, const int8_t *weights,
+                                                const mj_channel *channel, int8_t *output)
 {
-    const mj_window *window = &p->window;
-    const int32_t row_bytes = window->x.output * window->output_channels;
-    /* What finds no register. */
-    struct {
-        int32_t bias;
-        const int8_t *row_end, *end;
-        int32_t row_bytes, skip_bytes;
-    } rest = {channel->bias, output + row_bytes, output + window->y.output * row_bytes, row_bytes,
-              2 * (window->y.stride * pitch - window->x.output * step)};
-    int32_t sum, value;
-    __asm__ volatile(
-        "1: ldr %[sum], [%[rest]]\n"
-        "ldr %[value], [%[x], %[pitch]]\n              smlad %[sum], %[value], %[w34], %[sum]\n"
-        "ldr %[value], [%[x], %[pitch], lsl #1]\n      smlad %[sum], %[value], %[w67], %[sum]\n"
-        "ldr %[value], [%[x]], #4\n                    smlad %[sum], %[value], %[w01], %[sum]\n"
-        "ldrh %[value], [%[x], %[pitch]]\n             smlabt %[sum], %[value], %[w25], %[sum]\n"
-        "ldrh %[value], [%[x], %[pitch], lsl #1]\n     smlabt %[sum], %[value], %[w8], %[sum]\n"
-        "ldrh %[value], [%[x]], %[to_next]\n           smlabb %[sum], %[value], %[w25], %[sum]\n"
-        /* As mj_scale_down and mj_saturate. */
-        "smmlar %[sum], %[sum], %[fraction], %[sum]\n  add %[sum], %[sum], %[sum], asr #31\n"
-        "asrs %[sum], %[sum], %[w8]\n                  adc %[sum], %[sum], %[zero_point]\n"
-        "ssat %[sum], #8, %[sum]\n"
-        "strb %[sum], [%[output]]\n                    add %[output], %[stride]\n"
-        "ldr %[value], [%[rest], #4]\n                 cmp %[output], %[value]\n bne 1b\n"
-        /* On to the next row. */
-        "ldr %[value], [%[rest], #16]\n                add %[x], %[value]\n"
-        "ldr %[value], [%[rest], #12]\n                add %[value], %[output]\n"
-        "str %[value], [%[rest], #4]\n"
-        "ldr %[value], [%[rest], #8]\n                 cmp %[output], %[value]\n bne 1b"
-        : [x] "+&r"(x), [output] "+&r"(output), [sum] "=&r"(sum), [value] "=&r"(value)
-        : [w01] "r"(mj_make_pair(w[0], w[1])), [w34] "r"(mj_make_pair(w[3], w[4])),
-          [w67] "r"(mj_make_pair(w[6], w[7])), [w25] "r"(mj_make_pair(w[2], w[5])),
-          [w8] "r"(mj_make_pair(channel->scale.shift, w[8])),
-          [fraction] "r"(channel->scale.fraction), [zero_point] "r"(p->output_zero_point),
-          [pitch] "r"(2 * pitch), [stride] "r"(window->output_channels), [rest] "r"(&rest),
-          [to_next] "i"(2 * step - 4)
-        : "cc", "memory");
+    __asm__("push {r4-r11, lr}\n"
+            "ldrd r8, r12, [r0, #12]\n  ldrd r10, r7, [r0, #20]\n  ldr r11, [r0, #28]\n"
+            "add r9, r3, r7\n  add r7, r3, r10\n  add r5, r3, r12\n  mov r4, r8\n  mov r6, r8\n"
+            "push {r4-r7, r9-r11}\n"
+            "ldm r2, {r4-r6}\n  push {r4-r6}\n"
+            WEIGHTS("r4", "r5", "0") WEIGHTS("r6", "r7", "3") WEIGHTS("r8", "r9", "6")
+            "mov r1, r3\n  ldm r0, {r0, r2, r3}\n"
+            "cmn r3, #128\n  bne 5f\n" FILTER(UPWARDS) "5:\n" FILTER(AWAY_FROM_ZERO)
+            "9: add sp, #40\n  pop {r4-r11, pc}");
 }
 
 #else
 
-MJ_INLINE void filter_3x3(const depthwise *p, const int16_t *x, int32_t pitch, const int8_t *w,
-                          const mj_channel *channel, int8_t *output, const int32_t step)
+static void filter_small(const small_filter *filter, const int8_t *weights,
+                         const mj_channel *channel, int8_t *output)
 {
-    (void)step;
-    filter_any(p, x, pitch, w, channel, output);
+    const scaling constants = {*channel, filter->zero_point};
+    const int16_t *corner = filter->values;
+    for (int32_t at = 0; at < filter->all_bytes; corner += filter->skip_bytes / 2) {
+        for (int32_t x = 0; x < filter->row_bytes; x += filter->stride, at += filter->stride) {
+            int32_t sum = 0;
+            for (int32_t tap = 0; tap < 9; tap++) {
+                sum += corner[tap / 3 * filter->pitch_bytes / 2 + tap % 3] * weights[tap];
+            }
+            finish(&constants, sum, output + at);
+            corner += x < filter->paired_bytes ? 1 : 2;
+        }
+    }
 }
 
 #endif
 
-static __attribute__((noinline)) void filter_small(const depthwise *p, const int16_t *plane,
-                                                   int32_t pitch, const int8_t *weights,
-                                                   const mj_channel *channel, int8_t *output)
+static small_filter small_filter_for(const mj_plane *plane, int32_t zero_point)
 {
-    if (p->window.x.stride == 1) {
-        filter_3x3(p, plane, pitch, weights, channel, output, 1);
-    } else {
-        filter_3x3(p, plane, pitch, weights, channel, output, 2);
-    }
+    const mj_window *window = plane->window;
+    const int32_t stride = window->output_channels, width = window->x.output;
+    const int32_t paired = window->x.stride == 1 ? width & ~1 : 0;
+    const int32_t passed = paired + 2 * (width - paired);
+    return (small_filter){
+        .values = plane->values,
+        .pitch_bytes = 2 * plane->pitch,
+        .zero_point = zero_point,
+        .stride = stride,
+        .paired_bytes = paired * stride,
+        .row_bytes = width * stride,
+        .all_bytes = window->y.output * width * stride,
+        .skip_bytes = mj_multiply(2, mj_subtract(mj_multiply(window->y.stride, plane->pitch), passed)),
+    };
 }
 
 static void run(const void *parameters, const mj_operands *operands)
 {
     const depthwise *p = parameters;
     const mj_window *window = &p->window;
-    const int32_t pitch = plane_length(&window->x), taps = window->y.taps * window->x.taps;
+    const int32_t taps = window->y.taps * window->x.taps;
     const int32_t multiplier = window->output_channels / window->input_channels;
     const bool is_small = window->y.taps == 3 && window->x.taps == 3 && window->y.dilation == 1 &&
-                        window->x.dilation == 1 && window->x.stride <= 2;
-    const int8_t *weights = operands->second;
+                          window->x.dilation == 1 && window->x.stride <= 2;
+    const mj_plane plane = mj_make_plane(window, operands->scratch, p->input_zero_point);
+    const small_filter filter = small_filter_for(&plane, p->output_zero_point);
+    const int8_t *input = operands->input, *weights = operands->second;
     const mj_channel *channel = operands->channels;
     int8_t *output = operands->output;
-    int16_t *plane = operands->scratch;
-    const int16_t border = (int16_t)p->input_zero_point;
-    for (int32_t i = 0, count = plane_length(&window->y) * pitch; i < count; i++) {
-        plane[i] = border;
-    }
-    for (int32_t source = 0; source < window->input_channels; source++) {
-        widen_plane(window, (const int8_t *)operands->input + source, plane, pitch);
+    for (const int8_t *end = input + window->input_channels; input != end; input++) {
+        fill_plane(&plane, input);
+#pragma nounroll
         for (int32_t i = 0; i < multiplier; i++, weights += taps, channel++, output++) {
-            if (is_small && channel->scale.shift > 0) {
-                filter_small(p, plane, pitch, weights, channel, output);
+            if (is_small && channel->scale.power < 0) {
+                filter_small(&filter, weights, channel, output);
             } else {
-                filter_any(p, plane, pitch, weights, channel, output);
+                filter_any(&plane, weights, channel, p->output_zero_point, output);
             }
         }
     }
 }
 
-const mj_kernel mj_depthwise_s8 = {sizeof(depthwise), fits, run};
+const mj_kernel mj_depthwise_s8_kernel = {sizeof(depthwise), fits, run};

@@ -19,4 +19,4 @@ static void run(const void *parameters, const mj_operands *operands)
     }
 }
 
-const mj_kernel mj_fill = {sizeof(fill), fits, run};
+const mj_kernel mj_fill_kernel = {sizeof(fill), fits, run};

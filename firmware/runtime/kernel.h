@@ -5,6 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#define MJ_INLINE static inline __attribute__((always_inline))
+#define MJ_NOINLINE static __attribute__((noinline))
+
 #define MJ_IN_BLOB 0x80000000u
 
 /* Bytes of the arena, or of the blob if the offset has MJ_IN_BLOB set. At least four more
@@ -23,6 +26,7 @@ typedef struct {
     mj_span channels; /* Biases and scales. */
     mj_span output;
     mj_span scratch;
+    mj_span state; /* Kept from one inference to the next. */
 } mj_step;
 
 typedef struct {
@@ -31,6 +35,7 @@ typedef struct {
     const void *channels;
     void *output;
     void *scratch;
+    void *state;
 } mj_operands;
 
 typedef struct {
@@ -43,12 +48,21 @@ typedef struct {
 /* The product, or a count that no span holds if it is zero or overflows. */
 uint32_t mj_times(uint32_t a, uint32_t b);
 
-/* Whether the span is aligned for its elements and has room for `count` of them, at least one. */
+/* Whether the span is aligned for its elements and has room for `count` of them, at least one.
+ * An element has 1, 2 or 4 bytes. */
 bool mj_holds(mj_span span, uint32_t count, uint32_t element_bytes);
 
-static inline bool mj_is_int8(int32_t value)
+/* Whether the step's input and its output each hold `count` elements. */
+bool mj_maps(const mj_step *step, uint32_t count, uint32_t input_bytes, uint32_t output_bytes);
+
+static inline uint32_t mj_words(uint32_t size_bytes)
 {
-    return value >= INT8_MIN && value <= INT8_MAX;
+    return size_bytes / 4 + (size_bytes % 4 != 0);
+}
+
+static inline bool mj_is_int8_or_int16(uint32_t element_bytes)
+{
+    return element_bytes == 1 || element_bytes == 2;
 }
 
 #endif

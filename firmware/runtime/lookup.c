@@ -4,8 +4,7 @@
 static bool fits(const void *parameters, const mj_step *step)
 {
     const uint32_t count = *(const uint32_t *)parameters;
-    return mj_holds(step->input, count, 1) && mj_holds(step->second, 256, 1) &&
-           mj_holds(step->output, count, 1);
+    return mj_maps(step, count, 1, 1) && mj_holds(step->second, 256, 1);
 }
 
 static void run(const void *parameters, const mj_operands *operands)
@@ -18,4 +17,4 @@ static void run(const void *parameters, const mj_operands *operands)
     }
 }
 
-const mj_kernel mj_lookup = {sizeof(uint32_t), fits, run};
+const mj_kernel mj_lookup_kernel = {sizeof(uint32_t), fits, run};

@@ -8,15 +8,24 @@ extern uint8_t mj_arena_start[], mj_arena_end[];
 
 static const mj_blob *checked_blob;
 
-static mj_tensor describe(const mj_blob_tensor *tensor)
+MJ_NOINLINE void describe(const mj_blob_tensor *tensor, uint32_t count, mj_tensor *described)
 {
-    return (mj_tensor){
-        .data = mj_arena_start + tensor->span.offset,
-        .size_bytes = tensor->span.size_bytes,
-        .dtype = (mj_dtype)tensor->dtype,
-        .scale = tensor->scale,
-        .zero_point = tensor->zero_point,
-    };
+#pragma nounroll
+    for (; count > 0; count--, tensor++) {
+        *described++ = (mj_tensor){
+            .data = mj_arena_start + tensor->span.offset,
+            .size_bytes = tensor->span.size_bytes,
+            .dtype = (mj_dtype)tensor->dtype,
+            .scale = tensor->scale,
+            .zero_point = tensor->zero_point,
+        };
+    }
+}
+
+static mj_model_status reset(void)
+{
+    mj_blob_reset(checked_blob, mj_arena_start);
+    return MJ_MODEL_OK;
 }
 
 mj_model_status mj_model_open(mj_model *model)
@@ -31,13 +40,14 @@ mj_model_status mj_model_open(mj_model *model)
     }
     checked_blob = blob;
     model->sha256 = blob->sha256;
-    model->input = describe(&blob->input);
-    model->output = describe(&blob->output);
+    describe(blob->tensors, blob->input_count, model->inputs);
+    describe(blob->tensors + blob->input_count, blob->output_count, model->outputs);
     model->input_copy = mj_arena_start + blob->activations_bytes;
     model->weights_bytes = blob->weights_bytes;
     model->activations_bytes = blob->activations_bytes;
     model->macs = blob->macs;
-    return MJ_MODEL_OK;
+    model->reset = blob->reset_step_count > 0 ? reset : 0;
+    return reset();
 }
 
 mj_model_status mj_model_invoke(void)

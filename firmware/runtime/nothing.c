@@ -12,4 +12,4 @@ static void run(const void *parameters, const mj_operands *operands)
     (void)parameters, (void)operands;
 }
 
-const mj_kernel mj_nothing = {0, fits, run};
+const mj_kernel mj_nothing_kernel = {0, fits, run};

@@ -1,39 +1,53 @@
 #include "pool.h"
 
+#define GROUP 4 /* Channels that are pooled together. */
+
 static bool fits(const void *parameters, const mj_step *step)
 {
-    return mj_pool_fits(parameters, step, sizeof(float));
+    const mj_pool *p = parameters;
+    return p->element_bytes == sizeof(float) && mj_pool_fits(p, step);
 }
 
-static float pool_channel(const mj_pool *p, const float *input, mj_range rows, mj_range columns)
+MJ_INLINE void pool_channels(uint32_t kind, const int8_t *input, mj_area area, float *output,
+                             int count)
 {
-    float sum = 0, largest = -__FLT_MAX__;
-    for (int32_t y = rows.start; y < rows.stop; y++) {
-#pragma nounroll
-        for (int32_t x = columns.start; x < columns.stop; x++) {
-            const float value = input[(y * p->window.x.input + x) * p->window.input_channels];
-            sum += value;
-            largest = __builtin_fmaxf(largest, value);
-        }
+    float values[GROUP];
+    for (int i = 0; i < count; i++) {
+        values[i] = kind == MJ_MEAN ? 0 : kind == MJ_MAXIMUM ? -__FLT_MAX__ : __FLT_MAX__;
     }
-    const int32_t count = (rows.stop - rows.start) * (columns.stop - columns.start);
-    return p->takes_maximum ? largest : sum / (float)count;
+    MJ_FOR_AREA(input, area, for (int i = 0; i < count; i++) {
+        const float value = ((const float *)at)[i];
+        values[i] = kind == MJ_MEAN      ? values[i] + value
+                    : kind == MJ_MAXIMUM ? __builtin_fmaxf(values[i], value)
+                                         : __builtin_fminf(values[i], value);
+    });
+    for (int i = 0; i < count; i++) {
+        output[i] = kind == MJ_MEAN ? values[i] / (float)(area.rows * area.columns) : values[i];
+    }
+}
+
+MJ_INLINE void pool_pixel(uint32_t kind, const int8_t *input, mj_area area, int8_t *output,
+                          uint32_t bytes)
+{
+    uint32_t done = 0;
+#pragma nounroll
+    for (; done + GROUP * bytes <= (uint32_t)area.column_stride; done += GROUP * bytes) {
+        pool_channels(kind, input + done, area, (float *)(output + done), GROUP);
+    }
+#pragma nounroll
+    for (; done < (uint32_t)area.column_stride; done += bytes) {
+        pool_channels(kind, input + done, area, (float *)(output + done), 1);
+    }
 }
 
 static void run(const void *parameters, const mj_operands *operands)
 {
     const mj_pool *p = parameters;
-    const mj_window *window = &p->window;
-    const float *input = operands->input;
-    float *output = operands->output;
-    for (int32_t y = 0; y < window->y.output; y++) {
-        for (int32_t x = 0; x < window->x.output; x++) {
-            const mj_range rows = mj_covered(&window->y, y), columns = mj_covered(&window->x, x);
-            for (int32_t channel = 0; channel < window->input_channels; channel++) {
-                *output++ = pool_channel(p, input + channel, rows, columns);
-            }
-        }
+    switch (p->kind) {
+    case MJ_MEAN: mj_run_pool(&p->window, operands, pool_pixel, MJ_MEAN, sizeof(float)); break;
+    case MJ_MAXIMUM: mj_run_pool(&p->window, operands, pool_pixel, MJ_MAXIMUM, sizeof(float)); break;
+    default: mj_run_pool(&p->window, operands, pool_pixel, MJ_MINIMUM, sizeof(float));
     }
 }
 
-const mj_kernel mj_pool_f32 = {sizeof(mj_pool), fits, run};
+const mj_kernel mj_pool_f32_kernel = {sizeof(mj_pool), fits, run};

@@ -1,31 +1,42 @@
-/* float32 to int8 or uint8. */
-#include "kernel.h"
+/* float32 to int8, uint8, int16 or int32. */
+#include "dsp.h"
+
+#define LARGEST_INT32_FLOAT 2147483520.0f
 
 typedef struct {
-    uint32_t count;
+    uint32_t count, output_bytes;
     float scale;
-    int32_t zero_point; /* As for int8. */
-    uint32_t flip;      /* 0x80 turns the int8 into a uint8. */
+    float lowest, highest; /* In steps from the zero point. */
+    int32_t zero_point;
 } quantize;
 
 static bool fits(const void *parameters, const mj_step *step)
 {
     const quantize *p = parameters;
-    return mj_is_int8(p->zero_point) && mj_holds(step->input, p->count, sizeof(float)) &&
-           mj_holds(step->output, p->count, 1);
+    return mj_maps(step, p->count, sizeof(float), p->output_bytes) && p->lowest >= INT32_MIN &&
+           p->lowest <= p->highest && p->highest <= LARGEST_INT32_FLOAT;
+}
+
+MJ_INLINE void convert(const quantize p, const float *input, int8_t *output, uint32_t bytes)
+{
+#pragma nounroll
+    for (const float *end = input + p.count; input != end; input++, output += bytes) {
+        const float steps = __builtin_fminf(__builtin_fmaxf(*input / p.scale, p.lowest), p.highest);
+        /* Only a cast gives int32, and a cast drops the fraction. */
+        const int32_t whole = (int32_t)(bytes == 4 ? steps : __builtin_roundf(steps));
+        const int32_t value = mj_add(whole, p.zero_point);
+        __builtin_memcpy(output, &value, bytes);
+    }
 }
 
 static void run(const void *parameters, const mj_operands *operands)
 {
-    const quantize p = *(const quantize *)parameters;
-    const float *input = operands->input;
-    uint8_t *output = operands->output;
-    const float lowest = (float)(INT8_MIN - p.zero_point), highest = lowest + 255;
-    for (uint32_t i = 0; i < p.count; i++) {
-        const float steps = __builtin_roundf(input[i] / p.scale);
-        const float clamped = __builtin_fminf(__builtin_fmaxf(steps, lowest), highest);
-        output[i] = (uint8_t)((uint32_t)((int32_t)clamped + p.zero_point) ^ p.flip);
+    const quantize *p = parameters;
+    switch (p->output_bytes) {
+    case 1: convert(*p, operands->input, operands->output, 1); break;
+    case 2: convert(*p, operands->input, operands->output, 2); break;
+    default: convert(*p, operands->input, operands->output, 4);
     }
 }
 
-const mj_kernel mj_quantize = {sizeof(quantize), fits, run};
+const mj_kernel mj_quantize_kernel = {sizeof(quantize), fits, run};

@@ -1,17 +1,17 @@
+/* float32 softmax, or its logarithm. */
 #include "exponential.h"
 #include "kernel.h"
 
 typedef struct {
     uint32_t rows, classes;
     float beta;
+    uint32_t takes_logarithm;
 } softmax;
 
 static bool fits(const void *parameters, const mj_step *step)
 {
     const softmax *p = parameters;
-    const uint32_t count = mj_times(p->rows, p->classes);
-    return mj_holds(step->input, count, sizeof(float)) &&
-           mj_holds(step->output, count, sizeof(float));
+    return mj_maps(step, mj_times(p->rows, p->classes), sizeof(float), sizeof(float));
 }
 
 static void run(const void *parameters, const mj_operands *operands)
@@ -27,14 +27,16 @@ static void run(const void *parameters, const mj_operands *operands)
         }
 #pragma nounroll
         for (uint32_t i = 0; i < p.classes; i++) {
-            output[i] = mj_exp_negative((input[i] - largest) * p.beta);
-            sum += output[i];
+            const float exponent = (input[i] - largest) * p.beta, exponential = mj_exp(exponent);
+            output[i] = p.takes_logarithm ? exponent : exponential;
+            sum += exponential;
         }
+        const float log_sum = p.takes_logarithm ? mj_log(sum) : 0;
 #pragma nounroll
         for (uint32_t i = 0; i < p.classes; i++) {
-            output[i] /= sum;
+            output[i] = p.takes_logarithm ? output[i] - log_sum : output[i] / sum;
         }
     }
 }
 
-const mj_kernel mj_softmax_f32 = {sizeof(softmax), fits, run};
+const mj_kernel mj_softmax_f32_kernel = {sizeof(softmax), fits, run};

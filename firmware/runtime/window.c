@@ -7,8 +7,7 @@ static bool axis_fits(const mj_axis *axis)
 {
     return mj_times(axis->output, axis->stride) < MAX_REACH &&
            mj_times(axis->taps, axis->dilation) < MAX_REACH && (uint32_t)axis->input < MAX_REACH &&
-           axis->padding >= 0 && axis->padding <= (axis->taps - 1) * axis->dilation &&
-           mj_origin(axis, axis->output - 1) < axis->input;
+           (uint32_t)axis->padding < MAX_REACH;
 }
 
 bool mj_window_fits(const mj_window *window, const mj_step *step, uint32_t element_bytes)

@@ -32,6 +32,12 @@ typedef struct {
     int32_t start, stop;
 } mj_range;
 
+/* From the first tap of the first output to the last tap of the last. */
+static inline int32_t mj_reach(const mj_axis *axis)
+{
+    return (axis->output - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
+}
+
 /* The input positions that an undilated window covers. */
 static inline mj_range mj_covered(const mj_axis *axis, int32_t output)
 {

@@ -1,5 +1,7 @@
 """Writes small .tflite files for tests."""
 
+from contextlib import contextmanager
+
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
@@ -40,14 +42,35 @@ class ModelBuilder:
         self.model.buffers[-1].data = np.frombuffer(values.tobytes(), np.uint8)
         return index
 
+    def variable(self, shape, dtype, scale=None, zero_point=0):
+        """The state of an LSTM or an SVDF."""
+        index = self.tensor(shape, dtype, scale, zero_point)
+        self.graph.tensors[index].isVariable = True
+        return index
+
+    @contextmanager
+    def set_up(self):
+        """What is added inside the block goes into a graph that CALL_ONCE runs."""
+        main, self.graph = self.graph, schema.SubGraphT()
+        self.graph.tensors, self.graph.operators = [], []
+        self.graph.inputs, self.graph.outputs = [], []
+        self.model.subgraphs.append(self.graph)
+        yield
+        self.graph = main
+        self.operator("CALL_ONCE", [], [], "CallOnce", initSubgraphIndex=1)
+
     def operator(self, kind, inputs, output, options=None, **fields):
-        """`options` names the schema's table less its suffix: "Conv2D", strideW=2."""
+        """`options` names the schema's table less its suffix: "Conv2D", strideW=2.
+
+        `output` may be a list, of several tensors or of none.
+        """
         code = schema.OperatorCodeT()
         code.builtinCode = getattr(schema.BuiltinOperator, kind)
         code.deprecatedBuiltinCode = min(code.builtinCode, 127)
         operator = schema.OperatorT()
         operator.opcodeIndex = len(self.model.operatorCodes)
-        operator.inputs, operator.outputs = list(inputs), [output]
+        operator.inputs = list(inputs)
+        operator.outputs = output if isinstance(output, list) else [output]
         if options:
             operator.builtinOptionsType = getattr(schema.BuiltinOptions, f"{options}Options")
             operator.builtinOptions = getattr(schema, f"{options}OptionsT")(**fields)
@@ -106,8 +129,8 @@ def write_classifier(path, inputs=16, classes=3, hidden=(), dtype="int8", seed=0
 
 
 def write_unsupported(path):
-    """An int8 model of 16 inputs whose one operator, TANH, the built-in runtime lacks."""
+    """An int8 model of 16 inputs whose one operator, CUMSUM, the built-in runtime lacks."""
     model = ModelBuilder()
-    source = model.tensor((1, 16), "int8", 1 / 64)
-    model.operator("TANH", [source], model.tensor((1, 16), "int8", 1 / 128))
+    source, axis = model.tensor((1, 16), "int8", 1 / 64), model.constant(np.array(1, np.int32))
+    model.operator("CUMSUM", [source, axis], model.tensor((1, 16), "int8", 1 / 8), "Cumsum")
     return model.write(path)

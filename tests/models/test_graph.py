@@ -37,7 +37,7 @@ def test_macs_of_the_mlperf_models(public_data, name, macs):
 
 
 def test_any_operator_can_be_read(tmp_path):
-    assert read_model_facts(write_unsupported(tmp_path / "m.tflite")).layers[0].operator == "TANH"
+    assert read_model_facts(write_unsupported(tmp_path / "m.tflite")).layers[0].operator == "CUMSUM"
 
 
 def test_macs_of_a_recurrent_model_are_unknown_not_zero(tmp_path):

@@ -10,8 +10,8 @@
 
 #include "blob.h"
 
-#define MAX_BLOB_WORDS 16384
-#define MAX_ARENA_BYTES (1u << 16)
+#define MAX_BLOB_WORDS 65536
+#define MAX_ARENA_BYTES (1u << 19)
 
 void mj_layer_done(void) {}
 
@@ -37,14 +37,17 @@ static uint32_t damaged(uint32_t word, uint32_t another)
     }
 }
 
-/* A kernel that overruns a span shows only if nothing lies behind it. So shorten one of the first
+/* A kernel that overruns a span shows only if nothing lies behind it. So shorten one of a
  * step's spans, and push it to the end of the arena or the blob. */
 static void corner_a_span(mj_blob *blob)
 {
-    mj_step *step = (mj_step *)(blob + 1);
-    mj_span *spans[] = {&step->input, &step->second, &step->channels, &step->output,
-                        &step->scratch};
-    mj_span *span = spans[next_random() % 5];
+    mj_step *step = (mj_step *)mj_first_step(blob);
+    for (uint32_t skipped = next_random() % blob->step_count; skipped > 0; skipped--) {
+        step = (mj_step *)mj_next_step(step);
+    }
+    mj_span *spans[] = {&step->input,  &step->second,  &step->channels,
+                        &step->output, &step->scratch, &step->state};
+    mj_span *span = spans[next_random() % 6];
     const uint32_t end =
         span->offset & MJ_IN_BLOB ? MJ_IN_BLOB + blob->size_bytes - 4 : blob->activations_bytes;
     span->size_bytes -= next_random() % 16;
@@ -65,25 +68,29 @@ static bool run_if_accepted(const uint32_t *words, uint32_t count)
     mj_blob *blob = memcpy(malloc(4 * count), words, 4 * count);
     const bool accepted = mj_blob_check(blob, 4 * count, MAX_ARENA_BYTES) == MJ_MODEL_OK;
     if (accepted) {
-        const uint32_t size_bytes =
-            blob->activations_bytes + (blob->input.span.size_bytes + 3) / 4 * 4;
+        uint32_t input_bytes = 0;
+        for (uint32_t i = 0; i < blob->input_count; i++) {
+            input_bytes += blob->tensors[i].span.size_bytes;
+        }
+        const uint32_t size_bytes = blob->activations_bytes + (input_bytes + 3) / 4 * 4;
         uint8_t *arena = malloc(size_bytes);
         for (uint32_t i = 0; i < size_bytes; i++) {
             arena[i] = (uint8_t)next_random();
         }
-        /* As the harness restores the input and reads the output. */
-        memmove(arena + blob->input.span.offset, arena + blob->activations_bytes,
-                blob->input.span.size_bytes);
+        /* As the harness restores the inputs and reads the outputs. */
+        for (uint32_t i = 0; i < blob->input_count + blob->output_count; i++) {
+            memmove(arena, arena + blob->tensors[i].span.offset, blob->tensors[i].span.size_bytes);
+        }
         /* Kernels may read the input copy's first word, and write none of it. */
         uint8_t *copy = arena + blob->activations_bytes;
         const uint32_t first_word = *(uint32_t *)copy;
         ASAN_POISON_MEMORY_REGION(copy + 4, size_bytes - blob->activations_bytes - 4);
         mj_blob_run(blob, arena);
+        mj_blob_reset(blob, arena);
         if (*(uint32_t *)copy != first_word) {
             fputs("A kernel wrote past the activations.\n", stderr);
             exit(1);
         }
-        memmove(arena, arena + blob->output.span.offset, blob->output.span.size_bytes);
         free(arena);
     }
     free(blob);

@@ -11,8 +11,8 @@ from firmware.image import build_image
 from firmware.targets import DEFAULT_TARGET
 from instruments.virtual.chip.core import Bus, Core
 from tests.firmware.emulated import board_on, powered_link
-from tests.firmware.runtime.cases import CASES, write_case
-from tests.firmware.runtime.oracle import noise
+from tests.firmware.runtime.cases import CASES, INTRICATE, write_case
+from tests.firmware.runtime.oracle import as_arrays, noise
 
 
 def needs_alignment(halfword):
@@ -49,15 +49,14 @@ def test_the_watch_sees_what_would_fault(instruction, faults):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("dtype", ["int8", "float32"])
-@pytest.mark.parametrize("add_layers", CASES)
+@pytest.mark.parametrize(("add_layers", "dtype"), CASES)
 def test_no_kernel_or_request_would_fault(tmp_path, add_layers, dtype):
-    for seed in range(2):
+    for seed in range(4 if add_layers in INTRICATE else 1):
         path = write_case(tmp_path / "model.tflite", add_layers, dtype, seed)
         link = powered_link(build_image(path).data)
         faults = watch_alignment(link.chip._machine._core)
         board = board_on(link)
         board.handshake()
-        board.load_input(noise(path, np.random.default_rng(seed), 1)[0])
+        board.load_input(*as_arrays(noise(path, np.random.default_rng(seed), 1)[0]))
         board.run(1, 0)
         assert not faults

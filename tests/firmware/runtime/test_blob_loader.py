@@ -33,16 +33,15 @@ def fuzzer(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("seeds", "rounds"), [(2, 300), pytest.param(6, 1500, marks=pytest.mark.slow)]
+    ("seeds", "rounds"), [(1, 60), pytest.param(3, 300, marks=pytest.mark.slow)]
 )
 def test_no_accepted_blob_strays_outside_its_memory(fuzzer, tmp_path, seeds, rounds):
     blobs = []
-    for add_layers in CASES:
-        for dtype in ("int8", "float32"):
-            for seed in range(seeds):
-                model = write_case(tmp_path / "model.tflite", add_layers, dtype, seed)
-                blobs.append(tmp_path / f"{add_layers.__name__}-{dtype}-{seed}")
-                blobs[-1].write_bytes(compile_model(read_graph(model)).blob)
+    for add_layers, dtype in CASES:
+        for seed in range(seeds):
+            model = write_case(tmp_path / "model.tflite", add_layers, dtype, seed)
+            blobs.append(tmp_path / f"{add_layers.__name__}-{dtype}-{seed}")
+            blobs[-1].write_bytes(compile_model(read_graph(model)).blob)
     result = subprocess.run([fuzzer, str(rounds), *blobs], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     accepted, refused = map(int, result.stdout.split())

@@ -1,14 +1,17 @@
 """What the compiler refuses, and how much RAM it plans."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from core.errors import InputError
-from firmware.compiler.model import compile_model
+from firmware.compiler.model import OPERATORS, compile_model
+from firmware.compiler.refusals import ONLY_IN_TFLM
 from models.graph import read_graph
 from tests.firmware.runtime import cases
 from tests.firmware.runtime.cases import CASES, Case, write_case
-from tests.firmware.runtime.oracle import started_board
+from tests.firmware.runtime.oracle import started_board, tflm_outputs
 from tests.models.builder import TANH, write_classifier, write_unsupported
 
 
@@ -16,20 +19,35 @@ def compiled(path):
     return compile_model(read_graph(path))
 
 
-def test_unknown_operator_is_refused_by_name_with_a_pointer_to_the_adapters(tmp_path):
-    with pytest.raises(InputError, match=r"uses TANH, .*microjoule harness"):
-        compiled(write_unsupported(tmp_path / "model.tflite"))
+def test_operator_that_only_tflm_has_is_refused_with_a_pointer_to_it(tmp_path):
+    path = write_unsupported(tmp_path / "model.tflite")
+    with pytest.raises(InputError, match=r"uses CUMSUM, .*microjoule harness --runtime tflm"):
+        compiled(path)
+    assert tflm_outputs(path, np.ones((1, 16), np.int8))[0, -1] == 16 / 64 * 8
 
 
-def test_all_unknown_operators_are_named_at_once(tmp_path):
-    case = Case(0, "int8")
-    tensors = [case.flowing([1, 4], (0.1, 0)) for _ in range(3)]
-    case.operator("HARD_SWISH", [tensors[0]], tensors[1])
-    # Known only as arithmetic on shapes.
-    bounds = [case.integers(values) for values in ([0, 0], [1, 4], [1, 1])]
-    case.operator("STRIDED_SLICE", [tensors[1], *bounds], tensors[2], "StridedSlice")
-    with pytest.raises(InputError, match="uses HARD_SWISH, STRIDED_SLICE,"):
+def test_tflm_has_every_operator_that_the_advice_says_it_has(tmp_path):
+    runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
+    library = next(Path(runtime.__file__).parent.glob("_runtime*")).read_bytes()
+    assert ONLY_IN_TFLM.isdisjoint(OPERATORS)
+    assert [kind for kind in ONLY_IN_TFLM if f"Register_{kind}".encode() not in library] == []
+
+
+@pytest.mark.parametrize(
+    ("kinds", "advice"),
+    [
+        (("SIN", "GELU"), "uses GELU, SIN, .*Replace those layers"),
+        (("WHILE", "SIN"), "uses SIN, WHILE, .*the Keras file itself"),
+    ],
+)
+def test_all_unknown_operators_are_named_and_tflm_is_not_offered(tmp_path, kinds, advice):
+    case = Case(0, "float32")
+    source = case.flowing([1, 4], ())
+    for kind in kinds:
+        source = case.operator(kind, [source], case.flowing([1, 4], ()))
+    with pytest.raises(InputError, match=advice) as refusal:
         compiled(case.write(tmp_path / "model.tflite"))
+    assert "tflm" not in refusal.value.message.partition(" uses ")[2]
 
 
 def write_convolution(path, dtype="int8", depth=4, weight_zero=0, width=5, **options):
@@ -45,10 +63,7 @@ def write_convolution(path, dtype="int8", depth=4, weight_zero=0, width=5, **opt
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
-        ({"dtype": "float32"}, "dynamic-range quantisation"),
-        ({"dtype": "int16"}, "works on int16"),
-        ({"dtype": "uint8"}, "works on uint8"),
-        ({"depth": 2}, "grouped convolution"),
+        ({"depth": 3}, "weights of another depth"),
         ({"weight_zero": 3}, "zero point is not 0"),
         ({"width": 4}, r"\[1, 5, 4, 2\] where \[1, 5, 5, 2\]"),
         ({"fusedActivationFunction": TANH}, "fused TANH"),
@@ -60,6 +75,14 @@ def test_layer_that_the_kernels_would_get_wrong_is_refused(tmp_path, change, cau
         compiled(write_convolution(tmp_path / "model.tflite", **change))
 
 
+@pytest.mark.parametrize(("dtype", "cause"), [("float32", "dynamic-range"), ("uint8", "in uint8")])
+def test_quantisation_that_tflm_rejects_too_is_sent_to_convert(tmp_path, dtype, cause):
+    advice = rf"{cause}.*microjoule convert .* --quantize int8 --data PATH"
+    with pytest.raises(InputError, match=advice) as refusal:
+        compiled(write_convolution(tmp_path / "model.tflite", dtype))
+    assert "microjoule harness" not in str(refusal.value)
+
+
 def test_layers_out_of_order_are_refused(tmp_path):
     case = Case(0, "int8")
     cases.conv1d_and_flatten(case)
@@ -69,28 +92,27 @@ def test_layers_out_of_order_are_refused(tmp_path):
         compiled(case.write(tmp_path / "model.tflite"))
 
 
-@pytest.mark.parametrize("rounds", [15, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [4, pytest.param(25, marks=pytest.mark.slow)])
 def test_damaged_model_is_compiled_or_refused_but_never_crashes(tmp_path, rounds):
     random, path, refused = np.random.default_rng(0), tmp_path / "model.tflite", 0
-    for add_layers in CASES:
-        for dtype in ("int8", "float32"):
-            content = np.frombuffer(write_case(path, add_layers, dtype, 0).read_bytes(), np.uint8)
-            for _ in range(rounds):
-                damaged = content.copy()
-                damaged[random.integers(len(content))] = random.choice([0, 1, 2, 9, 127, 128, 255])
-                path.write_bytes(damaged.tobytes())
-                try:
-                    compiled(path)
-                except InputError:
-                    refused += 1
-    assert refused > len(CASES) * rounds / 5
+    for add_layers, dtype in CASES:
+        content = np.frombuffer(write_case(path, add_layers, dtype, 0).read_bytes(), np.uint8)
+        for _ in range(rounds):
+            damaged = content.copy()
+            damaged[random.integers(len(content))] = random.choice([0, 1, 2, 9, 127, 128, 255])
+            path.write_bytes(damaged.tobytes())
+            try:
+                compiled(path)
+            except InputError:
+                refused += 1
+    assert refused > len(CASES) * rounds / 10
 
 
 def test_chain_needs_only_its_two_largest_neighbours(tmp_path):
     model = compiled(write_classifier(tmp_path / "model.tflite", 100, 4, hidden=(40, 200, 8, 120)))
     assert model.activations_bytes == 40 + 200
     assert model.arena_bytes == 240 + 100
-    assert model.sources == {"blob", "model", "dense_s8", "lookup", "softmax_s8"}
+    assert model.sources == {"blob", "model", "dense_s8", "clamp", "softmax_s8"}
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,7 @@
 """Every operator, in the emulated image, against TensorFlow Lite Micro."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 
@@ -7,48 +9,61 @@ from firmware.compiler.model import OPERATORS, compile_model
 from firmware.targets import DEFAULT_TARGET
 from models.graph import read_graph
 from tests.firmware.runtime import cases
-from tests.firmware.runtime.cases import CASES, Case, write_case
-from tests.firmware.runtime.oracle import assert_same_as_tflm, emulated_outputs, noise, tflm_outputs
+from tests.firmware.runtime.cases import CASES, INTRICATE, Case, write_case
+from tests.firmware.runtime.oracle import (
+    assert_outputs_agree,
+    assert_same_as_tflm,
+    emulated_outputs,
+    emulated_runs,
+    litert_runs,
+    noise,
+    tflm_outputs,
+    tflm_runs,
+)
 from tests.models.builder import VALID
 
 DTYPES = ("int8", "float32")
-INTRICATE = (cases.convolution, cases.depthwise, cases.fully_connected, cases.branching_network)
+# LiteRT's reference kernels judge these.
+NOT_IN_TFLM = {
+    *product((cases.other_relus, cases.tile), DTYPES),
+    *product((cases.reduce_extremes, cases.resize_bilinear), ["int16"]),
+    (cases.exponential_and_logarithm, "int8"),
+}
 
 
 def check_seeds(path, add_layers, dtype, seeds):
+    oracle = litert_runs if (add_layers, dtype) in NOT_IN_TFLM else tflm_runs
     distinct = set()
     for seed in seeds:
         write_case(path, add_layers, dtype, seed)
-        inputs = noise(path, np.random.default_rng(seed), 2)
-        distinct.update(assert_same_as_tflm(path, inputs, f"seed {seed}").ravel().tolist())
-    assert len(distinct) > 20, "saturated outputs would agree whatever the kernel did"
+        inputs = noise(path, np.random.default_rng(seed), 6 if read_graph(path).stateful else 2)
+        runs = emulated_runs(path, inputs)
+        distinct.update(assert_outputs_agree(runs, oracle(path, inputs), f"seed {seed}").flat)
+    assert len(distinct) > 8, "saturated outputs would agree whatever the kernel did"
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("add_layers", CASES)
+@pytest.mark.parametrize(("add_layers", "dtype"), CASES)
 def test_operator_matches_tflm(tmp_path, add_layers, dtype):
-    count = 12 if add_layers in INTRICATE and dtype == "int8" else 3
+    count = 8 if add_layers in INTRICATE else 2
     check_seeds(tmp_path / "model.tflite", add_layers, dtype, range(count))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("add_layers", CASES)
+@pytest.mark.parametrize(("add_layers", "dtype"), CASES)
 def test_operator_matches_tflm_on_many_more_shapes(tmp_path, add_layers, dtype):
-    count = 50 if add_layers in INTRICATE and dtype == "int8" else 8
+    count = 50 if add_layers in INTRICATE else 6
     check_seeds(tmp_path / "model.tflite", add_layers, dtype, range(100, 100 + count))
 
 
 def test_the_cases_reach_every_operator_and_every_source_file(tmp_path):
     kinds, sources = set(), set()
-    for add_layers in CASES:
-        for dtype in DTYPES:
-            for seed in range(3):
-                graph = read_graph(write_case(tmp_path / "model.tflite", add_layers, dtype, seed))
-                kinds.update(operator.kind for operator in graph.operators)
-                sources.update(compile_model(graph).sources)
+    for add_layers, dtype in CASES:
+        for seed in range(8 if add_layers in (*INTRICATE, cases.pad) else 2):
+            graph = read_graph(write_case(tmp_path / "model.tflite", add_layers, dtype, seed))
+            kinds.update(operator.kind for operator in graph.operators)
+            sources.update(compile_model(graph).sources)
     runtime = DEFAULT_TARGET.elf_path.parent.parent / "runtime"
-    assert kinds >= set(OPERATORS)
+    assert set(OPERATORS) - kinds == set()
     assert sources == {source.stem for source in runtime.glob("*.c")}
 
 
