@@ -11,6 +11,7 @@ from typing import Annotated
 import typer
 
 from cli.check import check
+from cli.convert import convert
 from cli.demo import demo
 from cli.edit import edit
 from cli.export import export
@@ -38,6 +39,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "edit": edit,
     "supply": supply,
     "check": check,
+    "convert": convert,
     "firmware": firmware,
     "harness": harness,
     "memory": memory,
