@@ -101,6 +101,9 @@ def _read_files(
 ) -> StoredDataset:
     suffixes = {file.path.suffix.lower() for file in files}
     if not suffixes & {".npy", *PICTURE_SUFFIXES}:
+        # Samples in a WAV file take the same room in memory. Others are counted as they are read.
+        sounds = (file.path for file in files if file.path.suffix.lower() == ".wav")
+        check_size(sum(sound.stat().st_size for sound in sounds if sound.is_file()), path)
         return read_recordings(files, options, on_progress)
     check_size(len(files) * math.prod(model.inputs[0].shape), path)
     paths, names = [file.path for file in files], tuple(file.name for file in files)
