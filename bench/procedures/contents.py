@@ -27,7 +27,7 @@ _ERROR_SCORE = TensorFacts((1,), "float32")
 
 
 def describe_workload(
-    recording: Recording, workload: Workload, plan: Plan, trial: Trial | None, keep_inputs: bool
+    recording: Recording, workload: Workload, plan: Plan, trial: Trial | None
 ) -> None:
     model, twin, host_outputs = workload.model, workload.float_model, workload.host_outputs
     if workload.stores_errors:

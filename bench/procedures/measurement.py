@@ -153,7 +153,7 @@ def _measure_point(
         station.log(f"Recording {destination.path}, which will take about {size}.")
         memory = memory_facts(station.settings, workload, trial.handshake if trial else None, image)
         with record_run(station, point.rail, destination) as recording:
-            describe_workload(recording, workload, plan, trial, False)
+            describe_workload(recording, workload, plan, trial)
             recording.update_setup(memory=memory, board=trial.handshake.facts if trial else None)
             runner = preflight.begin(recording, trial)
             problems = [str(each) for each in preflight.findings.all if each.is_problem]

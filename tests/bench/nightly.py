@@ -26,5 +26,8 @@ def run_two_nights(folder, model_count):
         *("--requirements", limits, "--junit", folder / "results.xml"),
     )
     suites = ElementTree.parse(folder / "results.xml").iter("testsuite")
-    passed = {suite.get("name"): suite.find("testcase/*") is None for suite in suites}
+    passed = {
+        suite.get("name"): not (suite.findall(".//failure") or suite.findall(".//error"))
+        for suite in suites
+    }
     return measured, reported, passed
