@@ -1,5 +1,6 @@
 """What a user can ask of the bench."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
@@ -33,6 +34,14 @@ class MeasureRequest:
     @property
     def inputs(self) -> tuple[Path | None, ...]:
         return self.model, self.data, self.float_model, self.memory, self.calibration
+
+    def session_path(self, point: Mapping[str, str]) -> Path:
+        """Return where a point of the plan goes, given the tags that name it."""
+        parts = [
+            f"cache-{value}" if name == "instruction_cache" else value.replace(" ", "")
+            for name, value in point.items()
+        ]
+        return self.out.with_stem("-".join([self.out.stem, *parts])) if parts else self.out
 
 
 @dataclass(frozen=True)

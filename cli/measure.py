@@ -104,6 +104,7 @@ def measure(
     from cli.report import print_summary
     from models.datasets.options import DatasetOptions
     from recordings.annotations import parse_tag
+    from recordings.writer import SESSION
 
     dataset_options = {
         "scaling": scaling,
@@ -138,7 +139,11 @@ def measure(
     )
     product = Requirements.load(requirements) if requirements else None
     files = [plan, requirements, Path(bench) if bench else None]
-    files += [path for each in requests for path in (each.out, *each.inputs)]
+    files += {path for each in requests for path in each.inputs}
+    sessions = [each.session_path(tags) for each in requests for _, tags in each.plan.points()]
+    for path in sessions:  # Before any instrument is opened, and before a long batch begins.
+        OutputFile(path, SESSION, overwrite, keep=tuple(files)).check()
+    files += sessions
     pdf = pdf or (out / "report.pdf" if variants else None)
     if pdf:
         OutputFile(pdf, PDF, overwrite, keep=(*files, save_traffic)).check()

@@ -16,6 +16,7 @@ from cli.terminal import (
     bench_client,
 )
 from core.errors import CancelledError, InputError
+from core.files import OutputFile
 from core.units import format_quantity, parse_quantity
 
 if TYPE_CHECKING:
@@ -60,6 +61,7 @@ def record(
     from bench.settings import read_bench
     from cli.report import print_summary
     from recordings.annotations import parse_tag, parse_text_state
+    from recordings.writer import SESSION
 
     request = RecordRequest(
         out,
@@ -76,6 +78,7 @@ def record(
         bench_name=bench,
     )
     settings = read_bench(bench)
+    OutputFile(out, SESSION, overwrite, keep=(Path(bench),)).check()
     with bench_client(save_traffic, keep=(out, Path(bench))) as client:
         client.wait(client.connect(settings))
         recording = client.record(request)

@@ -86,11 +86,8 @@ def _points(station: Station, request: MeasureRequest) -> list[_Point]:
                 "The plan sets the clock, regulator or cache, which needs a board that runs "
                 "Microjoule's harness."
             )
-        path = request.out
-        if tags:
-            point = "-".join(_file_name_part(name, value) for name, value in tags.items())
-            path = path.with_name(f"{path.stem}-{point}{path.suffix}")
-            tags = {"sweep": request.out.stem, **tags}
+        path = request.session_path(tags)
+        tags = {"sweep": request.out.stem, **tags} if tags else {}
         destination = Destination(
             path,
             request.overwrite,
@@ -106,10 +103,6 @@ def _points(station: Station, request: MeasureRequest) -> list[_Point]:
 def _abilities(station: Station) -> Abilities:
     board = station.settings.board
     return board_abilities(board.protocol) if board else Abilities()
-
-
-def _file_name_part(name: str, value: str) -> str:
-    return f"cache-{value}" if name == "instruction_cache" else value.replace(" ", "")
 
 
 @contextmanager
