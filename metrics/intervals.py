@@ -10,6 +10,7 @@ from core.figure import Figure
 
 Z_95 = 1.959963984540054
 DRAWS = 4000  # Of each seeded simulation: its own error is then about 2 % of a half-width.
+_STUDENT_95 = (12.706205, 4.302653, 3.182446, 2.776445, 2.570582)
 
 
 def with_interval(value: float, low: float, high: float, unit: str, n: int) -> Figure:
@@ -34,10 +35,21 @@ def proportion(hits: int, count: int, independence: float = 1.0) -> Figure:
 
 
 def student_95(freedom: int) -> float:
-    """What takes the place of Z_95 when a deviation is estimated from few values."""
-    from scipy.special import stdtrit
+    """What takes the place of Z_95 when a deviation is estimated from few values.
 
-    return float(stdtrit(freedom, 0.975))
+    By the series of Abramowitz and Stegun, 26.7.5, which is good to 0.01 % from five degrees of
+    freedom on. scipy would take longer to load than a report takes to make.
+    """
+    if freedom <= len(_STUDENT_95):
+        return _STUDENT_95[max(freedom, 1) - 1]
+    z = Z_95
+    terms = (
+        (z**3 + z) / 4,
+        (5 * z**5 + 16 * z**3 + 3 * z) / 96,
+        (3 * z**7 + 19 * z**5 + 17 * z**3 - 15 * z) / 384,
+        (79 * z**9 + 776 * z**7 + 1482 * z**5 - 1920 * z**3 - 945 * z) / 92160,
+    )
+    return z + sum(term / freedom**power for power, term in enumerate(terms, 1))
 
 
 def standard_error_of(

@@ -1,13 +1,12 @@
 """A report for the terminal."""
 
-import io
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from rich import box
-from rich.console import Console, Group, RenderableType
-from rich.table import Table as RichTable
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
 from rich.text import Text
 
 from analysis.results import Evaluation
@@ -23,7 +22,7 @@ _STYLES = {
     Tone.DOUBTFUL: "yellow",
     Tone.BAD: "red",
 }
-_UNLIMITED_WIDTH = 10_000
+_GAP = "  "
 
 
 def to_text(evaluation: Evaluation, *, brief: bool = False) -> str:
@@ -44,26 +43,26 @@ def terminal_sections(evaluation: Evaluation, *, brief: bool = False) -> list[Se
 
 def print_sections(sections: Sequence[Section]) -> None:
     """In colour and to the width of a terminal, and as plain text anywhere else."""
-    if sys.stdout.isatty():
-        _write(sections, Console())
-    else:
+    if not sys.stdout.isatty():
         print(_plain_text(sections))
+        return
+    console = Console()
+    with console:  # One write for all lines.
+        for line in _lines(sections, console.width):
+            console.print(line)
 
 
 def _plain_text(sections: Sequence[Section]) -> str:
-    buffer = io.StringIO()
-    _write(sections, Console(file=buffer, width=_UNLIMITED_WIDTH, color_system=None))
-    return "\n".join(line.rstrip() for line in buffer.getvalue().strip().splitlines())
+    return "\n".join(str(line).rstrip() for line in _lines(sections, math.inf)).strip()
 
 
-def _write(sections: Sequence[Section], console: Console) -> None:
+def _lines(sections: Sequence[Section], width: float) -> Iterator[RenderableType]:
     for section in sections:
-        console.line()
-        console.print(Text(section.title.upper(), "bold underline"))
+        yield ""
+        yield Text(section.title.upper(), "bold underline")
         for block in section.blocks:
-            if parts := list(_render(block)):
-                console.line()
-                console.print(Group(*parts))
+            if parts := list(_render(block, width)):
+                yield from ("", *parts)
 
 
 def _text(text: str, tone: Tone = Tone.PLAIN) -> Text:
@@ -71,7 +70,7 @@ def _text(text: str, tone: Tone = Tone.PLAIN) -> Text:
     return Text(printable(text), _STYLES[tone])
 
 
-def _render(block: Block) -> Iterator[RenderableType]:
+def _render(block: Block, width: float) -> Iterator[RenderableType]:
     if isinstance(block, Banner):
         headline = _text(block.headline, block.tone)
         headline.stylize("bold")
@@ -87,7 +86,8 @@ def _render(block: Block) -> Iterator[RenderableType]:
     elif isinstance(block, Table):
         if block.title:
             yield _text(block.title, Tone.STRONG)
-        yield _table(block)
+        lines = _aligned(block)
+        yield from lines if max(line.cell_len for line in lines) <= width else [_folded(block)]
         if block.caption:
             yield _text(block.caption, Tone.MUTED)
 
@@ -96,7 +96,31 @@ def _cell(cell: Cell) -> Text:
     return _text(str(cell), cell.tone)
 
 
-def _table(table: Table) -> RichTable:
+def _aligned(table: Table) -> list[Text]:
+    """For a table that fits. rich's own layout takes ten times as long."""
+    titles = [title.split("\n") for title in table.header] if any(table.header) else []
+    depth = max(map(len, titles), default=0)
+    header = zip(*([""] * (depth - len(lines)) + lines for lines in titles), strict=True)
+    rows = [*([Cell(text, Tone.STRONG) for text in line] for line in header), *table.rows]
+    texts = [[printable(str(cell)).replace("\n", " ") for cell in row] for row in rows]
+    widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
+    lines = []
+    for row, row_texts in zip(rows, texts, strict=True):
+        line = Text()
+        for column, (cell, text) in enumerate(zip(row, row_texts, strict=True)):
+            room = " " * (widths[column] - cell_len(text))
+            padded = text + room if table.holds_text(column) else room + text
+            line.append(_GAP * bool(column) + padded, _STYLES[cell.tone])
+        lines.append(line)
+    if depth:
+        lines.insert(depth, Text("─" * lines[0].cell_len))
+    return lines
+
+
+def _folded(table: Table) -> RenderableType:
+    from rich import box
+    from rich.table import Table as RichTable
+
     shown = RichTable(
         box=box.SIMPLE_HEAD,
         show_edge=False,

@@ -8,7 +8,7 @@ from analysis.formatting import format_change, format_column, signed
 from analysis.results import Change, Sensitivity, SessionEvaluation
 from core.figure import Figure
 from reports.document import Block, Cell, Paragraph, Table, Tone
-from reports.sections import energy_change
+from reports.sections.energy_change import energy_change_blocks
 from reports.tables import figure_cell, from_columns, plain_column
 
 _TONES = {True: Tone.GOOD, False: Tone.BAD, None: Tone.PLAIN}
@@ -39,7 +39,7 @@ def change_blocks(session: SessionEvaluation, baseline: SessionEvaluation) -> It
         return
     header = ("Figure", baseline.name, session.name, "Change", "Relative")
     yield Table(f"From {baseline.name} to {session.name}", header, tuple(rows), caption=_CHANCE)
-    yield from energy_change.change_blocks(session, baseline)
+    yield from energy_change_blocks(session, baseline)
 
 
 def worth_showing(names: Iterable[str]) -> list[str]:

@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from metrics.classification import class_scores, confusion, false_alarm_rate, macro_scores, top_k
-from metrics.intervals import proportion
+from metrics.intervals import proportion, student_95
 from metrics.latency import percentile, runs_needed
 from metrics.outcomes import Population, Tally, mean_outcome
 from metrics.pareto import pareto_front
@@ -151,3 +151,8 @@ def test_mean_iou_equals_sklearns_and_skips_unlabelled_pixels():
 def test_the_front_keeps_ties_and_gives_unknown_no_credit():
     options = [(1, 5), (2, 2), (2, 2), (3, 3), (None, 4), (None, 1), (None, None)]
     assert pareto_front(options) == [0, 1, 2, 5]
+
+
+@pytest.mark.parametrize("freedom", [1, 2, 3, 4, 5, 6, 7, 30, 10_000])
+def test_students_factor_equals_scipys(freedom):
+    assert student_95(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-4)
