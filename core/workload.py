@@ -34,6 +34,7 @@ class ModelFacts:
     layers: tuple[LayerFacts, ...] = ()  # In the order of the board's per-layer cycle counts.
     other_inputs: tuple[TensorFacts, ...] = ()
     other_outputs: tuple[TensorFacts, ...] = ()
+    md5: str | None = None  # Of the user's own file, as ST's generator signs it.
     stateful: bool = False
     source_name: str | None = None  # The file that this model was converted or quantised from.
     source_sha256: str | None = None

@@ -17,8 +17,9 @@ _KIND_FACTOR = 1.5  # Events of one kind are closer in charge than this.
 @dataclass(frozen=True)
 class LongRunMean:
     recorded_a: float  # Over the whole cycles.
-    low_a: float  # The 95 % interval of what an endless recording would give.
-    high_a: float
+    expected_a: float  # What an endless recording would give, as far as this one tells.
+    below_a: float  # The margins of that, at 95 %.
+    above_a: float
     fewest_events: int | None  # How often the rarest irregular event was seen.
 
 
@@ -31,7 +32,7 @@ def long_run_mean(charges_c: NDArray[np.float64], durations_s: NDArray[np.float6
     count, total_s = len(durations_s), float(durations_s.sum())
     recorded_a = float(charges_c[:count].sum()) / total_s
     if count < 2:
-        return LongRunMean(recorded_a, 0.0, math.inf, None)
+        return LongRunMean(recorded_a, recorded_a, abs(recorded_a), math.inf, None)
     usual_c = float(np.quantile(charges_c, 0.25, method="lower"))
     smooth_c = charges_c[:count].copy()  # With each kind of event spread over all the cycles.
     below_c = above_c = 0.0
@@ -49,9 +50,8 @@ def long_run_mean(charges_c: NDArray[np.float64], durations_s: NDArray[np.float6
         below_c, above_c = math.hypot(below_c, down_c), math.hypot(above_c, up_c)
     centre_a = float(smooth_c.sum()) / total_s
     scatter_c = COVERAGE_FACTOR * count * (standard_error(smooth_c - centre_a * durations_s) or 0)
-    low_a = centre_a - math.hypot(below_c, scatter_c) / total_s
-    high_a = centre_a + math.hypot(above_c, scatter_c) / total_s
-    return LongRunMean(recorded_a, min(low_a, recorded_a), max(high_a, recorded_a), fewest)
+    below_a, above_a = (math.hypot(each_c, scatter_c) / total_s for each_c in (below_c, above_c))
+    return LongRunMean(recorded_a, centre_a, below_a, above_a, fewest)
 
 
 def _kinds_of_event(charges_c: NDArray[np.float64], usual_c: float) -> Iterator[NDArray[np.intp]]:

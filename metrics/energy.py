@@ -5,6 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from metrics.intervals import student_95
 from metrics.latency import median_of_means, percentile
 
 
@@ -12,9 +13,7 @@ def standard_error(values: NDArray[np.float64]) -> float | None:
     """Widened for few values, so that twice it is the 95 % half-width. None for one value."""
     if len(values) < 2:
         return None
-    from scipy.special import stdtrit
-
-    widening = float(stdtrit(len(values) - 1, 0.975)) / 2
+    widening = student_95(len(values) - 1) / 2
     return float(values.std(ddof=1)) / math.sqrt(len(values)) * widening
 
 

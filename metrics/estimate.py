@@ -39,6 +39,7 @@ class Estimate:
     errors: Mapping[tuple[Source, Hashable], float] = field(default_factory=dict)  # Standard.
     # How far the two ends of a 95 % interval lie from the value, for errors that are not symmetric.
     shifts: Mapping[Hashable, tuple[float, float]] = field(default_factory=dict)
+    bias: float = 0.0  # The interval is centred this far from the value, and also holds the value.
 
     def __add__(self, other: "Estimate") -> "Estimate":
         errors, shifts = dict(self.errors), dict(self.shifts)
@@ -48,7 +49,7 @@ class Estimate:
             low, high = (a + b for a, b in zip(shifts.get(origin, (0, 0)), ends, strict=True))
             # An open end that both sides share cancels too.
             shifts[origin] = (0.0 if math.isnan(low) else low, 0.0 if math.isnan(high) else high)
-        return Estimate(self.value + other.value, errors, shifts)
+        return Estimate(self.value + other.value, errors, shifts, self.bias + other.bias)
 
     def __sub__(self, other: "Estimate") -> "Estimate":
         return self + other * -1
@@ -60,6 +61,7 @@ class Estimate:
             self.value * factor,
             {key: error * factor for key, error in self.errors.items()},
             {key: (low * factor, high * factor) for key, (low, high) in self.shifts.items()},
+            self.bias * factor,
         )
 
     def shifted(self, low: float, high: float, origin: Hashable = None) -> "Estimate":
@@ -100,6 +102,7 @@ class Estimate:
             )
         below = math.hypot(half_width, *(min(*ends, 0) for ends in self.shifts.values()))
         above = math.hypot(half_width, *(max(*ends, 0) for ends in self.shifts.values()))
+        below, above = max(below - self.bias, 0), max(above + self.bias, 0)
         is_known = math.isfinite(below + above) and not self.unknown_sources
         interval = (max(self.value - below, min(least, self.value)), self.value + above)
         uncertainty = (below + above) / 2 if is_known else None

@@ -15,7 +15,7 @@ from analysis.application.cycles import (
 from analysis.application.results import INFERENCE, ApplicationAnalysis, CycleLoad, Cycles
 from analysis.catalogue import FIGURES
 from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings, join_notes
-from analysis.formatting import format_value
+from analysis.formatting import format_value, join_words
 from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
@@ -44,6 +44,7 @@ class FieldUse:
     life_without_model_s: float | None = None  # If an inference took nothing.
     life_by_rate: tuple[tuple[float, float], ...] = ()  # Decisions a second, and the life in s.
     warnings: tuple[str, ...] = ()
+    application: SessionAnalysis | None = None  # The recording that the model was placed in.
 
 
 @dataclass(frozen=True)
@@ -88,6 +89,7 @@ def field_use(
         None if drain.is_power_only else drain.current_a.figure("A"),
         drain.period_s,
         None if drain.inference_a is None else drain.inference_a / drain.current_a.value,
+        application=None if _is_own_cycle(analysis.application, period_s) else application,
     )
     if battery and drain.is_power_only and not battery.voltage:
         found.add_unknown(["battery.life"], cause := POWER_ONLY)
@@ -231,11 +233,11 @@ def _in_cycle(
     rate_hz, factor = recorded_rate_hz(cycles, inference) if inference else 0.0, 1.0
     if rate_hz and period_s and abs(rate_hz * period_s - 1) > _SAME_RATE / 10:
         factor = 1 / (rate_hz * period_s)
-        notes.append(f"with {factor:.3g} times the recorded rate of decisions")
+        notes.append("at the stated rate of decisions")
     elif period_s and not rate_hz and not _is_rate_of(cycles, cycles.wakes, period_s):
         notes.append("at the recorded rate, since no marker shows which wakes are decisions")
     if requirements.rates:
-        notes.append("with the stated rates")
+        notes.append(f"with the stated rate of {join_words(requirements.rates)}")
     found = mean_current(cycles, requirements.rates, factor, model)
     rate_hz, inference_a = requirements.rates.get(INFERENCE, rate_hz * factor), None
     if model:

@@ -78,12 +78,11 @@ def mean_current(
         recorded_hz = recorded_rate_hz(cycles, states[INFERENCE]) * decision_factor
         of_model = model.charge_c * rates_hz.get(INFERENCE, recorded_hz)
     current = cycles.sleep_a + of_model + cycles.awake_budget.estimate(awake_a - of_model.value)
-    current += replace(stated, value=0.0)
-    low_a, high_a = sampled.low_a - sampled.recorded_a, sampled.high_a - sampled.recorded_a
+    current += replace(stated, value=0.0, bias=sampled.expected_a - sampled.recorded_a)
     # What happened in a gap may have been anything from sleep to twice the usual.
-    lost_a = cycles.missing_share * awake_a
+    lost_a, origin = cycles.missing_share * awake_a, cycles.awake_budget.origin
     current = current.shifted(
-        low_a - lost_a, high_a + lost_a, (cycles.awake_budget.origin, "cycles")
+        -sampled.below_a - lost_a, sampled.above_a + lost_a, (origin, "cycles")
     )
 
     length = format_value(float(f"{total_s:.3g}"), unit="s")
@@ -91,12 +90,13 @@ def mean_current(
     if len(cycles.periods_s) == 1:
         notes = ["one whole cycle does not show how cycles vary; record three wakes or more"]
     elif sampled.fewest_events and sampled.fewest_events < _MANY_EVENTS:
-        notes.append(f"the rarest kind of heavy wake is only {sampled.fewest_events} of them")
+        times = {1: "once", 2: "twice"}.get(sampled.fewest_events, f"{sampled.fewest_events} times")
+        notes.append(f"a rare, heavy wake was seen only {times}")
     unseen = [
         name for name, load in states.items() if not load.count.any() and name not in rates_hz
     ]
     if unseen or cycles.is_clipped:
-        current = current.shifted(0.0, math.inf, (cycles.awake_budget.origin, "unseen"))
+        current = current.shifted(0.0, math.inf, (origin, "unseen"))
         cause = f"{join_words(unseen)} never occurred" if unseen else "the current went off scale"
         notes.append(f"the real current is higher, since {cause}")
     if current.unknown_sources:

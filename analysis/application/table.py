@@ -116,10 +116,9 @@ def _add_one_occurrence(
         return
     places, count = places[whole], int(whole.sum())
     durations_s = sums(segments.duration_s, places)
-    # Half a sample at each end averages over the occurrences. The delay of a text does not.
-    edges_s = math.hypot(
-        1 / setup.meter.rate_hz / math.sqrt(6 * count), state.timing_limit_s * math.sqrt(2 / 3)
-    )
+    # Half a sample at each end averages over the occurrences. A text's delay does not.
+    limit_s = max(state.timing_limit_s, setup.window_uncertainty_s)
+    edges_s = math.hypot(1 / setup.meter.rate_hz / math.sqrt(6 * count), limit_s * math.sqrt(2 / 3))
     budget = budget_of(segments, segments.inside(state.occurrences[whole]), setup)
 
     def add(name: str, values: NDArray[np.float64], errors: Budget) -> None:

@@ -1,8 +1,10 @@
 """The product in the field: its states, its cycle and its battery."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
+from analysis.application.results import INFERENCE
 from analysis.catalogue import FIGURES, Group, state_figure
 from analysis.formatting import format_percent, sentence
 from analysis.requirements import SECONDS_PER_YEAR, Battery
@@ -14,14 +16,12 @@ from reports.plots.application import charge_plot, cycle_plots, life_plot, wake_
 from reports.plots.data import PlotData
 from reports.tables import (
     Sessions,
-    by_session,
     figure_cell,
     figure_column,
     figure_tables,
     from_columns,
     known_figures,
     plain_column,
-    titled,
     unknown_figures,
 )
 
@@ -32,22 +32,28 @@ _NOTABLE_SHARE = 0.01
 
 def application_section(evaluation: Evaluation) -> Section:
     sessions = evaluation.sessions
-    title = "Application" if any(map(shows_states, sessions)) else "In the field"
-    return section(title, [*_cycle_blocks(sessions), *battery_blocks(evaluation, sessions)])
+    recordings = [one for one in sessions if shows_states(one)] or _host_application(sessions)
+    blocks = [*_cycle_blocks(recordings), *battery_blocks(evaluation, sessions, recordings)]
+    return section("Application" if recordings else "In the field", blocks)
 
 
 def shows_states(session: SessionEvaluation) -> bool:
-    """Whether it has more of them than a capture of inferences alone has."""
-    analysis, battery_source = session.analysis, session.field.source or ""
-    names = {state.name for state in analysis.application.states if not state.is_rest}
-    cycles = analysis.application.cycles
-    if names == {"inference"} and not battery_source:
-        return cycles is not None and cycles.really_sleeps
-    return bool(analysis.application.states)
+    """A capture of inferences with idle time between them has nothing to show."""
+    application = session.analysis.application
+    if {state.name for state in application.states if not state.is_rest} == {INFERENCE}:
+        return application.cycles is not None and application.cycles.really_sleeps
+    return bool(application.states)
 
 
-def _cycle_blocks(sessions: Sessions) -> Iterator[Block]:
-    shown = [one for one in sessions if shows_states(one)]
+def _host_application(sessions: Sessions) -> list[SessionEvaluation]:
+    """The recording that the models were placed in, with no limits or verdict of its own."""
+    for one in sessions:
+        if recorded := one.field.application:
+            return [replace(one, analysis=recorded, figures=recorded.figures, checks=())]
+    return []
+
+
+def _cycle_blocks(shown: Sessions) -> Iterator[Block]:
     yield from figure_tables(shown, FIGURES.of_group(Group.APPLICATION))
     if len(shown) > 1 and any(one.analysis.application.example for one in shown):
         yield Plot(lambda: _present([wake_overlay_plot(shown)]), "One wake of each recording.")
@@ -55,7 +61,7 @@ def _cycle_blocks(sessions: Sessions) -> Iterator[Block]:
         if session.analysis.application.example and len(shown) <= _MOST_CYCLES_DRAWN:
             caption = f"The cycle of {session.name} that shows the most states."
             yield Plot(partial(cycle_plots, session), caption)
-        yield state_table(session, titled("States", session, sessions))
+        yield state_table(session, f"States of {session.name}")
 
 
 def _present(plots: Iterable[PlotData | None]) -> list[PlotData]:
@@ -100,23 +106,23 @@ def state_table(session: SessionEvaluation, title: str = "States") -> Table:
     return from_columns(title, columns, " ".join(notes), text_columns=2)
 
 
-def battery_blocks(evaluation: Evaluation, sessions: Sessions) -> Iterator[Block]:
+def battery_blocks(
+    evaluation: Evaluation, sessions: Sessions, charted: Sessions = ()
+) -> Iterator[Block]:
+    """If `charted` is one recording, its charge by state is drawn beside the life."""
     battery = evaluation.requirements.battery
     yield from figure_tables(sessions, _IN_THE_FIELD)
     if battery:
         yield unknown_figures("", sessions, ["battery.life"])
-        yield by_session("", sessions, lambda one: [model_share_sentence(one)])
     if battery and known_figures(sessions, ["battery.life"]):
         yield Paragraph(_describe(battery), Tone.MUTED)
-    with_states = [one for one in sessions if shows_states(one)]
-    has_curve = any(one.field.life_by_rate for one in sessions)
-    if len(with_states) == 1 or has_curve:
-        charted = with_states if len(with_states) == 1 else []
+    charted = charted if len(charted) == 1 else ()
+    if charted or any(one.field.life_by_rate for one in sessions):
         yield Plot(lambda: _present([*map(charge_plot, charted), life_plot(sessions)]))
 
 
 def model_share_sentence(session: SessionEvaluation) -> str | None:
-    """What inference costs the product, as in "Inference costs 9 days of 57"."""
+    """What inference costs the product."""
     use, life_s = session.field, session.figures["battery.life"].value
     if use.inference_share is None or not life_s or not use.life_without_model_s:
         return None
@@ -128,7 +134,7 @@ def model_share_sentence(session: SessionEvaluation) -> str | None:
         str(figure_cell(Figure(each_s, "s"), "battery.life"))
         for each_s in (lost_s, use.life_without_model_s)
     )
-    return sentence(f"{share}, and costs {lost} of the {whole} that there would be without it")
+    return sentence(f"{share}, and shortens the battery's life by {lost}, from {whole}")
 
 
 def _describe(battery: Battery) -> str:

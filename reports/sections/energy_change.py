@@ -94,6 +94,3 @@ def _state_table(title: str, changes: Sequence[StateChange]) -> Table:
     return Table(
         title, ("State", "Before", "After", "Change"), rows, caption=_CAPTION * has_margins
     )
-
-
-change_blocks = energy_change_blocks

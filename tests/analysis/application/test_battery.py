@@ -213,3 +213,14 @@ def test_the_interval_holds_the_true_life_and_is_not_padded(tmp_path, is_exact):
     print(f"covers {coverage:.1%}, {padding:.2f} times as wide as it needs to be")
     assert coverage >= 0.93
     assert padding <= 2
+
+
+def test_two_lengths_of_one_application_do_not_differ(tmp_path):
+    """Whole cycles hold one transmission in 5 here and one in 6.7 there. The truth is one in 6."""
+    short, long = (
+        analysed(tmp_path / f"{wakes}.h5", *sensor_node(wakes), NODE, GOOD_METER, RAIL)
+        for wakes in (16, 21)
+    )
+    apart = metered_difference(*judge(short, long).sessions, "application.mean_current")
+    assert apart.value > 10e-6
+    assert apart.interval[0] < 0 < apart.interval[1]
