@@ -165,6 +165,7 @@ _RECORDING = {
     "waveform.samples": _fact("Samples recorded", ""),
     "waveform.duration": _fact("Length of the recording", "s"),
     "waveform.mean_current": FigureKind("Mean current of the recording", "A"),
+    "waveform.mean_power": FigureKind("Mean power of the recording", "W"),
     "waveform.energy": _fact("Energy of the recording", "J"),
 }
 # The figures of each state, as `state.NAME.count`. The state's name takes the place of {}.

@@ -27,6 +27,7 @@ from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
 from core.figure import Figure
 from core.progress import OnProgress, Progress, ignore_progress
+from metrics.latency import too_few_runs
 from recordings.session import Session, open_session
 
 
@@ -176,6 +177,9 @@ def _work_out(
     use = field_use(analysis, requirements, period_s, application)
     figures |= {**analysis.figures, **use.figures}
     quality, cost, decisions, warnings = None, None, None, [*analysis.warnings, *use.warnings]
+    tail = figures["latency.p99"]
+    if tail.value is not None and tail.uncertainty is None and not analysis.is_of_a_product:
+        warnings.append(f"{too_few_runs(tail.n or 0, 0.99)}.")
     if reason := analysis.why_order_is_wrong:
         for name in (*FIGURES.of_group(Group.QUALITY), "cost.total", "cost.per_decision"):
             figures[name] = Figure.unknown(figures[name].unit, reason)

@@ -44,6 +44,7 @@ PRIORITIES = {
             "energy.per_inference",
             "application.mean_current",
             "waveform.mean_current",
+            "waveform.mean_power",
         ),
     ),
     "latency": (("latency.p50",),),

@@ -25,7 +25,6 @@ from core.errors import InputError, Message, Setting
 from core.figure import Figure
 from core.samples import Channel, Envelope
 from core.workload import Task
-from metrics.latency import too_few_runs
 from metrics.segmentation import Overlap
 from recordings.annotations import Marker
 from recordings.contents import Origin, Phase, Setup, Status
@@ -76,6 +75,12 @@ class SessionAnalysis:
     def classes(self) -> tuple[str, ...]:
         found = self.predictions or self.row_predictions
         return found.classes if found else ()
+
+    @property
+    def is_of_a_product(self) -> bool:
+        """A recording of a whole application that wakes and sleeps, and not a model's run."""
+        cycles = self.application.cycles
+        return self.setup.model is None and cycles is not None and cycles.really_sleeps
 
     @property
     def model_id(self) -> str | None:
@@ -226,9 +231,6 @@ def _warnings_of_the_figures(setup: Setup, figures: Mapping[str, Figure]) -> Ite
             "Simulated latency is an estimate from a count of instructions. Its margin was found "
             "on ST's int8 kernels, and the margin of the energy leaves it out."
         )
-    tail = figures["latency.p99"]
-    if tail.value is not None and tail.uncertainty is None:
-        yield f"{too_few_runs(tail.n or 0, 0.99)}."
     for name, kind in (("memory.flash_share", "flash"), ("memory.ram_share", "RAM")):
         if (share := figures[name].value or 0) > 1:
             yield f"The model does not fit: it needs {format_percent(share)} of the chip's {kind}."

@@ -73,6 +73,8 @@ def choose_objectives(
         if word == "cost" and (has_unpriced or not known(COST)):
             word = "accuracy"
         names = [max(row, key=usefulness) for row in PRIORITIES.get(word, ((word,),))]
+        if word == "energy" and all(one.analysis.is_of_a_product for one in sessions):
+            names = ["application.mean_current"]
         if word == "accuracy" and names == ["accuracy.top1"] and _balances_differ(sessions):
             names = ["accuracy.balanced"]
         return [

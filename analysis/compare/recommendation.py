@@ -203,9 +203,7 @@ def _decision(choice: Choice, sessions: Sessions, is_sure: bool) -> str:
     elif choice.tied_in:
         ties = join_words(map(title_in_sentence, choice.tied_in))
         text = f"it ties with {choice.ranked[1].name} in {ties}, and {text.removeprefix('it ')}"
-    return (
-        f"{action} {sentence('of the models that meet every limit, ' * bool(best.checks) + text)}"
-    )
+    return f"{action} {sentence('of those that meet every limit, ' * bool(best.checks) + text)}"
 
 
 def _merit(session: SessionEvaluation, name: str) -> str:

@@ -20,7 +20,11 @@ _ASPECTS: dict[str, Callable[[Setup], object]] = {
         setup.rail and _RAILS.get(setup.rail.name or "", setup.rail.name)
     ),
     # Three digits, so that a millivolt of read-back is no difference.
-    "voltage": lambda setup: setup.rail and format_quantity(setup.rail.voltage_v, "V", 3),
+    "voltage": lambda setup: (
+        not (setup.meter and setup.meter.power_only)
+        and setup.rail
+        and format_quantity(setup.rail.voltage_v, "V", 3)
+    ),
     "board": lambda setup: setup.board and setup.board.name,
     "clock": lambda setup: (
         setup.board and setup.board.clock_hz and format_quantity(setup.board.clock_hz, "Hz", 3)

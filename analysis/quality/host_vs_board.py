@@ -48,6 +48,8 @@ _MOST_FROM_ROUNDING = 0.05
 _MOST_FROM_QUANTISING = 0.25
 # Of the outputs' range. A few garbled inputs hide in the overall gap, but not from this.
 _MOST_ON_ONE_INPUT = 0.5
+# Without a softmax to enlarge it, rounding moves an output this far, however small their spread.
+_MOST_ROUNDING_STEPS = 3
 _ROUNDING = (
     "The board is as close to the host as last-bit rounding in correct kernels allows. Later "
     "layers, above all a softmax, can enlarge one such bit to tens of output steps."
@@ -231,9 +233,10 @@ def _diagnose_deployment(host: _Outputs, board: _Outputs) -> list[tuple[bool, st
     expected, got = (dequantize(*side).reshape(len(side[0]), -1) for side in (host, board))
     by_input = np.abs(got - expected).max(axis=1)
     steps = round(float(by_input.max()) / board[1].scale) if board[0].dtype.kind in "iu" else None
-    if steps != 1 and gap > _MOST_FROM_ROUNDING:
+    is_large = steps is None or steps > _MOST_ROUNDING_STEPS
+    if is_large and gap > _MOST_FROM_ROUNDING:
         return [(True, too_far)]
-    if steps != 1 and (garbled := int((by_input > _MOST_ON_ONE_INPUT * np.ptp(expected)).sum())):
+    if is_large and (garbled := int((by_input > _MOST_ON_ONE_INPUT * np.ptp(expected)).sum())):
         fault = (
             f"On {garbled:,} of {len(got):,} inputs the board's output is over half its range from "
             "the host's. That is too much for rounding. Look for an overflow, overwritten memory "

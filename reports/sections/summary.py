@@ -53,9 +53,18 @@ _OF_ONE_SESSION = (
     *("energy.per_inference", "power.mean", "power.peak", *FIGURES.of_group(Group.APPLICATION)),
     *("battery.life", "memory.flash", "memory.ram", "memory.stack"),
 )
+_OF_A_PRODUCT = (
+    *("battery.life", *FIGURES.of_group(Group.APPLICATION), "cost.per_year"),
+    *("energy.per_inference", "latency.p50", "power.peak", "waveform.duration"),
+)
 _OF_A_CAPTURE = ("application.mean_current", "application.sleep_current", "waveform.mean_current")
 _CONDITIONS = ("board", "clock", "voltage", "runtime")
-_WHOLE_RECORDING = ("waveform.duration", "waveform.mean_current", "waveform.energy")
+_WHOLE_RECORDING = (
+    "waveform.duration",
+    "waveform.mean_current",
+    "waveform.mean_power",
+    "waveform.energy",
+)
 _EXTRAS = ("cost.total", "accuracy.recall", "accuracy.precision", "power.mean")
 _LEAST_COLUMNS, _MOST_COLUMNS = 6, 8
 _MOST_CHANGES = 3
@@ -66,7 +75,10 @@ def summary_section(evaluation: Evaluation) -> Section:
     sessions = evaluation.sessions
     blocks = _of_one(sessions[0]) if len(sessions) == 1 else _of_several(evaluation)
     # A plain capture ran no model, so nobody expects a model's figures of it.
-    ran_a_model = any(len(one.analysis.inferences) or one.analysis.setup.model for one in sessions)
+    ran_a_model = any(
+        one.setup.model or (len(one.inferences) and not one.is_of_a_product)
+        for one in (session.analysis for session in sessions)
+    )
     expected = [*known_figures(sessions, _QUALITY)[:1], *_EXPECTED] * ran_a_model
     expected += ["battery.life"] * bool(evaluation.requirements.battery)
     # An unknown figure that has a limit is explained with the verdict.
@@ -135,6 +147,8 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
     checks = {check.limit.figure: check for check in session.checks}
     is_timed = session.figures["energy.per_inference"].value is not None
     known = known_figures([session], _OF_ONE_SESSION + (() if is_timed else _WHOLE_RECORDING))
+    if session.analysis.is_of_a_product:
+        known = known_figures([session], _OF_A_PRODUCT)
     rows = []
     for name in dict.fromkeys([*checks, *known]):
         figure, check = session.figures[name], checks.get(name)
@@ -209,7 +223,7 @@ def _compared_figures(evaluation: Evaluation) -> list[str]:
     if evaluation.sweeps:
         leading += known_figures(sessions, ["energy.per_decision"])
     resources = known_figures(sessions, (*_RESOURCES, "battery.life"))
-    if "energy.per_inference" not in resources:
+    if "energy.per_inference" not in resources or all(o.analysis.is_of_a_product for o in sessions):
         resources += known_figures(sessions, _OF_A_CAPTURE)
     if any(name.startswith("latency.") for name in known_figures(sessions, limited)):
         resources = [name for name in resources if name != "latency.p50"]
