@@ -1,14 +1,16 @@
 """The report, tables and pictures that the window writes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QBuffer
 from PySide6.QtWidgets import QWidget
 
+from analysis.evaluate import evaluate
 from analysis.results import Evaluation
 from core.errors import InputError
-from core.files import PDF, PNG, TEXT, OutputFile
+from core.files import PDF, PNG, TEXT, OutputFile, unused_path
 from core.progress import OnProgress
 from core.units import format_quantity
 from gui.dialogs.form_dialog import FormDialog
@@ -22,6 +24,7 @@ from gui.widgets.text import Label
 from gui.widgets.wording import reporting
 from recordings.session import Session
 from reports.json_report import to_json
+from reports.junit import to_junit
 from reports.pdf import write_pdf
 
 
@@ -51,21 +54,28 @@ class Exports:
     def json(self) -> None:
         self._export_text("Export the figures", "report.json", to_json)
 
+    def junit(self) -> None:
+        self._export_text("Export the verdicts", "verdicts.xml", to_junit)
+
+    def report_on(self, paths: Sequence[Path], out: Path) -> None:
+        """Write a PDF of some of the open sessions, under a name that is not in use."""
+
+        def write(evaluation: Evaluation, output: OutputFile, on_progress: OnProgress) -> None:
+            analyses = [
+                each.analysis for each in evaluation.sessions if each.analysis.path in paths
+            ]
+            write_pdf(evaluate(analyses, evaluation.requirements), output.path, on_progress)
+
+        self._write_evaluation(write, OutputFile(unused_path(out), PDF))
+
     def rows(self) -> None:
         def write(evaluation: Evaluation, output: OutputFile, on_progress: OnProgress) -> None:
-            from recordings.export import export_rows  # It loads pandas.
+            from recordings.export import export_inferences  # It loads pandas.
 
             (table,) = (
                 it.inferences for it in evaluation.sessions if it.analysis.path == session.path
             )
-            export_rows(
-                session,
-                output.path,
-                table,
-                table.energy_j,
-                table.energy_uncertainty_j,
-                overwrite=output.overwrite,
-            )
+            export_inferences(session, output.path, table, output.overwrite, output.keep)
 
         session = self._session()
         if not len(session.inferences):
@@ -103,7 +113,7 @@ class Exports:
                 f"{session.name}-samples.csv",
                 TEXT,
                 lambda output, on_progress: export_samples(
-                    session, output.path, start, stop, on_progress, overwrite=output.overwrite
+                    session, output.path, start, stop, on_progress, output.overwrite, output.keep
                 ),
             )
 

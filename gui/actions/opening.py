@@ -25,6 +25,17 @@ from gui.widgets.fields import PathField
 from gui.widgets.notices import Bar
 from gui.widgets.prompts import SESSIONS, choose_files
 from models.formats.loading import MODEL_SUFFIXES, is_model_file
+from recordings.session import Session
+
+
+def layout_for(session: Session | None) -> Layout:
+    """A recording with no inference, or with states, is of an application."""
+    if session is None or session.waveform is None or session.setup.model:
+        return Layout.REVIEW
+    has_states = session.states or any(
+        it.name and not it.is_marker for it in session.waveform.lines
+    )
+    return Layout.APPLICATION if has_states or not len(session.inferences) else Layout.REVIEW
 
 
 class Files(QObject):
@@ -105,7 +116,7 @@ class Files(QObject):
         if len(opened) > 1:
             docks.use(Layout.COMPARE)
         elif opened and docks.current is not Layout.COMPARE and not self._workspace.recording:
-            docks.use(Layout.REVIEW)
+            docks.use(layout_for(opened[0]))
 
     def _fill(self, field: PathField, path: Path) -> None:
         field.set(path)
@@ -118,10 +129,15 @@ class Files(QObject):
     def _ask_of_folder(self, path: Path) -> None:
         choices: dict[str, Callable[[], object]] = {
             "A dataset to measure with": partial(self._fill, self._panels.run.data, path),
+            "Sessions to list": partial(self._list_folder, path),
             "MLPerf results to import": partial(self.import_files, [path]),
             "Neither": lambda: None,
         }
         self._notice.say(f"What is in the folder {path.name}?", "info", choices)
+
+    def _list_folder(self, path: Path) -> None:
+        self._panels.sessions.folder.choose(path)
+        self._docks.use(Layout.SESSIONS)
 
     def _load_settings(self, path: Path) -> None:
         """The three kinds of file share no key, so the kind that reads it is the right one."""

@@ -40,10 +40,15 @@ class SavedWork:
         with suppress(InputError, AttributeError, LookupError, TypeError, ValueError):
             panels.bench.set_kind_table(work["bench"])
             panels.run.set_table(work["run"])
+            panels.record.set_table(work["record"])
             panels.sessions.folder.set(work["folder"])
             workspace.open([path for path in map(Path, work["sessions"]) if path.is_file()])
             if work["shown"] and (shown := workspace.find(Path(work["shown"]))):
                 workspace.show(shown)
+            if work["last_run"]:
+                workspace.note_run(Path(work["last_run"]))
+            if work["baseline"]:
+                workspace.choose_baseline(Path(work["baseline"]))
             if work["layout"]:
                 self._docks.use(Layout(work["layout"]))
             if work["requirements_file"] and Path(work["requirements_file"]).is_file():
@@ -61,9 +66,12 @@ class SavedWork:
         work = {
             "bench": panels.bench.kind_table(),
             "run": panels.run.table(),
+            "record": panels.record.table(),
             "folder": _text(panels.sessions.folder.path),
             "sessions": [_text(session.path) for session in workspace.sessions],
             "shown": _text(workspace.session.path if workspace.session else None),
+            "last_run": _text(workspace.baseline.last_run),
+            "baseline": _text(workspace.baseline.chosen),
             "layout": self._docks.current,
             "requirements_file": _text(file.path),
             "requirements": workspace.requirements.to_table(),

@@ -21,6 +21,7 @@ from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice
 from gui.widgets.fields import PathField, entry, labelled
 from gui.widgets.prompts import MODELS
+from models.formats.loading import load_model
 from reports.document import Paragraph, Tone
 from reports.sections.memory import footprint_section
 
@@ -38,7 +39,7 @@ def show_memory(parent: QWidget, tasks: Tasks, path: Path) -> None:
 class ImageDialog(WorkDialog):
     def __init__(self, parent: QWidget, tasks: Tasks, outputs: Outputs, model: Path | None) -> None:
         self._outputs = outputs
-        self.model = PathField("Model", "a .tflite file", MODELS)
+        self.model = PathField("Model", ".tflite, Keras, ONNX or C", MODELS)
         self.model.set(model)
         self.board, self.baud = Choice(TARGETS), Choice(f"{baud:,}" for baud in BAUDS)
         form = labelled(("Model", self.model), ("Board", self.board), ("Baud rate", self.baud))
@@ -61,7 +62,9 @@ class ImageDialog(WorkDialog):
                 lambda output, _: output.write(image.data),
             )
 
-        self.run(lambda _: build_image(model, target, baud), save)
+        self.run(
+            lambda on_progress: build_image(load_model(model, on_progress).path, target, baud), save
+        )
 
 
 class HarnessDialog(WorkDialog):
@@ -93,5 +96,6 @@ class HarnessDialog(WorkDialog):
             show_report(window, "The harness is written", [wrote, Paragraph(next_steps(runtime))])
 
         self.run(
-            lambda _: write_harness(project, harness_sources(runtime, model, name), force), tell
+            lambda _: write_harness(project, harness_sources(runtime, model, name), force, model),
+            tell,
         )

@@ -29,12 +29,14 @@ class FormDialog(QDialog):
         super().__init__(parent.window())
         self.setWindowTitle(title)
         self._on_accept = on_accept
+        self.is_open = True  # Once it is not, Qt deletes its fields.
         self.problem = Label(role="bad", wrap=True)
         self.problem.hide()
         self.accept_button = button(verb, self.submit, "primary")
         self.accept_button.setDefault(True)
         introduction = Label(about, "muted", wrap=True)
-        buttons = row(None, button("Cancel", self.reject), self.accept_button)
+        self.cancel_button = button("Cancel", self.reject)
+        buttons = row(None, self.cancel_button, self.accept_button)
         layout = self._layout = column(
             introduction, content, self.problem, buttons, margin=16, spacing=10
         )
@@ -42,7 +44,11 @@ class FormDialog(QDialog):
         layout.setSizeConstraint(QLayout.SizeConstraint.SetFixedSize)
         self.setLayout(layout)
         introduction.setVisible(bool(about))
+        self.finished.connect(self._note_closed)
         present(self)
+
+    def _note_closed(self) -> None:
+        self.is_open = False
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         """It grows downward as fields unfold, which must not take its buttons off the screen."""

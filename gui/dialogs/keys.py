@@ -22,6 +22,7 @@ _KEYS = {
     "S": "Add a marker",
     "D or Shift+drag": "Add a pair. It snaps to the edges of inferences",
     "T": "Write a note on the selection",
+    "M": "Name the selection as a state",
     "1 to 9": "Go to a marker",
     "Alt+Z": "Zoom to the selection",
     "Esc, Del": "Drop the selection; remove its marker",

@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 from core.files import TEXT, FileKind, OutputFile
 from core.progress import OnProgress
 from core.settings import Settings
-from gui.state.folder import SESSION_SUFFIX
+from gui.state.baseline import SESSION_SUFFIX
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
 from gui.widgets.fields import PathField

@@ -13,7 +13,7 @@ from gui.widgets.form import SettingsForm
 from gui.widgets.prompts import SETTINGS, ask, choose_file
 from gui.widgets.wording import reporting
 
-_IN_PANELS = ("positive", "threshold", "cost", "prevalence", "limits", "rates")
+_IN_PANELS = ("positive", "threshold", "cost", "prevalence", "limits", "priorities")
 
 
 class RequirementsFile:

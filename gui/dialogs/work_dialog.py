@@ -9,6 +9,7 @@ from core.progress import OnProgress
 from gui.dialogs.form_dialog import FormDialog
 from gui.dialogs.task_progress import TaskProgress
 from gui.state.tasks import Task, Tasks
+from models.formats.keras_environment import KerasMissingError
 
 Work = Callable[[OnProgress], Any]
 
@@ -22,7 +23,6 @@ class WorkDialog(FormDialog):
         super().__init__(parent, title, content, verb, self.begin, about)
         self._tasks = tasks
         self._task: Task | None = None
-        self._cancelled = False
         self._progress = TaskProgress(tasks, lambda: self._task)
         self.under_problem(self._progress)
         self.rejected.connect(self._cancel)
@@ -36,22 +36,26 @@ class WorkDialog(FormDialog):
 
     def run(self, work: Work, on_done: Callable[[Any], object]) -> None:
         def succeed(result: Any) -> None:
-            if not self._cancelled:
+            if self.is_open:
                 self.accept()
                 on_done(result)
 
         def fail(error: Exception) -> None:
-            if not self._cancelled:
+            if self.is_open:
                 self.accept_button.setEnabled(True)
                 self.refuse(error)
 
-        if self._cancelled:
+        if not self.is_open:
             return
         self.problem.hide()
         self.accept_button.setEnabled(False)
         self._task = self._tasks.start(self.windowTitle(), work, succeed, fail)
 
+    def refuse(self, error: Exception) -> None:
+        super().refuse(error)
+        if isinstance(error, KerasMissingError):
+            self._tasks.failed.emit(error)  # The window's message has the button that installs it.
+
     def _cancel(self) -> None:
-        self._cancelled = True
         if self._task is not None:
             self._task.cancel()

@@ -22,7 +22,9 @@ from bench.settings import (
 from bench.state import Activity, Connection, Finding, InstrumentState, Outcome
 from core.errors import BenchError, InputError
 from firmware.targets import TARGETS
+from gui.dialogs.calibration import CalibrationDialog
 from gui.dialogs.outputs import Outputs
+from gui.panels.virtual_bench import VirtualBenchFields
 from gui.state.bench_link import BenchLink
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
@@ -38,11 +40,14 @@ from instruments.settings import FROM_METER, HAND_SET, JOULESCOPE
 
 _Addresses = list[tuple[str, str]]  # Each with its description.
 
+_OWN_IMAGE = "Virtual: my own image"
 _NO_BENCH = "No bench: accuracy on this computer"
 _BENCHES: dict[str, Virtual | None] = {
     "My bench": None,
     "Virtual: streaming meter": Virtual.METER,
     "Virtual: shunt and scope": Virtual.SCOPE,
+    "Virtual: example application": Virtual.APPLICATION,
+    _OWN_IMAGE: None,
     _NO_BENCH: None,
 }
 _CONNECTIONS = {
@@ -97,7 +102,7 @@ class BenchPanel(Panel):
         self.addresses = {
             "supply": AddressField("Supply address", self._supply_addresses),
             "meter": AddressField("Meter address", self._meter_addresses),
-            "board": AddressField("Board port", _serial_ports),
+            "board": AddressField("Board port", serial_ports),
         }
         self.forms = {
             "supply": self._form(SupplySettings, "supply", "resource", "voltage"),
@@ -107,6 +112,7 @@ class BenchPanel(Panel):
         }
         self.forms["supply"].suggest(voltage="such as 3.3 V")
         self.forms["meter"].suggest(shunt="for a scope, such as 2 Ω")
+        self.own_image = SettingsForm(VirtualBenchFields, first=("image", "protocol", "baud"))
         self.instruments = {
             name: _Instrument(name.capitalize(), self.forms[name]) for name in self.addresses
         }
@@ -120,6 +126,9 @@ class BenchPanel(Panel):
             "Disconnect", self._disconnect, tip="Switches off, and lets you change the bench."
         )
         self.check_button = button("Check", self._check, tip="Is it wired, safe and good enough?")
+        self.calibrate_button = button(
+            "Calibrate…", self.calibrate, tip="Measure the meter's gain with one resistor."
+        )
         self._lay_out()
         self.kind.currentIndexChanged.connect(self.invalidate)
         bench.state_changed.connect(self._take_setpoints)
@@ -147,6 +156,7 @@ class BenchPanel(Panel):
         self._scroller = scrolling(
             column(
                 self.kind,
+                self.own_image,
                 *self.instruments.values(),
                 self._own_only,
                 Fold("Options of the check", resistor),
@@ -155,7 +165,9 @@ class BenchPanel(Panel):
                 margin=MARGIN,
             )
         )
-        buttons = row(self.connect_button, self.disconnect_button, self.check_button)
+        buttons = row(
+            self.connect_button, self.disconnect_button, self.check_button, self.calibrate_button
+        )
         buttons.setContentsMargins(MARGIN, 6, MARGIN, MARGIN)
         self.setLayout(column(self._scroller, buttons, spacing=0))
 
@@ -172,10 +184,11 @@ class BenchPanel(Panel):
 
     def kind_table(self) -> dict[str, Any]:
         """Which bench is chosen, to bring back at the next start."""
-        return {"kind": self.kind.currentText()}
+        return {"kind": self.kind.currentText(), "own_image": self.own_image.table()}
 
     def set_kind_table(self, table: Mapping[str, Any]) -> None:
         self.kind.setCurrentText(table["kind"])
+        self.own_image.set_table(table["own_image"])
 
     def table(self) -> dict[str, Any]:
         return {name: table for name, form in self.forms.items() if (table := form.table())}
@@ -208,12 +221,14 @@ class BenchPanel(Panel):
     @property
     def name(self) -> str | None:
         """As the command line would name this bench."""
-        return self.virtual or (str(self._file) if self._file else None)
+        return self.virtual or (str(self._file) if self._file and self._is_own else None)
 
     def chosen(self) -> Bench:
         """Raises InputError if a field is wrong."""
         if self.kind.currentText() == _NO_BENCH:
             return BenchSettings()
+        if self.kind.currentText() == _OWN_IMAGE:
+            return VirtualBenchFields.from_table(self.own_image.table(), "Virtual bench").bench()
         return self.virtual or self._own_settings()
 
     def connect_bench(self, on_connected: Callable[[], object] = lambda: None) -> None:
@@ -224,9 +239,15 @@ class BenchPanel(Panel):
 
     def when_connected(self, then: Callable[[], object]) -> None:
         """Connect first, if need be. A command opens a failed instrument again by itself."""
+
+        def unless_stopped() -> None:
+            if self._bench.stops == stops:
+                then()
+
+        stops = self._bench.stops
         fields_may_differ = self._bench.needs_reconnecting and self._is_own
         if self._bench.state.settings is None or fields_may_differ:
-            self.connect_bench(then)
+            self.connect_bench(unless_stopped)
         else:
             then()
 
@@ -240,6 +261,7 @@ class BenchPanel(Panel):
             instrument.show_state(instrument_state)
             instrument.form.setVisible(editable and self._is_own)
         self._own_only.setVisible(editable and self._is_own)
+        self.own_image.setVisible(editable and self.kind.currentText() == _OWN_IMAGE)
         self.kind.setEnabled(editable)
         self.connect_button.setVisible(editable)
         self.disconnect_button.setVisible(state.settings is not None)
@@ -248,6 +270,10 @@ class BenchPanel(Panel):
         self.connect_button.setEnabled(idle)
         self.disconnect_button.setEnabled(idle)
         self.check_button.setEnabled(idle and state.settings is not None)
+        self.calibrate_button.setVisible(
+            self._bench.connected and state.meter.connection is Connection.CONNECTED
+        )
+        self.calibrate_button.setEnabled(idle)
         if state.findings != self._shown_findings:
             self._show_findings(state.findings)
 
@@ -259,7 +285,7 @@ class BenchPanel(Panel):
     def _take_setpoints(self) -> None:
         """What is typed in the Supply panel belongs to the bench, and is saved with it."""
         settings = self._bench.state.settings
-        if self._bench.ready and self.virtual is None and settings and settings.supply:
+        if self._bench.ready and self._is_own and settings and settings.supply:
             supply = settings.supply.to_table()
             for name in ("voltage", "current_limit"):
                 self.forms["supply"].set_value(name, supply[name])
@@ -273,6 +299,10 @@ class BenchPanel(Panel):
             if (tolerance := self._resistor_tolerance.value()) is not None:
                 request = replace(request, resistor_tolerance=tolerance)
             self.when_connected(partial(self._send_check, request))
+
+    def calibrate(self) -> None:
+        with reporting(self._bench.failed):
+            CalibrationDialog(self, self._bench)
 
     def _send_check(self, request: CheckRequest) -> None:
         self._workspace.watch_live()
@@ -324,8 +354,8 @@ class BenchPanel(Panel):
         return [*self._found, *others]
 
     def _meter_addresses(self) -> _Addresses:
-        return [*self._found, *_serial_ports(), (JOULESCOPE, "on USB")]
+        return [*self._found, *serial_ports(), (JOULESCOPE, "on USB")]
 
 
-def _serial_ports() -> _Addresses:
+def serial_ports() -> _Addresses:
     return [(port.address, port.description) for port in list_serial_ports()]

@@ -37,31 +37,50 @@ class _Column:
 
 _COLUMNS = {
     Layout.MEASURE: (
-        _Column(305, ("Bench", "Run"), ("Supply",), 0.78),
+        _Column(305, ("Bench", "Run", "Record"), ("Supply",), 0.78),
         _Column(
             None,
             ("Waveform",),
-            ("Latency", "Inferences", "Board log", "Queue", "Log"),
+            (
+                "Latency",
+                "Inferences",
+                "What changed",
+                "States",
+                "Board log",
+                "Preview",
+                "Queue",
+                "Log",
+            ),
             0.6,
         ),
-        _Column(320, ("Meter",), ("Results", "Session"), 0.3),
+        _Column(335, ("Meter",), ("Results", "Session"), 0.3),
     ),
     Layout.REVIEW: (
         _Column(
             None,
             ("Waveform",),
-            ("Inferences", "Latency", "Quality and cost", "Energy", "Board log", "Log"),
+            (
+                "Inferences",
+                "Latency",
+                "Quality and cost",
+                "Regression",
+                "Energy",
+                "What changed",
+                "States",
+                "Board log",
+                "Log",
+            ),
             0.56,
         ),
         _Column(340, ("Results", "Session", "Limits")),
     ),
     Layout.COMPARE: (
-        _Column(None, ("Compare", "Quality and cost")),
-        _Column(320, ("Limits",), ("Results", "Session"), 0.34),
+        _Column(None, ("Compare", "Quality and cost", "Regression", "What changed")),
+        _Column(280, ("Limits",), ("Results", "Session"), 0.4),
     ),
     Layout.APPLICATION: (
-        _Column(None, ("Waveform",), ("Board log",), 0.64),
-        _Column(340, ("Results", "Limits", "Session")),
+        _Column(None, ("Waveform",), ("States", "Cycle and life", "Board log"), 0.64),
+        _Column(340, ("Battery", "Results", "Limits", "Session")),
     ),
     Layout.SESSIONS: (_Column(None, ("Sessions",)),),
 }

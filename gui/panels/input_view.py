@@ -12,6 +12,7 @@ from gui.state.workspace import Workspace
 from gui.widgets.controls import Placeholder, column
 from gui.widgets.input_chart import InputChart
 from gui.widgets.text import Readout
+from models.datasets.lookup import read_input
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
 from recordings.session import Session
@@ -64,6 +65,8 @@ def _details(session: Session, row: int) -> _Details:
     values = session.array_item(DatasetArray.INPUTS, index)
     if values is not None and model is not None and model.input is not None:
         values = dequantize(values, model.input)
+    if values is None and index >= 0:
+        values = read_input(session.path, session.setup.dataset, model, index)
     file_name = session.array_item(DatasetArray.NAMES, index)
     name = "" if index < 0 else f"Input {index}" + ("" if file_name is None else f": {file_name}")
     return _Details(name, None if values is None else values.astype(np.float64))

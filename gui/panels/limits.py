@@ -1,6 +1,6 @@
 """The limits that a model must meet."""
 
-from analysis.catalogue import FIGURES, FRACTION
+from analysis.catalogue import FIGURES, FRACTION, Better
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, Choice, Placeholder, button, column, row
 from gui.widgets.fields import entry
@@ -9,15 +9,23 @@ from gui.widgets.panel import Panel
 from reports.document import Cell
 
 _RELATIONS = {"at most": "<=", "at least": ">="}
-_MORE_IS_BETTER = ("accuracy.", "battery.", "efficiency.tops")
-_EXAMPLES = {FRACTION: "95 %", "s": "50 ms", "B": "1 MiB", "W": "100 mW", "J": "500 µJ"}
+_EXAMPLES = {
+    FRACTION: "95 %",
+    "s": "50 ms",
+    "B": "1 MiB",
+    "W": "100 mW",
+    "J": "500 µJ",
+    "A": "50 µA",
+    "C": "3 mC",
+}
 
 
 class LimitsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Limits", workspace.requirements_changed)
+        super().__init__("Limits", workspace.requirements_changed, workspace.evaluation_changed)
         self._workspace = workspace
         self._names: list[str] = []
+        self._offered = list(FIGURES)
         self.table = Grid("Limits", text_columns=2, editable=(1,))
         self.figure = Choice(kind.title for kind in FIGURES.values())
         self.figure.setAccessibleName("Figure")
@@ -25,6 +33,7 @@ class LimitsPanel(Panel):
         self.relation = Choice(_RELATIONS)
         self.relation.setAccessibleName("Relation")
         self.bound = entry("Limit")
+        self.bound.setToolTip("A value, or one that is relative, as in: baseline + 3 %")
         self.add_button = button("Add", self._add)
         self.remove_button = button("Remove", self._remove, tip="Remove the selected limit")
         self._content = Placeholder(self.table)
@@ -37,6 +46,12 @@ class LimitsPanel(Panel):
         self._suggest()
 
     def refresh(self) -> None:
+        evaluation = self._workspace.evaluation
+        of_states = (
+            name for each in (evaluation.sessions if evaluation else ()) for name in each.figures
+        )
+        self._offered = list(dict.fromkeys([*FIGURES, *of_states]))
+        self.figure.offer(FIGURES[name].title for name in self._offered)
         limits = self._workspace.requirements.limits
         names = self._names = list(limits)
         self.table.fill(
@@ -57,12 +72,16 @@ class LimitsPanel(Panel):
 
     @property
     def _name(self) -> str:
-        return list(FIGURES)[self.figure.currentIndex()]
+        return self._offered[self.figure.currentIndex()]
 
     def _suggest(self) -> None:
         name = self._name
-        self.bound.setPlaceholderText(_EXAMPLES.get(FIGURES[name].measure, "a number"))
-        more_is_better = name.startswith(_MORE_IS_BETTER) and not name.endswith("_loss")
+        self.bound.setPlaceholderText(
+            "1000 days"
+            if name == "battery.life"
+            else _EXAMPLES.get(FIGURES[name].measure, "a number")
+        )
+        more_is_better = FIGURES[name].better is Better.HIGHER
         self.relation.setCurrentText("at least" if more_is_better else "at most")
 
     def _add(self) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QTabWidget
 
-from analysis.formatting import error_in_words, format_percent
+from analysis.formatting import error_in_words, format_percent, outcome_name
 from analysis.quality.decisions import find_class
 from analysis.results import Quality
 from gui.state.workspace import Workspace
@@ -36,13 +36,18 @@ class Prices(QTabWidget):
         def price_cell(line: int, column: int) -> Cell:
             truth, said = self._outcome(line)
             if column == 0:
-                return Cell(error_in_words(classes[truth], classes[said]))
+                outcome = outcome_name(truth, said, quality.decisions.positive)
+                return Cell(
+                    error_in_words(classes[truth], classes[said]), margin=outcome and f"({outcome})"
+                )
             if column == 1:
                 counts = quality.confusion
                 return Cell(UNKNOWN if counts is None else f"{counts[truth, said]:,}")
             price = self._entry(self._entry(requirements.cost, truth) or {}, said)
-            default = 0 if truth == said else requirements.default_error_cost or 0
-            return Cell(f"{default:.15g}", Tone.MUTED) if price is None else Cell(f"{price:.15g}")
+            if price is not None:
+                return Cell(f"{price:.15g}")
+            default = 0 if truth == said else requirements.default_error_cost
+            return Cell("no price" if default is None else f"{default:.15g}", Tone.MUTED)
 
         def prevalence_cell(index: int, column: int) -> Cell:
             if column == 0:

@@ -4,6 +4,7 @@ import numpy as np
 from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QHeaderView, QSplitter
 
+from analysis.formatting import outcome_name
 from analysis.results import Quality
 from gui.dialogs.requirements import RequirementsFile
 from gui.panels.prices import Prices
@@ -15,12 +16,17 @@ from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN, Label, Readout
 from gui.widgets.tiles import FigureTiles
 from reports.document import Cell, Tone
+from reports.tables import figure_cell
 
 _FIGURES = {
     "accuracy.top1": "Accuracy",
     "accuracy.recall": "Recall",
     "accuracy.precision": "Precision",
     "cost.per_decision": "Cost per decision",
+}
+_ON_THE_DATASET = {
+    "accuracy.top1": "accuracy.dataset_top1",
+    "accuracy.precision": "accuracy.dataset_precision",
 }
 _MOST_STRETCHED_CLASSES = 4
 
@@ -38,9 +44,20 @@ class QualityPanel(Panel):
         self.prices = Prices(workspace)
         self.threshold = Threshold(workspace)
         self._hint = Readout("muted")
-        positive = row(Label("Positive class", "muted"), (self.positive, 1))
+        self._positive_title = Label()
+        self.confirm_button = button(
+            "Right",
+            lambda: self._set_positive(self.positive.currentIndex()),
+            "slim",
+            "Limits that depend on it wait for your answer.",
+        )
+        positive = row(self._positive_title, (self.positive, 1), self.confirm_button)
         buttons = (
-            button("More…", file.edit, tip="Currency, decision rate, battery and drift"),
+            button(
+                "More…",
+                file.edit,
+                tip="Currency, decision rate, battery, drift and the report's title",
+            ),
             button("Load…", file.choose, tip="Load a requirements file"),
             button("Save…", file.save, tip="Save prices, threshold and limits as a file"),
         )
@@ -54,6 +71,10 @@ class QualityPanel(Panel):
         self.matrix.clicked.connect(self._choose_cell)
         self.positive.activated.connect(self._set_positive)
 
+    def is_blank(self) -> bool | None:
+        session = self._workspace.shown_evaluation
+        return None if session is None else session.quality is None
+
     def refresh(self) -> None:
         session = self._workspace.shown_evaluation
         if session is None:
@@ -63,13 +84,25 @@ class QualityPanel(Panel):
             self._content.explain("This session has no labelled answers to put in a matrix.")
             return
         self._content.explain(None)
-        self.figures.show_figures(session.figures)
+        remarks = {
+            name: f"in field ({figure_cell(session.figures[other], other).text} tested)"
+            for name, other in _ON_THE_DATASET.items()
+            if session.figures[other].value is not None
+        }
+        self.figures.show_figures(session.figures, remarks)
         self._show_matrix(session.name, session.quality)
         self.positive.offer(["none", *session.quality.classes])
         classes, positive = session.quality.classes, session.quality.positive
         self.positive.setCurrentIndex(0 if positive is None else 1 + classes.index(positive))
+        self._ask_for_positive(session.quality.positive_is_guess)
         self.prices.show_session(session.quality)
         self.threshold.show_session(session)
+
+    def _ask_for_positive(self, is_guess: bool) -> None:
+        self._positive_title.say(
+            *(("Positive class (a guess)", "warning") if is_guess else ("Positive class", "muted"))
+        )
+        self.confirm_button.setVisible(is_guess)
 
     def _show_matrix(self, name: str, quality: Quality) -> None:
         confusion, classes = quality.confusion, quality.classes
@@ -80,7 +113,10 @@ class QualityPanel(Panel):
                 return Cell(UNKNOWN, Tone.MUTED)
             count = int(confusion[truth, said])
             tone = Tone.MUTED if count == 0 else Tone.PLAIN if truth == said else Tone.BAD
-            return Cell(f"{count:,}", tone, shade=count / totals[truth])
+            outcome = (
+                outcome_name(truth, said, quality.decisions.positive) if len(classes) == 2 else ""
+            )
+            return Cell(f"{outcome}  {count:,}".strip(), tone, shade=count / totals[truth])
 
         few, mode = len(classes) <= _MOST_STRETCHED_CLASSES, QHeaderView.ResizeMode
         said = [f"said {each}" if few else each for each in classes]

@@ -1,19 +1,22 @@
-"""The figures and the verdict of the session in view."""
+"""The verdict of the session in view, its figures, and how they have changed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
-from analysis.catalogue import FIGURES
-from analysis.formatting import sentence
-from analysis.results import SessionEvaluation, Verdict
+from analysis.catalogue import FIGURES, FRACTION, Group
+from analysis.compare.changes import changes_from
+from analysis.formatting import format_change, format_difference, sentence
+from analysis.results import Change, SessionEvaluation, Verdict
+from core.errors import Message
 from gui.state.workspace import Workspace
 from gui.widgets.controls import Placeholder, column
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
+from gui.widgets.text import UNKNOWN
 from recordings.contents import Status
 from reports.document import Banner, Block, Cell, Paragraph, Points, Table, Tone
 from reports.tables import figure_cell
 
-_HEADLINE = (
+_OF_A_MODEL = (
     "accuracy.top1",
     "cost.per_decision",
     "latency.p50",
@@ -23,6 +26,8 @@ _HEADLINE = (
     "memory.flash",
     "memory.ram",
 )
+_HEADLINE = ("battery.life", "application.mean_current", "regression.rmse", *_OF_A_MODEL)
+_CHANGE_TONES = {True: Tone.GOOD, False: Tone.BAD, None: Tone.MUTED}
 _VERDICTS = {
     Verdict.PASS: ("✓ Meets every limit", Tone.GOOD),
     Verdict.MARGINAL: ("≈ Marginal", Tone.DOUBTFUL),
@@ -42,10 +47,12 @@ class ResultsPanel(Panel):
     def refresh(self) -> None:
         session = self._workspace.shown_evaluation
         self._content.explain(None if session else self._workspace.why_no_results())
-        self.document.show_blocks(_blocks(session) if session else ())
+        self.document.show_blocks(
+            _blocks(session, self._workspace.shown_baseline) if session else ()
+        )
 
 
-def _blocks(session: SessionEvaluation) -> Iterator[Block]:
+def _blocks(session: SessionEvaluation, baseline: SessionEvaluation | None) -> Iterator[Block]:
     if session.analysis.status is not Status.COMPLETE:
         yield Banner("▲ The run did not finish", "", Tone.DOUBTFUL)
     if session.checks:
@@ -54,21 +61,48 @@ def _blocks(session: SessionEvaluation) -> Iterator[Block]:
     for check in session.checks:
         if check.verdict is not Verdict.PASS:
             yield Paragraph(sentence(check.text), _VERDICTS[check.verdict][1])
-    known = [name for name in FIGURES if session.figures[name].value is not None]
+    changes = None
+    if baseline is not None:
+        changes = {each.figure: each for each in changes_from(session, baseline).changes}
+        yield Paragraph(f"With the change from {baseline.name}", Tone.MUTED)
+    known = [name for name, figure in session.figures.items() if figure.value is not None]
     if leading := [name for name in _HEADLINE if name in known]:
-        yield _table("", session, leading)
+        yield _table("", session, leading, changes)
     if session.warnings:
         yield Points("Keep in mind", tuple(("", warning) for warning in session.warnings))
-    if others := [name for name in known if name not in _HEADLINE]:
-        yield _table("More figures" if leading else "", session, others)
-    if unknown := [name for name in _HEADLINE if name not in known]:
+    for group in Group:
+        if names := [it for it in known if FIGURES[it].group is group and it not in leading]:
+            yield _table(group, session, names, changes)
+    if session.analysis.setup.model and (unknown := [it for it in _OF_A_MODEL if it not in known]):
         reasons = ((f"{FIGURES[name].title}:", session.figures[name].reason) for name in unknown)
-        yield Points("Unknown", tuple((title, f"{reason}.") for title, reason in reasons))
+        yield Points(
+            "Unknown", tuple((title, Message(reason or "", ".")) for title, reason in reasons)
+        )
 
 
-def _table(title: str, session: SessionEvaluation, names: list[str]) -> Table:
+def _table(
+    title: str, session: SessionEvaluation, names: list[str], changes: Mapping[str, Change] | None
+) -> Table:
     rows = tuple(
-        (Cell(FIGURES[name].title, Tone.MUTED), figure_cell(session.figures[name], name))
+        (
+            Cell(FIGURES[name].title, Tone.MUTED),
+            figure_cell(session.figures[name], name),
+            *(() if changes is None else [_change_cell(changes.get(name))]),
+        )
         for name in names
     )
-    return Table(title, ("", ""), rows)
+    return Table(title, ("",) * len(rows[0]), rows)
+
+
+def _change_cell(change: Change | None) -> Cell:
+    """It is grey if it may be chance."""
+    if change is None:
+        return Cell(UNKNOWN, Tone.MUTED)
+    if change.difference.value == 0:
+        return Cell("same", Tone.MUTED)
+    share = ""
+    if change.relative is not None and FIGURES[change.figure].measure != FRACTION:
+        share = format_change(change.relative, change.relative_uncertainty)
+    return Cell(
+        format_difference(change.difference, change.figure), _CHANGE_TONES[change.is_better], share
+    )

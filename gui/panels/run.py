@@ -1,4 +1,4 @@
-"""A run: its model, dataset and plan. Also inferences by hand, and recording with no board."""
+"""The next measurement: its model, dataset and plan."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -6,12 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtGui import QIntValidator
-from PySide6.QtWidgets import QCheckBox, QProgressBar
+from PySide6.QtWidgets import QCheckBox
 
 from bench.batch import batch_requests
 from bench.plan import Plan
-from bench.requests import MeasureRequest, RecordRequest
+from bench.requests import MeasureRequest
 from bench.state import Activity, Connection
 from core.errors import InputError
 from core.units import format_quantity
@@ -19,21 +18,22 @@ from firmware.targets import CLOCKS_HZ
 from gui.dialogs.keys import START_KEY
 from gui.dialogs.outputs import Outputs, unused_session_path
 from gui.panels.bench import BenchPanel
+from gui.panels.run_status import RunStatus
 from gui.state.bench_link import BenchLink
 from gui.state.runs import Runs
 from gui.state.workspace import Workspace
-from gui.widgets.controls import MARGIN, button, column, row, scrolling, show_progress
-from gui.widgets.fields import Fold, PathField, QuantityField, TagsField, Ticks, entry, labelled
+from gui.widgets.controls import MARGIN, button, column, row, scrolling
+from gui.widgets.fields import Fold, PathField, TagsField, Ticks, labelled
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
 from gui.widgets.prompts import MODELS, SETTINGS, choose_file
-from gui.widgets.text import Label, Readout
 from gui.widgets.wording import reporting
 from models.datasets.options import DatasetOptions
 
 
 class RunPanel(Panel):
     start_wanted = Signal()
+    preview_wanted = Signal(object, object, object)  # The model, the dataset and its options.
 
     def __init__(
         self,
@@ -69,22 +69,18 @@ class RunPanel(Panel):
             Plan, choices={"clock": [format_quantity(it, "Hz") for it in CLOCKS_HZ]}
         )
         self.plan.suggest(repeats="automatic", inputs="all")
-        self.count = entry("Number of inferences", "10")
-        self.count.setValidator(QIntValidator(1, 10**6, self))
-        self.duration = QuantityField("Duration of the recording", "s", "until stopped")
         self.flash_button = button("Flash now", self.flash_now)
-        self.one_button = button("Run one", lambda: self._infer(1))
-        self.many_button = button("Run N", self._guarded(self._infer_many))
-        self.record_button = button(
-            "Record", self._guarded(self._record), tip="Save what the meter sees. Needs no board."
+        self.preview_button = button(
+            "Preview",
+            self._guarded(self._preview),
+            tip="See a few inputs as the model gets them, with the host's answers.",
         )
         self.start_button = button(f"Start ({START_KEY})", self.start_wanted.emit, "primary")
         self.queue_button = button(
             "Queue", self.enqueue, tip="Add this run to the queue, and set up the next."
         )
         self.stop_button = button("Stop", bench.stop, tip="The data is kept.")
-        self.step, self._remaining = Readout(), Readout("muted")
-        self._bar = QProgressBar(textVisible=False)
+        self.status = RunStatus(bench)
         self._paths = {
             name: getattr(self, name)
             for name in ("model", "data", "float_model", "memory", "calibration")
@@ -107,19 +103,16 @@ class RunPanel(Panel):
                 ("Variants", self.variants),
                 ("Save as", self.out),
             ),
-            row(self.flash, None, self.flash_button),
+            row(self.flash, None, self.flash_button, self.preview_button),
             Fold("Plan and sweeps", column(self.plan, plan_files)),
             Fold("Dataset options", column(self.dataset_options, self.keep_inputs)),
             Fold("Float model, memory and tags", more),
-            Label("By hand", "heading"),
-            row(self.one_button, self.many_button, self.count),
-            row(self.record_button, self.duration),
             None,
             margin=MARGIN,
             spacing=5,
         )
         buttons = row((self.start_button, 3), (self.queue_button, 2), (self.stop_button, 2))
-        footer = column(self.step, self._bar, self._remaining, buttons, spacing=3)
+        footer = column(self.status, buttons, spacing=3)
         footer.setContentsMargins(MARGIN, 4, MARGIN, MARGIN)
         self.setLayout(column(scrolling(fields), footer, spacing=0))
 
@@ -164,48 +157,14 @@ class RunPanel(Panel):
         self._guarded(save)()
 
     def refresh(self) -> None:
-        state, ready, running = self._bench.state, self._bench.ready, self._runs.active
-        has_board = state.board.connection is Connection.CONNECTED
-        self.start_button.setEnabled(state.activity is Activity.IDLE and not running)
-        self.record_button.setEnabled(
-            ready and not running and state.meter.connection is Connection.CONNECTED
-        )
-        for control in (self.one_button, self.many_button):
-            control.setEnabled(ready and has_board)
-        busy = running or state.activity is not Activity.IDLE
+        state, waiting = self._bench.state, len(self._runs.waiting)
+        busy = self._runs.active or state.activity is not Activity.IDLE
+        self.start_button.setEnabled(not busy)
+        self.stop_button.setEnabled(busy)
         # A board that does not answer may only be blank.
         self.flash_button.setEnabled(state.board.connection is not Connection.ABSENT and not busy)
-        self.stop_button.setEnabled(busy)
-        self._bar.setVisible(busy)
-        self._remaining.setVisible(busy)
-        show_progress(self._bar, state.progress)
-        if state.progress is not None:
-            self.step.say(state.progress.step, "")
-        elif busy:
-            idle = state.activity is Activity.IDLE
-            self.step.say("Recording" if idle else state.activity.capitalize(), "")
-        else:
-            waiting = len(self._runs.waiting)
-            what = f"runs the queue of {waiting}" if waiting else "measures"
-            self.step.say(f"Start {what}." if ready else f"Start connects, and {what}.", "muted")
-        self._remaining.setText("  ·  ".join(self._estimates()))
-
-    def _estimates(self) -> list[str]:
-        state, parts = self._bench.state, []
-        if state.progress is not None and state.progress.total > 1:
-            parts.append(f"{state.progress.done:,} of {state.progress.total:,}")
-        if state.seconds_left is not None:
-            minutes, seconds = divmod(round(state.seconds_left), 60)
-            parts.append(f"{minutes}:{seconds:02} left")
-        if (
-            state.recording is not None
-            and state.recording.running
-            and (size := state.recording.size_bytes)
-        ):
-            parts.append(format_quantity(size, "B", 3))
-        if state.estimated_bytes:
-            parts.append(f"of about {format_quantity(state.estimated_bytes, 'B', 2)}")
-        return parts
+        ready = "Ready" if self._bench.ready else "Start connects first."
+        self.status.show_state(busy, f"Start runs the queue of {waiting}." if waiting else ready)
 
     def _guarded(self, command: Callable[[], object]) -> Callable[[], None]:
         def run() -> None:
@@ -240,7 +199,7 @@ class RunPanel(Panel):
                 self.out.path, models[0].stem if models else "session", planned
             ),
             data=self.data.path,
-            dataset_options=DatasetOptions.from_table(self.dataset_options.table(), "Dataset"),
+            dataset_options=self._options(),
             float_model=self.float_model.path,
             memory=self.memory.path,
             plan=Plan.from_table(self.plan.table(), "Plan"),
@@ -260,15 +219,13 @@ class RunPanel(Panel):
             for each in requests
         ]
 
-    def _record(self) -> None:
-        duration_s = self.duration.value()
-        if duration_s is not None and duration_s <= 0:
-            raise InputError("A recording must last longer than 0 s.")
-        out = self._outputs.session_path(self.out.path, "recording")
-        request = RecordRequest(out, duration_s, self.tags.tags())
-        self._outputs.claim_session(
-            request.out, lambda overwrite: self._runs.record(replace(request, overwrite=overwrite))
-        )
+    def _options(self) -> DatasetOptions:
+        return DatasetOptions.from_table(self.dataset_options.table(), "Dataset")
+
+    def _preview(self) -> None:
+        if self.model.path is None or self.data.path is None:
+            raise InputError("Choose a model and a dataset to preview.")
+        self.preview_wanted.emit(self.model.path, self.data.path, self._options())
 
     def flash_now(self) -> None:
         """With no model chosen yet, it asks for one."""
@@ -285,13 +242,3 @@ class RunPanel(Panel):
             choose_file(self, "The model to flash", MODELS, flash)
         else:
             flash(self.model.path)
-
-    def _infer_many(self) -> None:
-        count, valid = self.locale().toInt(self.count.text() or self.count.placeholderText())
-        if not valid or count < 1:
-            raise InputError("The number of inferences must be 1 or more.")
-        self._infer(count)
-
-    def _infer(self, count: int) -> None:
-        self._workspace.watch_live()
-        self._bench.watch(self._bench.client.infer(count))

@@ -23,6 +23,7 @@ from gui.widgets.fields import QuantityField, entry, labelled
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label
 from recordings.annotations import Annotations, parse_tag
+from recordings.importers.options import Tolerances
 from recordings.session import Session
 
 # By the fields of Corrections: the title, the unit, and where the recorded value is.
@@ -48,6 +49,7 @@ class SessionPanel(Panel):
             title: QuantityField(title, unit.strip("%"))
             for title, unit, *_ in _CORRECTIONS.values()
         }
+        self.corrections["Offset tolerance"].parse = self._offset_a
         self._shown: Session | None = None
         self.correct_button = button("Apply corrections", self._correct)
         explanation = "The true value of what was entered wrongly. The samples stay as recorded."
@@ -93,7 +95,7 @@ class SessionPanel(Panel):
             self._list(self._notes, note, partial(Session.remove_note, text=note))
         for name, (title, unit, part, fact) in _CORRECTIONS.items():
             field, facts = self.corrections[title], getattr(session.recorded_setup, part)
-            was = facts and getattr(facts, fact)
+            was = getattr(facts, fact) if facts else None
             field.setPlaceholderText(_as_text(was, unit, 4) or "not recorded")
             if session is not self._shown or not field.isModified():
                 field.setText(_as_text(getattr(session.corrections, name), unit, 12))
@@ -112,6 +114,11 @@ class SessionPanel(Panel):
         text = self.note.text()
         if text.strip() and self._workspace.edit(lambda session: session.add_note(text)):
             self.note.clear()
+
+    def _offset_a(self, text: str) -> float | None:
+        """A scope's data sheet gives it in volts."""
+        meter = self._shown.setup.meter if self._shown else None
+        return Tolerances(offset_tolerance=text).as_corrections(meter).offset_tolerance_a
 
     def _correct(self) -> None:
         """Save only the fields that were typed in: another program may have set the rest."""

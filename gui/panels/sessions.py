@@ -37,7 +37,7 @@ _KEY_FIGURES = (
     "memory.flash",
     "waveform.mean_current",
 )
-_MOST_FIGURES = 5
+_MOST_FIGURES = 4
 _WIDEST_TEXT_PX = 230
 
 
@@ -132,7 +132,7 @@ class SessionsPanel(Panel):
         listed.sort(key=by.key or (lambda each: by.cell(each).text.casefold()), reverse=descending)
         titles = [each.title for each in columns]
         self.table.fill(titles, len(listed), lambda at, column: columns[column].cell(listed[at]))
-        self.table.resizeColumnsToContents()
+        self.table.fit_columns()
         self._listed = listed
         if self._selected_paths() != selected:
             self._select(selected)
@@ -237,7 +237,7 @@ def _figure(name: str, listed: ListedSession) -> Figure | None:
 
 def _figure_cell(name: str, listed: ListedSession) -> Cell:
     figure = _figure(name, listed)
-    return figure_cell(figure, name) if figure else Cell(UNKNOWN, Tone.MUTED)
+    return Cell(figure_cell(figure, name).text) if figure else Cell(UNKNOWN, Tone.MUTED)
 
 
 def _sort_key(name: str, listed: ListedSession) -> float:

@@ -6,16 +6,23 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSlider, QWidget
 
+from analysis.quality.decisions import ThresholdSource
+from analysis.requirements import OWN_RULE
 from analysis.results import SessionEvaluation
 from gui.state.workspace import Workspace
 from gui.widgets.chart import Chart
 from gui.widgets.controls import Placeholder, column, row, tool
 from gui.widgets.fields import entry
-from gui.widgets.text import Label, as_html
+from gui.widgets.text import Label, Readout, as_html
 from reports.plots.data import PlotAxis
 from reports.plots.quality import threshold_plot
 
 _STEPS = 1000
+_SOURCES = {
+    ThresholdSource.MODEL: "own",
+    ThresholdSource.STATED: "yours",
+    ThresholdSource.TUNED: "cheapest",
+}
 
 
 class Threshold(QWidget):
@@ -23,41 +30,48 @@ class Threshold(QWidget):
         super().__init__()
         self._workspace = workspace
         self._range = (0.0, 1.0)
-        self._cheapest: float | None = None
+        self._name = ""
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.setMaximum(_STEPS)
         self.slider.setPageStep(_STEPS // 20)
         self.slider.setAccessibleName("Threshold")
         self.value = entry("Threshold")
-        self.value.setMaximumWidth(76)
-        self.default_button = tool("Default", "Decide as the model does")
-        self.cheapest_button = tool("Cheapest")
+        self.value.setMaximumWidth(64)
+        self.own_button = tool("Model's own", "Decide as the model does", latches=True)
+        self.automatic_button = tool(
+            "Automatic", "The cheapest, where its gain on held-out inputs is real", latches=True
+        )
+        self.source = Readout("muted")
         self.chart = Chart("Cost against threshold")
         self._content = Placeholder(self.chart)
         tools = row(
-            Label("Threshold", "muted"), self.value, None, self.default_button, self.cheapest_button
+            Label("Threshold", "muted"),
+            self.value,
+            (self.source, 1),
+            self.own_button,
+            self.automatic_button,
         )
         self.setLayout(column(tools, self.slider, (self._content, 1), spacing=3))
         self.slider.valueChanged.connect(self._slide)
         self.value.editingFinished.connect(self._type)
-        self.default_button.clicked.connect(lambda: self._set(None))
-        self.cheapest_button.clicked.connect(lambda: self._set(self._cheapest))
+        self.own_button.clicked.connect(lambda: self._set(OWN_RULE))
+        self.automatic_button.clicked.connect(lambda: self._set(None))
         self.chart.clicked.connect(lambda x, y: self._set(f"{x:.4g}"))
 
     def show_session(self, session: SessionEvaluation) -> None:
         assert session.quality is not None
         scoring, in_force = session.quality.scoring, session.quality.threshold
-        stated = self._workspace.requirements.threshold
-        self._cheapest = session.figures["threshold.cheapest"].value
-        self.cheapest_button.setEnabled(self._cheapest is not None)
-        self.default_button.setEnabled(stated is not None)
-        self.value.setText("" if stated is None else f"{stated:.6g}")
+        self._name, stated = session.name, self._workspace.requirements.threshold_for(session.name)
+        self.automatic_button.setChecked(stated is None)
+        self.own_button.setChecked(stated == OWN_RULE)
+        self.source.setText(_SOURCES[session.quality.threshold_source])
+        self.value.setText(f"{stated:.6g}" if isinstance(stated, float) else "")
         self.value.setPlaceholderText("" if in_force is None else f"{in_force:.6g}")
         self.setVisible(scoring is not None)  # A large matrix needs the room.
         if scoring is None:
             return
         low, high = self._range = scoring.low, scoring.high
-        self.slider.setToolTip(as_html(f"On {scoring.meaning}. It applies to every open session."))
+        self.slider.setToolTip(as_html(f"On {scoring.meaning}."))
         if not self.slider.isSliderDown() and not self._workspace.busy:
             place = np.interp(low if in_force is None else in_force, (low, high), (0, _STEPS))
             self.slider.blockSignals(True)
@@ -76,5 +90,14 @@ class Threshold(QWidget):
             self.value.setModified(False)
             self._set(self.value.text().strip() or None)
 
-    def _set(self, threshold: float | str | None) -> None:
-        self._workspace.amend_requirements(threshold=threshold)
+    def _set(self, threshold: str | None) -> None:
+        """For the session in view alone: each model's scores have a scale of their own."""
+        evaluation, requirements = self._workspace.evaluation, self._workspace.requirements
+        names = [each.name for each in evaluation.sessions] if evaluation else []
+        stated = {name: requirements.threshold_for(name) for name in names} | {
+            self._name: threshold
+        }
+        by_name = {name: value for name, value in stated.items() if value is not None}
+        self._workspace.amend_requirements(
+            threshold=by_name or None if len(names) > 1 else threshold
+        )

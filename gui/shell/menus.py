@@ -14,7 +14,7 @@ from gui.dialogs.detection import DetectionDialog
 from gui.dialogs.firmware import HarnessDialog, ImageDialog, show_memory
 from gui.dialogs.keys import OFF_KEY, START_KEY, show_keys
 from gui.dialogs.manual import ManualDialog
-from gui.dialogs.models import KerasDialog
+from gui.dialogs.models import ConvertDialog, KerasDialog
 from gui.dialogs.report import show_report
 from gui.panels.docks import Layout
 from gui.shell.workbench import Workbench
@@ -65,6 +65,7 @@ class Menus(QObject):
         menu.addSeparator()
         report = self._add(menu, "Export the report as PDF…", exports.pdf, "Ctrl+E")
         self._add(menu, "Export the figures as JSON…", exports.json)
+        self._add(menu, "Export the verdicts as JUnit XML…", exports.junit)
         self._add(menu, "Export the inferences as CSV…", exports.rows)
         self._add(menu, "Export samples as CSV…", exports.samples)
         pictures = menu.addMenu("Save a picture of")
@@ -88,7 +89,9 @@ class Menus(QObject):
         off.setShortcutContext(Qt.ShortcutContext.ApplicationShortcut)  # In dialogs too.
         menu.addSeparator()
         self._add(menu, "Try the virtual bench", workbench.measuring.try_virtual_bench)
+        self._add(menu, "Try the example application", workbench.measuring.try_application)
         self._add(menu, "Connect my bench", workbench.measuring.connect_own_bench)
+        self._add(menu, "Calibrate the meter…", panels.bench.calibrate)
         menu.addSeparator()
         self._add(menu, "Load a bench file…", panels.bench.choose_file)
         self._add(menu, "Save the bench file…", panels.bench.save)
@@ -119,6 +122,13 @@ class Menus(QObject):
 
     def _add_tools(self, menu: QMenu) -> None:
         workbench, tasks = self._workbench, self._workbench.tasks
+        self._add(
+            menu,
+            "Convert a model…",
+            lambda: ConvertDialog(
+                self._window, tasks, workbench.outputs, workbench.panels.run.model.path
+            ),
+        )
         self._add(
             menu,
             "Make a firmware image…",

@@ -68,7 +68,7 @@ class Workbench(QObject):
             window.notice,
         )
         self.measuring = Measuring(
-            workspace, self.bench, self.runs, self.panels, self.docks, window.status
+            workspace, self.bench, self.runs, self.panels, self.docks, window.status, self.exports
         )
         self._saved_work = SavedWork(
             window.preferences, workspace, self.requirements, self.panels, self.docks

@@ -140,6 +140,7 @@ class BenchLink(QObject):
             grew = recording != self.live.state or len(update.rows) or update.supply_readings
             self.live.state = recording
             self.live.waveform = self.live.waveform or self.client.waveform()
+            self.live.text_lines += update.text_lines
             self.live.extend(update.rows, update.supply_readings)
             if grew:
                 self.recording_grew.emit()
@@ -150,7 +151,7 @@ class BenchLink(QObject):
         update = self.client.poll()
         previous, self.state = self.state, update.state
         if previous is update.state and not (
-            update.log or len(update.rows) or update.supply_readings
+            update.log or len(update.rows) or update.supply_readings or update.text_lines
         ):
             return
         self._take_recording(update)

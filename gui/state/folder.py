@@ -15,13 +15,12 @@ from analysis.results import SessionEvaluation
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
 from core.files import OutputFile, locked
+from gui.state.baseline import SESSION_SUFFIX
 from gui.state.reader import Reader
 from gui.state.workspace import Workspace
 from gui.widgets.wording import explain
 from recordings.session import open_session
 from recordings.writer import SESSION
-
-SESSION_SUFFIX = ".h5"
 
 
 @dataclass(frozen=True)

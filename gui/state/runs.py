@@ -136,6 +136,7 @@ class Runs(QObject):
         if self._workspace.live in recordings:
             self._workspace.set_live(None)
         if paths:
+            self._workspace.note_run(paths[-1])
             self.saved.emit(paths)
         elif self._workspace.shown is None and self._workspace.sessions:
             self._workspace.show(self._workspace.sessions[-1])

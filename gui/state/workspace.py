@@ -2,19 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from analysis.evaluate import evaluate
+from analysis.compare.changes import last_comparable
 from analysis.inferences import table_of_rows
 from analysis.requirements import Requirements
 from analysis.results import Evaluation, SessionEvaluation
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError, Message
 from core.figure import Figure
+from gui.state.baseline import BaselineChoice, analyse_folder
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
 from gui.state.rows import Rows
@@ -51,7 +53,7 @@ class Workspace(QObject):
         self.chosen_row: int | None = None
         self.chosen_text: int | None = None
         self.requirements = Requirements()
-        self.baseline: str | None = None
+        self.baseline = BaselineChoice()
         self.evaluation: Evaluation | None = None
         self._problem: str | None = None  # Why the requirements do not fit the sessions.
         self._tasks = tasks
@@ -83,6 +85,19 @@ class Workspace(QObject):
     @property
     def shown_evaluation(self) -> SessionEvaluation | None:
         return self.evaluation_of(self.session)
+
+    @property
+    def shown_baseline(self) -> SessionEvaluation | None:
+        """None where the report's default would be a session of another kind."""
+        session = self.shown_evaluation
+        if self.evaluation is None or session is None:
+            return None
+        baseline = self.evaluation.baselines.get(session.name)
+        if baseline and (
+            self.baseline.chosen or last_comparable(session.analysis, [baseline.analysis])
+        ):
+            return baseline
+        return None
 
     def evaluation_of(self, session: Session | None) -> SessionEvaluation | None:
         if self.evaluation is None or session is None:
@@ -132,7 +147,6 @@ class Workspace(QObject):
 
     def close(self, session: Session) -> None:
         self.sessions.remove(session)
-        self.baseline = None  # Closing one can change the names that tell the others apart.
         self._analyses.pop(session, None)
         self._analysing.pop(session, None)
         self._box_figures.pop(session, None)
@@ -145,6 +159,7 @@ class Workspace(QObject):
 
     def close_all(self) -> None:
         self._results.clear()
+        self.baseline = BaselineChoice()
         for session in list(self.sessions):
             self.close(session)
         self._evaluate()
@@ -216,8 +231,22 @@ class Workspace(QObject):
             return False
         return True
 
-    def set_baseline(self, name: str | None) -> None:
-        self.baseline = name
+    def choose_baseline(self, path: Path | None) -> None:
+        """An open session, a folder of earlier ones, or None for the default."""
+
+        def take(in_folder: tuple[SessionAnalysis, ...] = ()) -> None:
+            self.baseline = replace(self.baseline, chosen=path, in_folder=in_folder)
+            self._evaluate()
+
+        if path is not None and path.is_dir():
+            stems = {each.path.stem for each in self.sessions}
+            self._tasks.start("Reading the baseline", partial(analyse_folder, path, stems), take)
+        else:
+            take()
+
+    def note_run(self, path: Path) -> None:
+        """Unless the user has chosen one, the last comparable run before it is the baseline."""
+        self.baseline = replace(self.baseline, last_run=path)
         self._evaluate()
 
     def set_box_figures(self, session: Session, figures: Mapping[str, Figure]) -> None:
@@ -252,7 +281,6 @@ class Workspace(QObject):
 
     def _add(self, session: Session) -> Session:
         self.sessions.append(session)
-        self.baseline = None
         self._analyse(session)
         return session
 
@@ -283,7 +311,7 @@ class Workspace(QObject):
         analyses = [self._analyses[each] for each in self.sessions if each in self._analyses]
         analyses += self._results.values()
         if analyses and not self._analysing:
-            self._evaluator.ask(partial(evaluate, analyses, self.requirements, self.baseline))
+            self._evaluator.ask(partial(self.baseline.evaluate, analyses, self.requirements))
         else:  # A recommendation among only some of the sessions would mislead.
             self._evaluator.forget()
             self._take_evaluation(None)

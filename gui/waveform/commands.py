@@ -12,6 +12,7 @@ from core.errors import InputError
 from core.samples import Channel
 from core.units import format_quantity
 from gui.dialogs.form_dialog import FormDialog
+from gui.dialogs.states import StateDialog
 from gui.state.workspace import Workspace
 from gui.waveform.gestures import PAN_STEP, ZOOM_STEP
 from gui.waveform.lane import Lane
@@ -19,6 +20,7 @@ from gui.waveform.view import WaveformView
 from gui.waveform.viewport import Mode
 from gui.widgets.controls import action
 from gui.widgets.fields import QuantityField, entry, labelled
+from gui.widgets.wording import reporting
 from recordings.annotations import Marker
 
 
@@ -73,6 +75,7 @@ class Commands:
         self._add(menu, "Add a marker", self._add_single, "S")
         self._add(menu, "Add a pair", self._add_pair, "D")
         self._add(menu, "Write a note on the selection…", self._write_note, "T")
+        self._add(menu, "Name the selection as a state…", self._name_state, "M")
         self._add(menu, "Remove the selected marker", marks.remove_selected, "Del", local=True)
         numbers = menu.addMenu("Go to marker")
         for number in range(1, 10):
@@ -168,6 +171,10 @@ class Commands:
         note = entry("Note")
         note.setText(marker.text)
         FormDialog(self._panel, "Note on the marker", labelled(("Note", note)), "Save", save)
+
+    def _name_state(self) -> None:
+        with reporting(self._workspace.failed):
+            StateDialog(self._panel, self._workspace, self._view.marks.range_s)
 
     def _go_to(self, number: int) -> None:
         for marker in self._view.marks.markers[number - 1 : number]:

@@ -34,6 +34,7 @@ class WaveformPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Waveform", workspace.shown_changed, workspace.rows_changed)
         self._workspace = workspace
+        self._axis_was_chosen = False
         self.view = view = WaveformView(workspace, self)
         self.commands = commands = Commands(self, view, workspace)
         self.trigger = TriggerBar(workspace, view.viewport)
@@ -73,6 +74,7 @@ class WaveformPanel(Panel):
         self.setFocusProxy(view.lanes)
         view.lanes.more_menu = commands.menu
         commands.logarithmic.toggled.connect(logarithmic.setChecked)
+        commands.logarithmic.triggered.connect(self._keep_axis)
         self.span.activated.connect(self._set_span)
         self.trigger.changed.connect(self._show_trigger)
         view.viewport.changed.connect(self._show_viewport)
@@ -101,6 +103,9 @@ class WaveformPanel(Panel):
 
     def refresh(self) -> None:
         self._explain()
+        if not self._axis_was_chosen and (analysis := self._workspace.shown_analysis):
+            cycles = analysis.application.cycles  # Sleep and wake lie decades apart.
+            self.commands.logarithmic.setChecked(cycles is not None and cycles.really_sleeps)
         for stepper in self._steppers:
             stepper.setVisible(bool(self._workspace.rows))
         self.live_button.setVisible(self.view.live)
@@ -114,6 +119,9 @@ class WaveformPanel(Panel):
             self.caption.say(rows.describe(chosen), "")
         else:
             self.caption.say("" if selection else _HINT, "muted")
+
+    def _keep_axis(self) -> None:
+        self._axis_was_chosen = True
 
     def _explain(self) -> None:
         if self._workspace.shown is None:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.application.results import INFERENCE, StateSummary
 from core.samples import TextLine
 from gui.state.rows import phase_in_words
 from gui.state.workspace import Workspace
@@ -17,7 +18,7 @@ from recordings.contents import Phase
 
 LOG_STRIP = "Log"
 _MOST_TEXTS = 600  # Of more, only some are drawn: they would run together anyway.
-_MARKER_COLOUR = 3
+_LINE_COLOUR, _MARKER_COLOUR = 2, 3
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,8 @@ class StripMaker:
         strips = []
         if phases := list(self._phases()):
             strips.append(Strip("Phase", phases))
+        if states := list(self._states()):
+            strips.append(Strip("State", states))
         if shown.setup.meter.has_marker or len(frame.pulses):
             strips.append(
                 Strip("Marker", [Stretches(frame.pulses, theme.series[_MARKER_COLOUR], 0.6)])
@@ -76,6 +79,27 @@ class StripMaker:
                 ranges, current_theme().muted, 0.16 + 0.14 * (phase % 2), phase_in_words(phase)
             )
 
+    @property
+    def _summaries(self) -> Sequence[StateSummary]:
+        analysis = self._workspace.shown_analysis
+        return analysis.application.states if analysis else ()
+
+    def _states(self) -> Iterator[Stretches]:
+        """In the colours that the plots give them. Where they overlap, the shorter lies on top."""
+        if (
+            not any(not each.is_rest and each.name != INFERENCE for each in self._summaries)
+            and self._workspace.rows
+        ):
+            return  # The marker's strip says as much.
+        theme = current_theme()
+        for index, state in sorted(
+            enumerate(self._summaries), key=lambda it: (not it[1].is_rest, -it[1].total_s)
+        ):
+            colour, opacity = (
+                (theme.muted, 0.12) if state.is_rest else (theme.series_colour(index), 0.55)
+            )
+            yield Stretches(state.occurrences, colour, opacity, state.name)
+
     def _lines(self, frame: Frame) -> Iterator[Strip]:
         """An input with no name, and no change so far, is taken to have no wire."""
         shown, session = self._workspace.shown, self._workspace.session
@@ -91,7 +115,10 @@ class StripMaker:
                 self._used.add(line.input)
             name = names.get(line.input, line.name)
             if not line.is_marker and (name or line.input in self._used or self.shows_unused_lines):
-                colour = current_theme().series[2]
+                known = [each.name for each in self._summaries]
+                colour = current_theme().series_colour(
+                    known.index(name) if name in known else _LINE_COLOUR
+                )
                 yield Strip(f"{line.input} {name or ''}".strip(), [Stretches(high, colour, 0.6)])
 
 

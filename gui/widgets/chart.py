@@ -149,15 +149,16 @@ class Chart(Canvas):
                 curve.setSegmentedLineMode("on")  # Qt is very slow to join a wide line's parts.
             self.plot.addItem(curve)
 
-    def _legend_places(self) -> list[QRectF]:
+    def legend_places(self) -> list[QRectF]:
         """A title comes first, as an entry with no key."""
         names = filter(None, (self.data.title, *self._legend))
         return legend_places(names, self.fontMetrics(), self.width())
 
     def _make_room_for_text(self) -> None:
-        legend_px = max((place.bottom() for place in self._legend_places()), default=0)
+        legend_px = max((place.bottom() for place in self.legend_places()), default=0)
         bands_px = self.fontMetrics().height() * any(band.label for band in self.data.bands)
         self.ci.setContentsMargins(0, 4 + legend_px + bands_px, 8, 0)
+        self.ci.layout.activate()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
         super().resizeEvent(event)
@@ -172,7 +173,7 @@ class Chart(Canvas):
         painter.restore()
 
     def _paint_legend(self, painter: QPainter) -> None:
-        theme, metrics, places = current_theme(), self.fontMetrics(), self._legend_places()
+        theme, metrics, places = current_theme(), self.fontMetrics(), self.legend_places()
         if self.data.title:
             painter.setPen(QColor(theme.text))
             painter.drawText(places.pop(0), shortened(self.data.title, metrics))
@@ -278,7 +279,9 @@ def _colour(series: PlotSeries) -> QColor:
 
 def _pen(series: PlotSeries) -> QPen:
     pen: QPen = trace_pen(ink_colour(series.colour))
-    pen.setColor(_colour(series))
+    # A line is drawn in parts, whose overlaps would show if it were translucent.
+    ink, paper = (np.array(QColor(it).getRgbF()) for it in (pen.color(), current_theme().panel))
+    pen.setColor(QColor.fromRgbF(*(paper + series.opacity * (ink - paper))))
     if series.stroke is Stroke.DASHES:
         pen.setStyle(Qt.PenStyle.DashLine)
     return pen
@@ -289,7 +292,7 @@ def _without_repeated_colours(data: PlotData, prominent: Collection[str | None])
     sessions = list(dict.fromkeys(one.session for one in lines))
     if len(sessions) > len(current_theme().series):
         sessions = [name for name in sessions if name in prominent]
-    others = f"{len({one.session for one in lines}) - len(sessions)} others"
+    others = "others"
 
     def recoloured(one: PlotSeries) -> PlotSeries:
         if not one.session or isinstance(one.colour, Ink):

@@ -51,7 +51,7 @@ def _paragraph(text: str, tone: Tone = Tone.PLAIN, style: str = "", above_px: in
     if not text:
         return ""
     style = f"margin: {above_px}px 0 2px 0; {_ink(tone)} {style}"
-    return f'<p style="{style}">{as_html(text)}</p>'
+    return f'<p style="{style}">{as_html(with_field_names(text))}</p>'
 
 
 def _ink(tone: Tone) -> str:

@@ -62,6 +62,7 @@ class QuantityField(QLineEdit):
         self.setAcceptDrops(False)
         self.setMinimumWidth(50)
         self._unit = unit
+        self.parse: Callable[[str], float | None] = partial(parse_quantity, unit=unit)
         self.editingFinished.connect(self._check)
         self.textChanged.connect(lambda: mark(self, ""))
 
@@ -71,7 +72,7 @@ class QuantityField(QLineEdit):
         if self._unit in OBVIOUS_UNITS and text[-1:].isdigit():
             text = f"{text} {self._unit}"
         try:
-            return parse_quantity(text, self._unit) if text else None
+            return self.parse(text) if text else None
         except InputError as error:
             mark(self, str(error))
             raise InputError(f"{self.accessibleName()}: ", error.message) from error
@@ -159,14 +160,18 @@ class PathField(QWidget):
         browse = tool("…", "Browse")
         menu = QMenu(self)
         if output is not None:
-            browse.clicked.connect(lambda: choose_output(self, name, self.path or output, self.set))
+            browse.clicked.connect(
+                lambda: choose_output(self, name, self.path or output, self.choose)
+            )
         elif kinds is None:
-            browse.clicked.connect(lambda: choose_folder(self, name, self.set))
+            browse.clicked.connect(lambda: choose_folder(self, name, self.choose))
         elif not folders:
-            browse.clicked.connect(lambda: choose_file(self, name, kinds, self.set))
+            browse.clicked.connect(lambda: choose_file(self, name, kinds, self.choose))
         else:
-            menu.addAction(action(menu, "File…", lambda: choose_file(self, name, kinds, self.set)))
-            menu.addAction(action(menu, "Folder…", lambda: choose_folder(self, name, self.set)))
+            menu.addAction(
+                action(menu, "File…", lambda: choose_file(self, name, kinds, self.choose))
+            )
+            menu.addAction(action(menu, "Folder…", lambda: choose_folder(self, name, self.choose)))
             browse.setMenu(menu)
             browse.setPopupMode(QToolButton.ToolButtonPopupMode.InstantPopup)
         self.setLayout(row(self.entry, browse, spacing=3))
@@ -179,6 +184,10 @@ class PathField(QWidget):
 
     def set(self, path: Path | str | None) -> None:
         self.entry.setText(str(path or ""))
+
+    def choose(self, path: Path) -> None:
+        """As if the user had browsed for it."""
+        self.set(path)
         self.chosen.emit()
 
     def _show_whole_path(self, text: str) -> None:

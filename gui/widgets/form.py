@@ -111,11 +111,9 @@ class SettingsForm(QWidget):
         for name, hint in hints.items():
             self._editors[name].widget.setProperty("placeholderText", hint)
 
-    def reveal(self, name: str) -> None:
+    def unfold(self, name: str) -> None:
         if name in self._folds:
             self._folds[name].toggle.setChecked(True)
-        if name in self._editors:
-            self._editors[name].widget.setFocus()
 
     def _take_edit(self, name: str) -> None:
         self._read(name)

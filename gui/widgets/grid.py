@@ -143,6 +143,12 @@ class Grid(QTableView):
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.horizontalHeader().setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
 
+    def fit_columns(self) -> None:
+        """Make each column as wide as its contents, with a gap to the next."""
+        self.resizeColumnsToContents()
+        for column in range(self._model.columnCount()):
+            self.setColumnWidth(column, self.columnWidth(column) + self.fontMetrics().height())
+
     def focusInEvent(self, event: QFocusEvent) -> None:
         self.taking_focus = True
         super().focusInEvent(event)

@@ -16,17 +16,21 @@ class FigureTiles(QWidget):
     def __init__(self, titles: Mapping[str, str]) -> None:
         super().__init__()
         self.values = {name: Label(role="heading") for name in titles}
-        self._margins = {name: Readout("muted") for name in titles}
+        self.margins = {name: Readout("muted") for name in titles}
+        self._titles = titles
+        self.headings = {name: Readout("muted") for name in titles}
         tiles = row(spacing=2 * MARGIN)
-        for name, title in titles.items():
+        for name in titles:
             self.values[name].setMinimumWidth(1)  # Or a long currency would widen the window.
-            line = row(self.values[name], (self._margins[name], 1))
-            tiles.addLayout(column(Label(title, "muted"), line, spacing=0), 1)
+            line = row(self.values[name], (self.margins[name], 1))
+            tiles.addLayout(column(self.headings[name], line, spacing=0), 1)
         self.setLayout(tiles)
 
-    def show_figures(self, figures: Mapping[str, Figure]) -> None:
+    def show_figures(self, figures: Mapping[str, Figure], remarks: Mapping[str, str] = {}) -> None:
+        """A remark follows its figure's title."""
         for name, value in self.values.items():
-            figure, margin = figures[name], self._margins[name]
+            figure, margin = figures[name], self.margins[name]
+            self.headings[name].setText(f"{self._titles[name]} {remarks.get(name, '')}".strip())
             cell = figure_cell(figure, name)
             value.setText(UNKNOWN if figure.value is None else cell.text)
             margin.setText(cell.margin)

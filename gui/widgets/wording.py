@@ -13,6 +13,12 @@ from recordings.importers.options import ImportOptions
 _TITLES = {
     **{name: field.title for name, field in ImportOptions.model_fields.items()},
     **{name: field.title for name, field in DatasetOptions.model_fields.items()},
+    "calibrate": "Calibrate…",
+    "float": "Float model",
+    "keep_inputs": "Keep the inputs in the session",
+    "line": "Lines",
+    "memory": "Memory file",
+    "resistor_tolerance": "Tolerance",
     "data": "Dataset",
     "flash": "Flash first",
     "force": "Replace files that differ",

@@ -34,7 +34,7 @@ def start(qtbot, tmp_path):
     """Starts the window. A second call stands for the next start on the same computer."""
     users = []
 
-    def start_window():
+    def start_window(*paths):
         store = QSettings(str(tmp_path / "window.ini"), QSettings.Format.IniFormat)
         window = Window(Preferences(store, tmp_path / "sessions"))
         user = User(qtbot, assemble(window))
@@ -42,7 +42,7 @@ def start(qtbot, tmp_path):
         window.showNormal()
         window.resize(1366, 700)
         user.activate(window)
-        user.workbench.resume()
+        user.workbench.resume(paths)
         return user
 
     yield start_window

@@ -1,9 +1,11 @@
 """Sessions whose answers are known by construction."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from core.equipment import RailFacts
-from core.samples import SampleBlock
+from core.equipment import LogicLine, RailFacts
+from core.samples import SampleBlock, TextLine
 from core.workload import DatasetFacts, LayerFacts, ModelFacts
 from recordings.contents import DatasetArray, Origin, Phase, Setup, Span, WindowMethod
 from recordings.rows import new_rows
@@ -62,4 +64,38 @@ def write_detector(path, classes=("normal", "fault"), origin=Origin.MEASURED, me
         writer.add_inferences(rows[:TIMED], layer_cycles=layer_cycles[:TIMED])
         writer.add_inferences(tested, outputs.astype(np.int8))
         writer.set_array(DatasetArray.INPUTS, np.outer(np.arange(10.0), np.arange(16.0)))
+    return path
+
+
+NODE_RATE_HZ, NODE_WAKES, NODE_PERIOD_S = 10_000, 12, 0.5
+SLEEP_A, SENSOR_A, RADIO_A = 4e-6, 1e-3, 0.02
+
+
+def wake_s(number):
+    return 0.2 + NODE_PERIOD_S * number
+
+
+def write_node(path, sensor_a=SENSOR_A):
+    """Each wake reads a sensor for 50 ms, with D1 high, and then sends for 10 ms, with a log."""
+    lines = (LogicLine("D1", "sensor"), LogicLine("D2"), LogicLine("D3"))
+    meter = replace(
+        METER,
+        rate_hz=NODE_RATE_HZ,
+        has_marker=False,
+        lines=lines,
+        offset_tolerance_a=1e-7,
+        noise_a=1e-7,
+    )
+    current_a = np.full(round(wake_s(NODE_WAKES) * NODE_RATE_HZ), SLEEP_A, np.float32)
+    bits = np.zeros(len(current_a), np.uint8)
+    with SessionWriter(
+        path, Setup(Origin.MEASURED, meter=meter, rail=RailFacts(3.0, 0.003))
+    ) as writer:
+        for start_s in map(wake_s, range(NODE_WAKES)):
+            start = round(start_s * NODE_RATE_HZ)
+            current_a[start : start + 500], bits[start : start + 500] = sensor_a, 1
+            current_a[start + 500 : start + 600], bits[start + 500 : start + 600] = RADIO_A, 2
+            writer.add_text(TextLine(start_s + 0.05, "TX on", 1e-4))
+            writer.add_text(TextLine(start_s + 0.06, "TX off", 1e-4))
+        writer.add_samples(SampleBlock(0, current_a, lines=bits))
     return path

@@ -2,6 +2,7 @@
 
 import os
 
+from pypdf import PdfReader
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
@@ -183,3 +184,22 @@ def cells(table):
         [model.index(row, column).data() for column in range(model.columnCount())]
         for row in range(model.rowCount())
     ]
+
+
+def tables(document):
+    """The rows of every table in a document, as they are laid out."""
+
+    def text(cell):
+        cursor = cell.firstCursorPosition()
+        cursor.setPosition(cell.lastPosition(), cursor.MoveMode.KeepAnchor)
+        return cursor.selectedText().replace("\xa0", " ").replace("\u2028", "\n")
+
+    return [
+        [text(table.cellAt(row, column)) for column in range(table.columns())]
+        for table in document.document().rootFrame().childFrames()
+        for row in range(table.rows())
+    ]
+
+
+def pdf_text(path):
+    return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())

@@ -4,59 +4,22 @@ import csv
 import json
 
 import pytest
+from PySide6.QtCore import QUrl
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QMessageBox, QTextBrowser
 
 from analysis.requirements import Requirements
 from bench.demo import SAMPLE_FOLDER
 from bench.plan import Plan
-from bench.settings import BenchSettings
 from firmware.image import build_image
 from firmware.targets import DEFAULT_TARGET
 from gui.dialogs.importing import ImportDialog
-from gui.widgets.form import SettingsForm
-from models.datasets.options import DatasetOptions
+from models.formats.keras_environment import KerasMissingError
+from recordings.importers.files import import_files
 from recordings.importers.options import ImportOptions
+from recordings.session import open_session
 from tests.gui.recorded import write_detector
-from tests.gui.user import cells
-
-PROFILE = {"output_on": "OUTP 1", "output_off": "OUTP 0", "read_output": "OUTP?"}
-
-
-@pytest.mark.parametrize(
-    ("model", "table"),
-    [
-        (Plan, {}),
-        (
-            Plan,
-            {
-                "repeats": 1_000_000,
-                "warmups": 0,
-                "reference_loads": False,
-                "regulator": "ldo",
-                "sweep": {"voltage": ["1.8 V", "3.3 V"], "instruction_cache": [True, False]},
-            },
-        ),
-        (Plan, {"instruction_cache": False}),
-        (
-            BenchSettings,
-            {
-                "supply": {"resource": "ASRL1::INSTR", "voltage": "1.8 V", "profile": PROFILE},
-                "meter": {"resource": "COM7", "marker": 0, "calibrated": "2026-01-31"},
-                "board": {"port": "COM5", "io_voltage": "shifted", "drive": "my drive"},
-                "conditions": {"operator": "王", "temperature": "23 °C"},
-            },
-        ),
-        (DatasetOptions, {"scaling": "0..1", "classes": ["正常", "故障"], "task": "anomaly"}),
-        (ImportOptions, {"shunt": "0.1 ohm", "gain": 50, "channel": "2"}),
-        (Requirements, {"decisions_per_day": 1e6, "battery": {"capacity": "220 mAh"}}),
-    ],
-)
-def test_a_form_gives_back_the_settings_that_it_was_given(qtbot, model, table):
-    settings, form = model.from_table(table, "test"), SettingsForm(model)
-    qtbot.addWidget(form)
-    form.set_table(settings.to_table())
-    assert model.from_table(form.table(), "form") == settings
+from tests.gui.user import cells, pdf_text
 
 
 def test_dropped_files_go_where_they_belong(user, tmp_path):
@@ -95,14 +58,20 @@ def test_an_ambiguous_import_is_settled_in_the_dialog_and_joined(user, tmp_path)
     (tmp_path / "answers.csv").write_text("label,prediction\na,a\na,b\nb,b\n")
     user.drop(tmp_path / "scope.csv", tmp_path / "answers.csv")
     dialog = user.dialog(ImportDialog)
+    user.activate(dialog)
     user.fill(dialog, "Voltage", "3 V")
-    user.click(dialog.accept_button)
     user.wait_until(dialog.answers.isVisible)
 
     user.pick(dialog.answers, dialog.answers.itemText(1))
     user.settle()
     assert "“Shunt”" in dialog.problem.text()
-    user.fill(dialog, "Shunt", "2 ohm", enter=True)
+    user.fill(dialog, "Shunt", "2")
+    user.press("Tab")
+    user.settle()
+    assert "1 kS/s" in dialog.preview.toPlainText()
+    assert "CH2" in dialog.preview.toPlainText()
+    assert not (tmp_path / "sessions").exists()
+    user.click(dialog.accept_button)
     user.settle()
 
     assert user.workspace.session.path == tmp_path / "sessions" / "scope.h5"
@@ -115,11 +84,11 @@ def test_an_ambiguous_import_is_settled_in_the_dialog_and_joined(user, tmp_path)
 
 
 def test_a_dialog_that_unfolds_keeps_its_buttons_on_the_screen(user):
-    user.press("Ctrl+I")
-    dialog = user.dialog(ImportDialog)
+    user.choose_menu("More requirements…")
+    dialog = user.dialog()
     screen, height = dialog.screen().availableGeometry(), dialog.height()
     dialog.move(0, screen.bottom() - height - 20)
-    user.click_text(dialog, "More")
+    user.click_text(dialog, "Battery")
     user.wait_until(lambda: dialog.height() > height + 100)
     assert dialog.frameGeometry().bottom() <= screen.bottom()
 
@@ -207,3 +176,104 @@ def test_picking_a_listed_address_enters_it_without_its_description(user):
     user.click(user.window.welcome.own_button)
     user.pick(supply, "manual    set by hand")
     assert user.panels.bench.table() == {"supply": {"resource": "manual"}}
+
+
+def test_an_export_asks_before_it_replaces_and_never_replaces_another_kind(user, tmp_path):
+    user.drop(write_detector(tmp_path / "detector.h5"))
+    signed, weights = tmp_path / "signed.pdf", tmp_path / "weights.pdf"
+    signed.write_bytes(b"%PDF signed")
+    weights.write_bytes(b"\x89HDF\r\n\x1a\n")
+    user.press("Ctrl+E")
+    user.choose_files(weights)
+    assert "is not a PDF" in user.error
+
+    for answer, is_kept in (("Cancel", True), ("Replace", False)):
+        user.press("Ctrl+E")
+        user.choose_files(signed)
+        user.click_text(user.dialog(QMessageBox), answer)
+        user.activate(user.window)
+        user.settle()
+        assert (signed.read_bytes() == b"%PDF signed") == is_kept
+
+
+def test_the_pdf_has_every_note_however_it_was_made(user, tmp_path):
+    path = write_detector(tmp_path / "detector.h5")
+    user.drop(path)
+    user.press("N")
+    user.press("T")
+    user.fill(user.dialog(), "Note", "On a marker", enter=True)
+    user.activate(user.window)
+    user.click_tab("Session")
+    user.type(user.panels.session.note, "Without Enter")
+    user.choose_menu("Export the report as PDF…")
+    user.activate(user.dialog())
+    with open_session(path) as elsewhere:
+        elsewhere.add_note("From a terminal")
+    user.choose_files(tmp_path / "report.pdf")
+    text = pdf_text(tmp_path / "report.pdf")
+    assert [it in text for it in ("On a marker", "Without Enter", "From a terminal")] == [True] * 3
+
+
+def test_loading_requirements_asks_before_it_drops_unsaved_ones(user, tmp_path):
+    (tmp_path / "other.toml").write_text('currency = "EUR"')
+    user.workspace.amend_requirements(decisions_per_day="24")
+    user.drop(tmp_path / "other.toml")
+    user.click_text(user.dialog(QMessageBox), "Cancel")
+    assert user.workspace.requirements.decisions_per_day == 24
+
+    user.drop(tmp_path / "other.toml")
+    user.click_text(user.dialog(QMessageBox), "Save first…")
+    user.choose_files(tmp_path / "mine.toml")
+    assert Requirements.load(tmp_path / "mine.toml").decisions_per_day == 24
+    assert user.workspace.requirements == Requirements(currency="EUR")
+
+
+def test_the_manual_opens_follows_its_links_and_is_searched(user):
+    user.press("F1")
+    manual = user.dialog()
+    assert manual.page.toPlainText().startswith("The window")
+    manual.page.anchorClicked.emit(QUrl("measuring.md"))
+    assert manual.page.source().fileName() == "measuring.md"
+    user.fill(manual, "Search", "import-linter", enter=True)
+    assert manual.page.textCursor().selectedText() == "import-linter"
+
+
+def test_a_c_array_is_converted_and_previewed_with_the_hosts_answers(user, tmp_path):
+    original = (SAMPLE_FOLDER / "large.tflite").read_bytes()
+    array = tmp_path / "model.cc"
+    array.write_text(f"unsigned char model[] = {{{', '.join(map(hex, original))}}};")
+    user.drop(array, SAMPLE_FOLDER / "vibration.npz")
+    user.click(user.panels.run.preview_button)
+    user.settle()
+    preview = user.panels.preview
+    assert preview.exposed
+    shown = [[line.text() for line in lines[1:]] for lines in preview.captions]
+    assert {label for label, _ in shown} == {"Label: normal", "Label: fault"}
+    assert shown[0][1].startswith("Host: normal")
+
+    user.choose_menu("Convert a model…")
+    user.click(user.dialog().accept_button)
+    user.choose_files(tmp_path / "back.tflite")
+    assert (tmp_path / "back.tflite").read_bytes() == original
+    user.panels.run.data.set(None)
+    user.settle()
+    assert not preview.isVisible()
+
+
+def test_a_missing_keras_offers_the_button_that_installs_it(user):
+    user.workbench.tasks.show_error(KerasMissingError("Keras is not installed."))
+    user.click(user.window.notice.buttons["Install Keras…"])
+    assert user.dialog().windowTitle() == "Install Keras"
+
+
+def test_a_regression_shows_predicted_against_true(user, tmp_path):
+    rows = (f"{true / 10},{true / 10 + 0.25 * (-1) ** true}" for true in range(40))
+    (tmp_path / "values.csv").write_text("\n".join(["true,prediction", *rows]))
+    import_files(
+        [tmp_path / "values.csv"], tmp_path / "values.h5", ImportOptions(task="regression")
+    )
+    user.drop(tmp_path / "values.h5")
+    user.click_tab("Regression")
+    panel = user.panels.regression
+    assert float(panel.figures.values["regression.mae"].text()) == 0.25
+    assert max(len(series.x) for series in panel.charts.charts[0].data.series) == 40

@@ -45,7 +45,9 @@ def start_run(user, name, repeats, **plan):
     run = user.panels.run
     user.click_tab("Run")
     run.model.set(MODEL)
-    run.plan.set_table({"repeats": repeats, "warmups": 1, "reference_loads": False, **plan})
+    run.plan.set_table(
+        {"repeats": repeats, "warmups": 1, "reference_loads": False, "sleep": "0 s", **plan}
+    )
     user.type(run.out.entry, name)
     user.click(run.start_button)
 
@@ -66,7 +68,7 @@ def wait_for_the_end(user):
 
 
 def test_the_supply_by_hand_and_a_recording_with_inferences_by_hand(user, instruments, tmp_path):
-    supply, run, viewport = user.panels.supply, user.panels.run, user.view.viewport
+    supply, run, viewport = user.panels.supply, user.panels.record, user.view.viewport
     connect(user, instruments)
     assert "DP8" in user.panels.bench.instruments["supply"].status.text()
     assert not instruments.true_rail().output_on
@@ -89,7 +91,7 @@ def test_the_supply_by_hand_and_a_recording_with_inferences_by_hand(user, instru
     user.click(supply.on_button)
     user.wait_until(lambda: supply.status.text() == "● Output on, CV")
 
-    user.click_tab("Run")
+    user.click_tab("Record")
     user.click(run.record_button)
     user.wait_until(lambda: user.workbench.bench.saving and user.view.lanes.shown)
     user.press("Space")
@@ -178,15 +180,21 @@ def test_a_blank_board_fails_the_check_until_it_is_flashed(user, instruments, tm
     user.wait_until(lambda: user.error)
     assert user.error.startswith("The check failed. Firmware")
 
-    user.drop(SAMPLE_FOLDER / "small.tflite")
-    user.click(user.panels.run.flash_button)
+    user.click(user.window.notice.buttons["Flash now"])
+    user.choose_files(SAMPLE_FOLDER / "small.tflite")
     user.wait_until(lambda: user.error or "small.tflite" in user.window.status.message.text())
     assert user.error is None
 
-    user.click_tab("Bench")
     user.click(user.panels.bench.check_button)
     user.wait_until(lambda: user.error or "check passed" in user.window.status.message.text())
     assert user.error is None
+    user.click(user.panels.bench.calibrate_button)
+    dialog = user.dialog()
+    user.click(dialog.suggest_button)
+    user.wait_until(dialog.suggest_button.isEnabled)
+    assert 300 < dialog.resistor.value() < 1000  # 3.3 V, and between 3 and 11 mA.
+    dialog.close()
+    user.activate(user.window)
     user.panels.bench.catch_up()
     steps = user.panels.bench.findings
     lines = [steps.itemAt(index).widget().text() for index in range(steps.count())]
@@ -254,4 +262,22 @@ def test_a_hand_set_supply_is_switched_by_asking(user, instruments):
             user.click(prompt.buttons["Done"])
     user.settle()
     assert (user.error, user.workspace.session.status) == (None, Status.COMPLETE)
+    assert not instruments.true_rail().output_on
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("instruments", [{"resistor_ohm": 470}], indirect=True)
+def test_the_guided_calibration_keeps_the_gain_and_leaves_the_supply_off(
+    user, instruments, tmp_path
+):
+    user.panels.bench.forms["meter"].set_value("calibration_file", tmp_path / "calibration.toml")
+    connect(user, instruments)
+    user.click(user.panels.bench.calibrate_button)
+    dialog = user.dialog()
+    for typed, words in (("330", "Check the resistor"), ("470", "put the board back")):
+        user.type(dialog.resistor, typed)
+        user.click(dialog.accept_button)
+        user.wait_until(dialog.accept_button.isEnabled)
+        assert words in (dialog.problem if dialog.problem.isVisible() else dialog.outcome).text()
+        assert (tmp_path / "calibration.toml").exists() == (typed == "470")
     assert not instruments.true_rail().output_on

@@ -9,8 +9,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QToolButton
 
 from analysis.requirements import Requirements
+from recordings.annotations import Corrections
 from recordings.session import open_session
-from tests.analysis.sessions import METER
+from tests.analysis.sessions import METER, write_session
 from tests.gui.recorded import MISSED_FAULT, SLOWEST, SLOWEST_S, TIMED, start_s, write_detector
 from tests.gui.user import LEFT, cells
 
@@ -57,7 +58,7 @@ def test_a_cell_of_the_matrix_leads_to_each_of_its_inferences_even_from_the_comp
     user.click_tab("Compare")
     user.click_tab("Quality and cost")
     matrix = user.panels.quality.matrix
-    assert cells(matrix) == [["5", "1"], ["1", "3"]]
+    assert cells(matrix) == [["TN  5", "FP  1"], ["FN  1", "TP  3"]]
     user.click_cell(matrix, 1, 0)
     user.settle()
     assert user.panels.waveform.exposed
@@ -82,7 +83,7 @@ def test_the_threshold_moves_matrix_and_cost_while_it_is_dragged_and_is_saved(us
     QTest.mousePress(slider, LEFT, pos=middle)
     QTest.mouseMove(slider, QPoint(round(slider.width() * 0.32), middle.y()))  # About 0.35.
     user.settle()
-    assert cells(quality.matrix) == [["5", "1"], ["0", "4"]]
+    assert cells(quality.matrix) == [["TN  5", "FP  1"], ["FN  0", "TP  4"]]
     assert quality.figures.values["cost.per_decision"].text() == "1"
     QTest.mouseRelease(slider, LEFT)
 
@@ -171,3 +172,82 @@ def test_requirements_of_other_classes_say_what_to_do(user, tmp_path):
     user.choose_menu("Clear requirements")
     user.settle()
     assert "Accuracy" in user.panels.results.document.toPlainText()
+
+
+def test_applying_corrections_keeps_those_that_another_program_made(user, tmp_path):
+    panel = user.panels.session
+    user.click_tab("Session")
+    with open_session(tmp_path / "detector.h5") as elsewhere:
+        elsewhere.correct(Corrections(voltage_v=1.8))
+    user.type(panel.corrections["Shunt"], "2")
+    user.type(panel.corrections["Offset tolerance"], "1 mV")
+    user.click(panel.correct_button)
+    user.settle()
+    saved = user.workspace.session.corrections
+    assert (saved.shunt_ohm, saved.voltage_v) == (2, 1.8)
+    assert saved.offset_tolerance_a == pytest.approx(0.0005)
+    assert panel.corrections["Voltage"].text() == "1.8 V"
+
+
+def test_a_filter_does_not_outlive_its_session(user, tmp_path):
+    user.click(user.panels.inferences.mistakes)
+    user.pick(user.panels.inferences.label, "fault")
+    user.drop(write_detector(tmp_path / "next.h5"))
+    assert len(cells(user.panels.inferences.table)) == 30
+
+
+def test_a_guessed_positive_class_is_asked_for_and_the_field_stands_beside_the_dataset(
+    user, tmp_path
+):
+    user.choose_menu("Close all")
+    user.drop(write_detector(tmp_path / "pets.h5", classes=("cat", "dog")))
+    user.workspace.amend_requirements(limits={"accuracy.recall": ">= 10 %"})
+    user.click_tab("Quality and cost")
+    quality = user.panels.quality
+    assert user.workspace.shown_evaluation.verdict == "unknown"
+    user.click(quality.confirm_button)
+    user.settle()
+    assert (user.workspace.shown_evaluation.verdict, quality.confirm_button.isVisible()) == (
+        "pass",
+        False,
+    )
+
+    user.workspace.amend_requirements(prevalence={"dog": "10 %"})
+    user.settle()
+    # 3 of 4 dogs are found and 1 of 6 cats is taken for one: 0.075 / (0.075 + 0.15).
+    assert quality.figures.values["accuracy.precision"].text().startswith("33")
+    assert "75" in quality.figures.headings["accuracy.precision"].text()
+
+
+def test_a_threshold_is_set_for_the_session_in_view_alone(user, tmp_path):
+    user.drop(write_detector(tmp_path / "other.h5"))
+    user.workspace.amend_requirements(positive="fault")
+    user.click_tab("Quality and cost")
+    user.type(user.panels.quality.threshold.value, "0.35", enter=True)
+    user.settle()
+    assert [each.quality.threshold for each in user.workspace.evaluation.sessions] == [0.5, 0.35]
+    user.click(user.panels.quality.threshold.automatic_button)
+    assert user.workspace.requirements.threshold is None
+
+
+def test_panels_with_nothing_to_show_give_up_their_room_and_come_back(user, tmp_path):
+    def shown():
+        return {title for title, dock in user.workbench.docks.docks.items() if not dock.isHidden()}
+
+    of_a_capture = {"Waveform", "Latency", "Energy"}
+    assert of_a_capture <= shown()
+    user.drop(write_session(tmp_path / "answers.h5", labels=[0, 1], answers=[0, 0]))
+    assert not of_a_capture & shown()
+    user.click_tab("Compare")
+    user.click_tab("Review")
+    user.pick(user.workbench.toolbar.sessions, "detector")
+    user.settle()
+    assert of_a_capture <= shown()
+
+
+def test_a_few_cycles_of_scatter_are_not_magnified(user, tmp_path):
+    latencies_s = 0.02 + np.arange(50) * 1e-8
+    user.drop(write_session(tmp_path / "steady.h5", latencies_s=latencies_s))
+    user.click_tab("Latency")
+    strip = user.panels.latency.strip
+    assert abs(strip.pixel_of(0, latencies_s[0]).y() - strip.pixel_of(0, latencies_s[-1]).y()) < 1

@@ -2,17 +2,11 @@
 
 import json
 
-from pypdf import PdfReader
-
 from recordings.contents import Origin, Phase, Status
 from recordings.session import open_session
 from tests.analysis.sessions import from_matrix, write_session
 from tests.gui.recorded import SLOWEST, SLOWEST_S, start_s, write_detector
-from tests.gui.user import cells
-
-
-def pdf_text(path):
-    return " ".join(" ".join(page.extract_text() for page in PdfReader(path).pages).split())
+from tests.gui.user import cells, pdf_text
 
 
 def test_measure_on_the_virtual_bench_and_save(user, tmp_path):

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QColor, QTextDocumentFragment
 from PySide6.QtWidgets import QLabel, QWidget
 
@@ -18,6 +18,8 @@ from core.errors import InputError
 from core.progress import Progress
 from gui.panels.docks import Layout
 from gui.shell.demo import play_demo
+from gui.shell.window import Window
+from gui.state.preferences import Preferences
 from gui.theme import DARK, LIGHT
 from recordings.contents import Origin
 from tests.gui.recorded import write_detector
@@ -197,3 +199,34 @@ def test_the_demo_measures_three_models_writes_the_report_and_ends_in_the_compar
     assert user.panels.compare.exposed
     text = user.panels.compare.document.toPlainText()
     assert all(name in text for name in ("small", "medium", "large"))
+
+
+def test_messages_move_no_control(user, tmp_path):
+    user.click(user.window.welcome.own_button)
+    user.settle()
+    controls = (
+        user.panels.supply.off_button,
+        user.panels.bench.connect_button,
+        user.panels.waveform,
+    )
+    before = [each.mapTo(user.window, each.rect().center()) for each in controls]
+    user.workbench.show_error(InputError("Something is wrong. " * 30))
+    user.window.prompt.say("Short the probe tips.", "info", {"Done": print})
+    user.window.banner.say("SIMULATED", "caution", {})
+    user.settle()
+    assert [each.mapTo(user.window, each.rect().center()) for each in controls] == before
+    assert all(
+        user.window.childAt(place) is each
+        for place, each in zip(before, controls[:2], strict=False)
+    )
+    assert user.window.notice.message.height() >= user.window.notice.message.heightForWidth(
+        user.window.notice.message.width()
+    )
+
+
+def test_the_first_window_fits_the_screen(qtbot, tmp_path):
+    window = Window(
+        Preferences(QSettings(str(tmp_path / "new.ini"), QSettings.Format.IniFormat), tmp_path)
+    )
+    qtbot.addWidget(window)
+    assert window.screen().availableGeometry().contains(window.geometry())

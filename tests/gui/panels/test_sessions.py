@@ -1,0 +1,74 @@
+"""The list of a folder's sessions."""
+
+import os
+
+import pytest
+from PySide6.QtTest import QTest
+
+from tests.analysis.sessions import write_session
+from tests.gui.user import CONTROL, LEFT, cells
+
+DAY_S = 86400
+
+
+@pytest.fixture
+def user(start, tmp_path):
+    for day, (name, latency_s) in enumerate((("mon/kws", 0.01), ("tue/kws", 0.03), ("vww", 0.02))):
+        path = tmp_path / "sessions" / f"{name}.h5"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_session(path, latencies_s=[latency_s] * 20, tags={"day": str(day)})
+        os.utime(path, (1.7e9 + day * DAY_S,) * 2)
+    (tmp_path / "sessions" / "weights.h5").write_bytes(b"not ours")
+    user = start()
+    user.workspace.amend_requirements(limits={"latency.p50": "<= 25 ms"})
+    user.choose_menu("Sessions layout")
+    user.settle()
+    return user
+
+
+def test_it_lists_judges_filters_and_plots_over_time(user):
+    panel = user.panels.sessions
+    assert [[row[0], *row[3:6]] for row in cells(panel.table)] == [
+        ["vww", "day=2", "pass", "20.00 ms"],
+        ["tue/kws", "day=1", "fail", "30.00 ms"],
+        ["mon/kws", "day=0", "pass", "10.00 ms"],
+    ]
+    user.type(panel.filter, "kws")
+    user.settle()
+    points = panel.trend.data.series[-1]
+    assert (points.x[1] - points.x[0], list(points.y)) == (DAY_S, pytest.approx([0.01, 0.03]))
+    assert user.workspace.sessions == []
+
+
+def test_it_opens_renames_and_compares(user, tmp_path):
+    panel, folder = user.panels.sessions, tmp_path / "sessions"
+    user.click_cell(panel.table, 0, 0)
+    user.click(panel.open_button)
+    user.click_tab("Sessions")
+    user.click(panel.rename_button)
+    dialog = user.dialog()
+    user.fill(dialog, "Name", "weights", enter=True)
+    assert "exists already" in dialog.problem.text()
+    user.fill(dialog, "Name", "best", enter=True)
+    user.activate(user.window)
+    user.settle()
+    assert sorted(path.name for path in folder.glob("*.h5")) == ["best.h5", "weights.h5"]
+    assert (user.workspace.session.name, cells(panel.table)[0][0]) == ("best", "best")
+
+    user.click_cell(panel.table, 1, 0)
+    third = panel.table.visualRect(panel.table.model().index(2, 0)).center()
+    QTest.mouseClick(panel.table.viewport(), LEFT, CONTROL, third)
+    user.click(panel.compare_button)
+    user.settle()
+    assert [each.name for each in user.workspace.evaluation.sessions] == ["mon/kws", "tue/kws"]
+    assert user.panels.compare.exposed
+
+
+def test_a_folder_of_earlier_sessions_is_the_baseline(user, tmp_path):
+    user.drop(tmp_path / "sessions" / "tue" / "kws.h5")
+    user.workspace.amend_requirements(limits={"latency.p50": "<= baseline + 3 %"})
+    user.click_tab("Compare")
+    user.pick(user.panels.compare.baseline, "A folder, paired by name…")
+    user.choose_files(tmp_path / "sessions" / "mon")
+    assert user.workspace.shown_evaluation.verdict == "fail"
+    assert "+20.00" in user.panels.results.document.toPlainText()
