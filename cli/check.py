@@ -48,7 +48,7 @@ def check(
         allowed_rail(settings)
         if resistor:
             settings = settings.model_copy(update={"board": None})
-    with bench_client(save_traffic) as client:
+    with bench_client(save_traffic, keep=(Path(bench), model)) as client:
         client.wait(client.connect(settings))
         findings = attend(client, client.check(request), warnings=False)
         state = client.state

@@ -20,7 +20,7 @@ from bench.station.safety import allowed_rail
 from bench.station.station import Station
 from core.errors import BenchError, InputError, Setting
 from instruments.supplies.supply import Rail
-from models.graph import read_model_facts
+from models.formats.loading import load_model
 
 
 def check_bench(station: Station, request: CheckRequest) -> tuple[Finding, ...]:
@@ -36,8 +36,9 @@ def check_bench(station: Station, request: CheckRequest) -> tuple[Finding, ...]:
             Setting("resistor", "470ohm"),
             ". A check with the board suggests its value.",
         )
-    image = image_to_flash(station.settings, request.model, request.flash)
-    workload = Workload(read_model_facts(request.model), request.model) if request.model else None
+    model = load_model(request.model, station.show_progress) if request.model else None
+    image = image_to_flash(station.settings, model.path if model else None, request.flash)
+    workload = Workload(model.facts, model.path) if model else None
     preflight = Preflight(station, Plan(), rail)
     with suppress(BenchError), preflight.noting_failure():
         trial = preflight.rehearse(workload, image)
