@@ -119,7 +119,7 @@ class VirtualBoard:
         for name in self._chip.unmodelled():
             if name not in self._named:
                 self._named.add(name)
-                print(f"The firmware uses {name}, which is not modelled.", file=sys.stderr)
+                print(f"Not modelled, but used by the firmware: {name}.", file=sys.stderr)
 
     def _send_replies(self) -> None:
         while True:

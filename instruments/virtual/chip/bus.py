@@ -37,6 +37,8 @@ _BLOCK_NAMES = {
     0x4204_0000: "OTG_FS",
     0x420C_0800: "RNG",
     0x420C_4000: "OCTOSPIM",
+    0x420C_F000: "OCTOSPI1",
+    0x420C_F400: "OCTOSPI2",
     0x420D_1400: "OCTOSPI1",
     0x420D_2400: "OCTOSPI2",
     0x4600_2000: "SPI3",
@@ -64,8 +66,9 @@ class Bus:
         self.written_bytes = 4  # The width of the write that is under way.
         self.changes = 0  # Counts writes and readings of counters: a loop with either is not idle.
         self.unmodelled: list[str] = []  # In the order of their first use.
+        self.polled: str | None = None  # The last of them that was read.
         self._kept: dict[int, int] = {}
-        self._modelled_blocks: set[int] = set()
+        self._block_names: dict[int, str | None] = {}
 
     def require(self, condition: object, mistake: str) -> None:
         """A rule of the chip. ST's HAL breaks some of them, and works."""
@@ -73,7 +76,7 @@ class Bus:
             raise ChipError(mistake)
 
     def read_kept(self, address: int, size: int) -> int:
-        self._use_unmodelled(address, "read of")
+        self.polled = self._use_unmodelled(address, "read of") or self.polled
         return sum(self._kept.get(address + byte, 0) << 8 * byte for byte in range(size))
 
     def keep(self, address: int, size: int, value: int) -> None:
@@ -84,17 +87,18 @@ class Bus:
         if name not in self.unmodelled:
             self.unmodelled.append(name)
 
-    def _use_unmodelled(self, address: int, access: str) -> None:
+    def _use_unmodelled(self, address: int, access: str) -> str | None:
+        """The name of the block, unless keeping what is written is model enough for it."""
         if self.strict:
             raise ChipError(f"a {access} 0x{address:08X}, where no register is modelled")
         block = address & _BLOCK_MASK
-        if block in self._modelled_blocks:
-            return
-        modelled = block in self.writers or any(address in span for span in _SETTINGS_ONLY)
-        if modelled:
-            self._modelled_blocks.add(block)
-        else:
-            self.name_unmodelled(_BLOCK_NAMES.get(block, f"the peripheral at 0x{block:08X}"))
+        if block not in self._block_names:
+            self._block_names[block] = None
+            if block not in self.writers and not any(block in span for span in _SETTINGS_ONLY):
+                name = _BLOCK_NAMES.get(block, f"the peripheral at 0x{block:08X}")
+                self._block_names[block] = name
+                self.name_unmodelled(name)
+        return self._block_names[block]
 
 
 class Register:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from firmware.frames import FrameReader
-from firmware.messages import Request
+from firmware.messages import Kind, Request
 from firmware.targets import DEFAULT_TARGET, Target
 from instruments.simulated import SIMULATED_CHIP_UID
 from instruments.virtual.chip.activity import Activity, Work, cut_at
@@ -22,7 +22,7 @@ from instruments.virtual.chip.pins import WIRED_PINS, gpio_ports
 from instruments.virtual.chip.stop import StopMode
 from instruments.virtual.chip.system import SYSTICK_IRQ, Interrupts, System
 from instruments.virtual.chip.timeline import CYCLES_PER_INSTRUCTION, Timeline
-from instruments.virtual.chip.uart import Uart
+from instruments.virtual.chip.uart import Uart, add_unconnected_uarts
 from instruments.virtual.options import Fault
 
 _OUR_SIGNATURE = slice(16, 20), b"mjfw"  # After the four vectors of standalone/startup.c.
@@ -68,6 +68,7 @@ class Machine:
             self._uarts.append(Uart(bus, timeline, clocks, lambda: True, low_power=True))
             self._interrupts.connect(*(Timer(bus, timeline, clocks, row) for row in TIMERS))
             CrcUnit(bus)
+            add_unconnected_uarts(bus)
         self._interrupts.connect(*self._uarts)
         bus.readers[0xE004_4000] = lambda: 0x3000_0000 | options.target.chip.device_id
         bus.readers[0x0BFA_07A0] = partial(self._read_signature, options.target.flash_bytes // 1024)
@@ -77,7 +78,7 @@ class Machine:
         self._idle_loop = IdleLoop(self._core, bus)
         self._slice = _SHORTEST_SLICE
         self._frames = FrameReader()
-        self._request: Request | None = None  # Of our own protocol, and not yet answered.
+        self._request: Request | None = None  # For a window of our harness, and not yet answered.
         self._window_start = 0
         self._taken_s = 0.0
         self._heard_s = -math.inf  # When the host's last byte was in.
@@ -123,6 +124,7 @@ class Machine:
         instructions = (due_s - now_s) * timeline.state.clock_hz / CYCLES_PER_INSTRUCTION + 1
         count, changes = int(min(self._slice, instructions)), self.bus.changes
         polls = sum(uart.polls for uart in self._uarts)
+        self.bus.polled = None
         halt = self._core.run(count)
         polled = sum(uart.polls for uart in self._uarts) > polls
         if self.bus.changes != changes:
@@ -137,6 +139,8 @@ class Machine:
         return self._wait_for_interrupt() if halt is Halt.WFI else None
 
     def _wait_in_loop(self, polls_uart: bool) -> Work | None:
+        if self.bus.polled:
+            self.bus.name_unmodelled(f"a flag of {self.bus.polled} that it waits for")
         sources = self._interrupts.takeable()
         due_s = min((source.interrupt_at_s() for source in sources), default=math.inf)
         listens = polls_uart or any(
@@ -171,7 +175,7 @@ class Machine:
             return work
         # A little beyond, so that rounding cannot leave the interrupt just short of due.
         self.timeline.wait(max(due_s - now_s, 0.0) + 1e-10, work)
-        if self.bus.strict or self._request or now_s < self._heard_s:
+        if self.bus.strict or (self._request and work is Work.SLEEP) or now_s < self._heard_s:
             return None
         self._idle_s += max(due_s - now_s, 0.0)
         # While the host is talking, its next bytes must not wait long.
@@ -212,7 +216,9 @@ class Machine:
     def _overhear(self, received: bytes) -> None:
         for message in self._frames.feed(received):
             with suppress(ValueError):
-                self._request = Request.unpack(message or b"")
+                request = Request.unpack(message or b"")
+                if request.kind in (Kind.INFER, Kind.LOAD, Kind.SLEEP) and request.payload[3:]:
+                    self._request = request
 
     def _read_signature(self, value: int) -> int:
         cached = self._clocks.cache.bits(0)

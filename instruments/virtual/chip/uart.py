@@ -27,6 +27,12 @@ class Burst:
     byte_s: float
 
 
+def add_unconnected_uarts(bus: Bus) -> None:
+    """USART2 to UART5 send into nothing. The HAL would wait for hours for them to start."""
+    for base in range(0x4000_4400, 0x4000_5400, 0x400):
+        bus.readers[base + 0x1C] = lambda: _CAN_SEND | _ALL_SENT
+
+
 class Uart:
     def __init__(
         self,
