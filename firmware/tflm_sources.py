@@ -7,6 +7,7 @@ from pathlib import Path
 
 from core.errors import InputError, Setting
 from core.files import read_bytes
+from firmware.compiler.refusals import refuse_old_quantization
 from firmware.messages import MAX_TENSORS, MAX_WORD
 from firmware.targets import TARGETS
 from models.graph import Graph, model_facts, read_graph
@@ -18,7 +19,7 @@ _CUSTOM_METHODS = {
     "CUSTOM CIRCULAR_BUFFER": "AddCircularBuffer",
     "CUSTOM TFLite_Detection_PostProcess": "AddDetectionPostprocess",
 }
-_WEIGHTED = ("CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "UNIDIRECTIONAL_SEQUENCE_LSTM")
+_NOT_IN_TFLM = {"RELU_0_TO_1", "RELU_N1_TO_1", "TILE"}
 
 
 def tflm_sources(model_path: Path) -> dict[str, str]:
@@ -92,14 +93,13 @@ def resolver_method(operator_kind: str) -> str:
 def _require_runnable(graph: Graph) -> None:
     if max(len(graph.inputs), len(graph.outputs)) > MAX_TENSORS:
         raise InputError(f"The harness takes up to {MAX_TENSORS} inputs, and as many outputs.")
-    for operator in graph.operators:
-        dtypes = [tensor.dtype for tensor in operator.inputs if tensor]
-        if operator.kind in _WEIGHTED and dtypes[:2] == ["float32", "int8"]:
-            raise InputError(
-                f"{graph.path} has int8 weights but float32 activations (dynamic-range "
-                "quantisation), which TensorFlow Lite Micro rejects. Quantise it fully, with "
-                "`microjoule convert MODEL -o OUT.tflite --quantize int8 --data PATH`."
-            )
+    refuse_old_quantization(graph)
+    kinds = {operator.kind for operator in graph.operators}
+    if lacking := sorted(kinds & _NOT_IN_TFLM):
+        raise InputError(
+            f"{graph.path} uses {', '.join(lacking)}, which TensorFlow Lite Micro lacks. Replace "
+            "those layers, or measure the model on the built-in runtime."
+        )
 
 
 def _arena_bytes(graph: Graph) -> int:

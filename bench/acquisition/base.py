@@ -24,6 +24,7 @@ class Marking:
 
     style: MarkerStyle  # NONE also where the pin is not wired to the meter.
     clock_locked: bool
+    clock_hz: float | None = None
 
     def width_tolerance(self, width_s: float, rate_hz: float) -> float:
         """How many samples a pulse may differ by from the width that the board counted."""
@@ -44,6 +45,8 @@ class Acquisition(Protocol):
 
     Call `expect` before a run and `finish` after it; `collect` then gives its window.
     """
+
+    placing_error_s: float  # The worst ± limit so far of a window's place, beyond one sample.
 
     @property
     def capture_s(self) -> float | None:
@@ -85,8 +88,8 @@ class Acquisition(Protocol):
 
     def expect(self, marking: Marking) -> None: ...
 
-    def finish(self, width_s: float | None) -> None:
-        """`width_s` is the run's length by the board's clock, if it has one."""
+    def finish(self, width_s: float | None, ended_s: float | None = None) -> None:
+        """The run's length, and its end by `time.perf_counter`, as far as they are known."""
 
     def collect(self, marking: Marking) -> list[Window | None]:
         """The window of each run since the last call. None where it is not certain."""

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 from dataclasses import replace
 
-from bench.acquisition.alignment import find_burst
+from bench.acquisition.alignment import place_run
 from bench.acquisition.base import ZERO_S, Marking, hold_without_gap, width_mismatch
 from bench.acquisition.matching import Window
 from bench.connections import Connections
@@ -37,7 +37,8 @@ class CaptureAcquisition:
         self._rail, self._window_s, self._quiet_s = _USUAL_RAIL, 0.0, 0.0
         self._began_s = time.perf_counter()
         self._triggered_s: float | None = None  # Known only when the marker is not the trigger.
-        self._captures: list[tuple[Window, float | None]] = []
+        self._captures: list[tuple[Window, float | None, float | None]] = []
+        self.placing_error_s = 0.0
 
     @property
     def elapsed_s(self) -> float:
@@ -55,7 +56,7 @@ class CaptureAcquisition:
         self._configure(_MARGIN * window_s)
 
     def fit(self, run: Callable[[], float | None], marking: Marking, *, resize: bool) -> float:
-        marked = marking.style is not MarkerStyle.NONE
+        marked = marking.style is MarkerStyle.HIGH
         if resize or not marked:
             began_s = time.monotonic()
             width_s = run()
@@ -101,14 +102,14 @@ class CaptureAcquisition:
         return self._fetch(self.elapsed_s)
 
     def expect(self, marking: Marking) -> None:
-        self._arm(at_once=marking.style is MarkerStyle.NONE)
+        self._arm(at_once=marking.style is not MarkerStyle.HIGH)
 
-    def finish(self, width_s: float | None) -> None:
-        self._captures.append((self._fetch(self.elapsed_s - (width_s or 0)), width_s))
+    def finish(self, width_s: float | None, ended_s: float | None = None) -> None:
+        self._captures.append((self._fetch(self.elapsed_s - (width_s or 0)), width_s, ended_s))
 
     def collect(self, marking: Marking) -> list[Window | None]:
         captures, self._captures = self._captures, []
-        return [self._find(capture, width_s, marking) for capture, width_s in captures]
+        return [self._find(marking, *capture) for capture in captures]
 
     def raise_if_failed(self) -> None:
         """A scope fails in the call that uses it."""
@@ -151,16 +152,23 @@ class CaptureAcquisition:
         self._on_samples(block.stop)
         return block.start, block.stop
 
-    def _find(self, capture: Window, width_s: float | None, marking: Marking) -> Window | None:
+    def _find(
+        self, marking: Marking, capture: Window, width_s: float | None, ended_s: float | None
+    ) -> Window | None:
         waveform = self._waveform
         rate_hz = waveform.rate_hz
-        if marking.style is MarkerStyle.NONE:
-            return find_burst(waveform, capture, width_s)
+        if marking.style is not MarkerStyle.HIGH:
+            end_s = ended_s and self.axis_time_s(ended_s)
+            placed = place_run(waveform, capture, marking, width_s, end_s)
+            if placed is None:
+                return None
+            self.placing_error_s = max(self.placing_error_s, placed.error_s)
+            return placed.window
         pulses = waveform.pulses(*capture).tolist()
         if len(pulses) != 1:
             return None
         start, stop = pulses[0]
-        if marking.style is MarkerStyle.HIGH and width_s is not None:
+        if width_s is not None:
             tolerance = marking.width_tolerance(width_s, rate_hz)
             if abs(stop - start - width_s * rate_hz) > tolerance:
                 raise width_mismatch(width_s, (stop - start) / rate_hz)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.acquisition.alignment import find_burst
+from bench.acquisition.alignment import place_run
 from bench.acquisition.base import ZERO_S, Marking, hold_without_gap, width_mismatch
 from bench.acquisition.matching import Expected, SampleClock, Window, match_pulses
 from bench.connections import Connections
@@ -28,6 +28,7 @@ class _Run:
     asked_s: float
     answered_s: float
     width_s: float | None
+    ended_s: float | None
 
 
 class StreamAcquisition:
@@ -58,6 +59,7 @@ class StreamAcquisition:
         self._stopping = threading.Event()
         self._runs: list[_Run] = []
         self._asked_s = 0.0
+        self.placing_error_s = 0.0
         self._cursor = 0  # No pulse that starts before this belongs to a run still to collect.
         self._thread = threading.Thread(target=self._read, name="meter", daemon=True)
         self._thread.start()
@@ -111,8 +113,8 @@ class StreamAcquisition:
         self._clock.had_reached(self._position, time.perf_counter())
         self._asked_s = time.perf_counter()
 
-    def finish(self, width_s: float | None) -> None:
-        self._runs.append(_Run(self._asked_s, time.perf_counter(), width_s))
+    def finish(self, width_s: float | None, ended_s: float | None = None) -> None:
+        self._runs.append(_Run(self._asked_s, time.perf_counter(), width_s, ended_s))
 
     def collect(self, marking: Marking) -> list[Window | None]:
         runs, self._runs = self._runs, []
@@ -123,11 +125,12 @@ class StreamAcquisition:
         (run,) = runs
         start = self._cursor
         self.catch_up()
-        if marking.style is MarkerStyle.NONE:
-            return [find_burst(self._waveform, (start, self._cursor), run.width_s)]
-        # Between two low pulses. A lost one leaves a stretch that began before this run.
-        pulses = self._pulses(start)
-        return [pulses[0] if len(pulses) == 1 else None]
+        end_s = run.ended_s and self.axis_time_s(run.ended_s)
+        placed = place_run(self._waveform, (start, self._cursor), marking, run.width_s, end_s)
+        if placed is None:
+            return [None]
+        self.placing_error_s = max(self.placing_error_s, placed.error_s)
+        return [placed.window]
 
     def raise_if_failed(self) -> None:
         if self._failure:

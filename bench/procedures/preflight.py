@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
+from bench.acquisition.base import hold_without_gap
 from bench.plan import LONGEST_SETTLING_S, Plan
 from bench.procedures.advice import (
     judge_calibration,
@@ -26,7 +27,7 @@ from core.errors import BenchError, Message, Setting
 from core.samples import Channel
 from core.units import format_quantity
 from firmware.image import FirmwareImage
-from instruments.boards.board import Handshake, SilentBoardError
+from instruments.boards.board import Handshake, MarkerStyle, SilentBoardError
 from instruments.boards.connect import board_abilities
 from instruments.supplies.supply import Rail
 from metrics.uncertainty import noise_floor_a
@@ -204,7 +205,8 @@ class Preflight:
         if workload:
             self._begin("Model")
             check_model(handshake, workload.model)
-            if facts.model_sha256 and workload.model_path:
+            signed = handshake.model_md5 and workload.model.md5
+            if (facts.model_sha256 or signed) and workload.model_path:
                 self._find(Outcome.PASSED, f"The board's hash is that of {workload.model.name}.")
             elif workload.model_path:
                 self._find(
@@ -226,10 +228,15 @@ class Preflight:
         elif not runner.marked:
             self._judge_alignment(trial)
         elif trial.seen_s is None:
+            wire = "the board's marker pin (PF13, Arduino D7)"
+            if handshake.marker is MarkerStyle.PIN_OR_TRANSMIT:
+                wire = "the board's transmit line (PA9), or a pin that is high in each inference,"
             raise BenchError(
-                "The meter sees no pulse on its marker input. Wire the board's marker pin (PF13, "
-                'Arduino D7) to it, or write marker = "none" under [meter] to do without.'
+                f"The meter sees no pulse on its marker input. Wire {wire} to it, or write "
+                'marker = "none" under [meter] to do without.'
             )
+        elif runner.marking.style is MarkerStyle.TRANSMIT:
+            self._find(Outcome.PASSED, "The board's transmit line shows where each run ends.")
         else:
             seen = f"A pulse of {format_quantity(trial.seen_s, 's')} reaches the meter"
             if trial.counted_s:
@@ -245,6 +252,11 @@ class Preflight:
                 "There is no marker, and a burst of inferences does not stand out in the current, "
                 "so energy may be unknown. Wire the marker pin.",
             )
+        elif trial.handshake.marker is MarkerStyle.LOW_PULSES:
+            self._find(
+                Outcome.PASSED,
+                "Each batch is found by its two pulses, or by its timing if they are not seen.",
+            )
         else:
             self._find(
                 Outcome.PASSED,
@@ -253,7 +265,14 @@ class Preflight:
 
     def _judge_meter(self, recording: Recording, trial: Trial | None) -> None:
         self._begin("Idle current")
-        idle_window = record_idle(recording, self._plan.idle)
+        if trial and not trial.handshake.abilities.idles:
+            # Such firmware polls its serial port at full speed, which is no idle to report.
+            assert recording.acquisition
+            idle_window = hold_without_gap(
+                recording.acquisition, recording.waveform, self._plan.idle
+            )
+        else:
+            idle_window = record_idle(recording, self._plan.idle)
         idle = recording.statistics(idle_window)
         meter, rail = recording.writer.setup.meter, recording.writer.setup.rail
         assert meter

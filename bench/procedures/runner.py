@@ -4,8 +4,9 @@ import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from bench.acquisition.base import Marking
+from bench.acquisition.base import Marking, hold_without_gap
 from bench.acquisition.matching import Window
 from bench.procedures.workload import Stimulus, Workload
 from bench.station.recording import Recording
@@ -13,10 +14,11 @@ from core.errors import BenchError
 from core.progress import Progress
 from firmware.messages import ReferenceLoad
 from instruments.boards.board import Handshake, MarkerStyle, Run
-from recordings.contents import Inference, Phase, Span
+from recordings.contents import Inference, Phase, Span, WindowMethod
 
 # Rows are written in groups, once the supply has been read and found sound after them.
 _GROUP_S = 0.3
+_LEVEL_S = 0.005  # Of the idle marker, to tell what is wired to it.
 
 _LOAD_PHASES = {
     ReferenceLoad.SLEEP: Phase.LOAD_SLEEP,
@@ -48,18 +50,38 @@ class Runner:
         self.quiet_s = quiet_s if handshake.abilities.idles else 0.0
         self.rows_without_window = 0
         self._recording = recording
-        self._station = station = recording.station
+        self._station = recording.station
         self._loaded: Stimulus | None = None
-        meter = recording.writer.setup.meter  # A scope is not described until it is prepared.
-        meter = meter or (station.meter.describe(zeroed=False) if station.meter else None)
-        wired = meter is not None and meter.has_marker
-        self.marking = Marking(
-            handshake.marker if wired else MarkerStyle.NONE, bool(handshake.facts.clock_locked)
-        )
+        self._pause_s = quiet_s  # For a board that waits for the host, though it does not sleep.
+        self._saw_every_stamp = True
+
+    @cached_property
+    def marking(self) -> Marking:
+        """Ask for it only once the meter is prepared, since it may look at the marker's level."""
+        style, facts = self.handshake.marker, self.handshake.facts
+        meter = self._recording.writer.setup.meter
+        if (
+            meter is None
+            or not meter.has_marker
+            or (meter.marker_edges_only and style is not MarkerStyle.LOW_PULSES)
+        ):
+            style = MarkerStyle.NONE
+        elif style is MarkerStyle.PIN_OR_TRANSMIT:
+            style = MarkerStyle.TRANSMIT if self._marker_idles_high() else MarkerStyle.HIGH
+        return Marking(style, bool(facts.clock_locked), facts.clock_hz)
 
     @property
     def marked(self) -> bool:
-        return self.marking.style is not MarkerStyle.NONE
+        """Whether a wire is sure to show each run."""
+        return self.marking.style in (MarkerStyle.HIGH, MarkerStyle.TRANSMIT)
+
+    @property
+    def window_method(self) -> WindowMethod:
+        style = self.marking.style
+        if style is MarkerStyle.TRANSMIT:
+            return WindowMethod.TRANSMIT_LINE
+        stamped = style is MarkerStyle.LOW_PULSES and self._saw_every_stamp
+        return WindowMethod.MARKER if self.marked or stamped else WindowMethod.TIMING
 
     def width_s(self, run: Run) -> float | None:
         """How long the run's window lasted, by the board's clock."""
@@ -75,7 +97,14 @@ class Runner:
     def infer(self, count: int, *, keep_state: bool = False) -> Run:
         """Run on the input last loaded, and record no row."""
         with self._station.talking_to("board"):
-            return self._station.board.run(count, self.quiet_s, keep_state=keep_state)
+            return self._station.board.run(count, self._pause_s, keep_state=keep_state)
+
+    def profile_layers(self) -> Run | None:
+        """On the input last loaded, for a board that times its layers in a run of their own."""
+        if not self.handshake.abilities.profiles_layers:
+            return None
+        with self._station.talking_to("board"):
+            return self._station.board.profile_layers()
 
     def record(self, series: Series) -> None:
         station = self._station
@@ -98,7 +127,7 @@ class Runner:
             continues = stimulus.continues and series.phase is Phase.ACCURACY
             run = self.infer(series.count, keep_state=continues)
             if acquisition:
-                acquisition.finish(self.width_s(run))
+                acquisition.finish(self.width_s(run), run.ended_s)
             if series.workload:
                 output = series.workload.stored_output(stimulus, run.output)
                 run = replace(run, outputs=(output, *run.outputs[1:]))
@@ -111,6 +140,14 @@ class Runner:
                 first_sample = self._recording.writer.sample_count
                 station.show_progress(Progress(series.title, done, series.rows))
                 group, due_s = [], time.monotonic() + group_s
+        if acquisition:
+            self._recording.update_setup(
+                window_method=self.window_method, window_uncertainty_s=acquisition.placing_error_s
+            )
+        if series.phase is Phase.TIMING and (profile := self.profile_layers()):
+            # With no duration and no window, it counts only for the time of each layer.
+            row = Inference(Phase.TIMING, cycles=profile.cycles or -1, unix_time_s=time.time())
+            self._recording.writer.add_inference(row, layer_cycles=profile.layer_cycles)
 
     def record_reference_loads(self, duration_s: float) -> None:
         acquisition = self._recording.acquisition
@@ -125,6 +162,13 @@ class Runner:
         for phase, window in zip(_LOAD_PHASES.values(), windows, strict=True):
             if window:
                 self._recording.writer.add_span(Span(phase, *window))
+
+    def _marker_idles_high(self) -> bool:
+        acquisition, waveform = self._recording.acquisition, self._recording.waveform
+        assert acquisition
+        idle = hold_without_gap(acquisition, waveform, _LEVEL_S)
+        inputs = (line.input for line in waveform.lines if line.is_marker)
+        return any(len(waveform.line_high(name, *idle)) for name in inputs)
 
     def _write(self, group: list[tuple[Inference, Run]], *, windowed: bool) -> None:
         acquisition = self._recording.acquisition
@@ -156,9 +200,13 @@ class Runner:
 
     def _with_window(self, row: Inference, window: Window) -> Inference:
         start, stop = window
-        meter = self._recording.writer.setup.meter
-        if math.isnan(row.duration_s) and meter:  # MLPerf's energy firmware reports no time.
-            row = replace(row, duration_s=(stop - start) / meter.rate_hz)
+        waveform = self._recording.waveform
+        if self.marking.style is MarkerStyle.LOW_PULSES:
+            if [start, stop] in waveform.pulses(start, stop).tolist():
+                # The meter's clock is better than the PC's, which timed this batch.
+                row = replace(row, duration_s=(stop - start) / waveform.rate_hz)
+            else:
+                self._saw_every_stamp = False
         return replace(row, start=start, stop=stop)
 
 

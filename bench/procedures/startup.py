@@ -117,6 +117,12 @@ def model_on_board(handshake: Handshake) -> ModelFacts:
 def check_model(handshake: Handshake, model: ModelFacts) -> None:
     """Raise if anything that the board says of its model differs from the file."""
     if difference := _model_difference(handshake, model):
+        if handshake.model_md5 and handshake.model_md5 == model.md5:
+            raise BenchError(
+                f"The board holds {model.name}, but ST's generator has changed its inputs or "
+                f"outputs: {difference}. Leave the model's file out, so that the board's own "
+                "description is used."
+            )
         advice = f"Rebuild your firmware with {model.name}."
         if handshake.abilities.can_be_flashed:
             rebuild = f", or rebuild your firmware with {model.name}."
@@ -128,6 +134,9 @@ def _model_difference(handshake: Handshake, model: ModelFacts) -> str | None:
     found_sha256, theirs = handshake.facts.model_sha256, f"that of {model.name}"
     if found_sha256 and model.sha256 and found_sha256 != model.sha256:
         return f"its hash begins {found_sha256[:12]}, and {theirs} begins {model.sha256[:12]}"
+    if handshake.model_md5 and model.md5 and handshake.model_md5 != model.md5:
+        found, wanted = handshake.model_md5[:12], model.md5[:12]
+        return f"its signature begins {found}, and the MD5 of {model.name} begins {wanted}"
     if not handshake.abilities.describes_model:
         return None
     for role, on_board, in_file in (

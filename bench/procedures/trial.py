@@ -4,6 +4,7 @@ import math
 import time
 from dataclasses import dataclass, replace
 
+from bench.acquisition.alignment import SHORTEST_CLOCK_PLACED_S
 from bench.acquisition.matching import Window
 from bench.plan import Plan
 from bench.procedures.runner import Runner
@@ -16,6 +17,7 @@ from instruments.boards.board import Handshake, Run
 _SHORTEST_WINDOW_S = 0.003  # The reference loads must fit, and outlast the decoupling's delay.
 _LOAD_S = 0.02
 _BATCH_TRIAL_S = 0.2
+_LONGEST_TRIAL = 10_000  # Inferences.
 _ATTEMPTS = 3
 _SETTLED_FRACTION = 0.02
 _FEWEST_SETTLING_SAMPLES = 4
@@ -43,10 +45,16 @@ def run_trial(recording: Recording, runner: Runner, stimulus: Stimulus, plan: Pl
     loaded_s = time.monotonic()
     run = runner.infer(1)
     row_s = time.monotonic() - began_s
-    inference_s = run.duration_s or row_s - (loaded_s - began_s)
+    inference_s = run.duration_s or 0.0
+    if inference_s <= runner.handshake.timing_error_s:  # The whole exchange is then a safer guess.
+        inference_s = row_s - (loaded_s - began_s)
     if not runner.handshake.abilities.times_each_inference:
         batch = runner.infer(math.ceil(_BATCH_TRIAL_S / inference_s))
+        while (batch.duration_s or 0.0) < _BATCH_TRIAL_S / 2 and batch.count < _LONGEST_TRIAL:
+            batch = runner.infer(4 * batch.count)
         inference_s = batch.duration_s / batch.count if batch.duration_s else inference_s
+    if profile := runner.profile_layers():
+        run = replace(run, layer_cycles=profile.layer_cycles, layer_ids=profile.layer_ids)
     schedule = _schedule(runner, plan, inference_s, meter=None)
     trial = Trial(runner.handshake, schedule, inference_s, row_s, run, runner.quiet_s)
     acquisition = recording.acquisition
@@ -58,6 +66,8 @@ def run_trial(recording: Recording, runner: Runner, stimulus: Stimulus, plan: Pl
     count = schedule.longest_count
     if acquisition.capture_s is None and runner.handshake.abilities.batches:
         count = burst_count(inference_s, meter.rate_hz, marked=runner.marked)
+        if run.ended_s is not None:  # Long enough for the PC's clock to place it, if need be.
+            count = max(count, math.ceil(1.5 * SHORTEST_CLOCK_PLACED_S / inference_s))
     longest_s = acquisition.fit(
         lambda: runner.width_s(runner.infer(count)), runner.marking, resize=count > 1
     )
@@ -95,7 +105,11 @@ def _schedule(runner: Runner, plan: Plan, inference_s: float, meter: MeterFacts 
         error_s = handshake.timing_error_s
         return schedule_batches(plan, inference_s, error_s, metered=meter is not None)
     return schedule_inferences(
-        plan, inference_s, meter, marked=runner.marked, batches=handshake.abilities.batches
+        plan,
+        inference_s,
+        meter,
+        marked=meter is not None and runner.marked,
+        batches=handshake.abilities.batches,
     )
 
 
@@ -107,7 +121,7 @@ def _observe(recording: Recording, runner: Runner, count: int) -> tuple[Run, Win
         acquisition.catch_up()
         acquisition.expect(runner.marking)
         run = runner.infer(count)
-        acquisition.finish(runner.width_s(run))
+        acquisition.finish(runner.width_s(run), run.ended_s)
         (window,) = acquisition.collect(runner.marking)
         if window:
             break

@@ -8,7 +8,7 @@
 
 #include "mj_model.h"
 
-#define MJ_MAX_LAYERS 256u
+#define MJ_MAX_LAYERS 1024u
 
 typedef enum {
     MJ_WINDOW_OK,

@@ -17,6 +17,7 @@ from firmware.messages import ReferenceLoad
 from instruments.links.link import SerialLink
 
 MAX_COUNT = 2**31 - 1
+ARRIVAL_ERROR_S = 0.02  # In the time at which bytes are seen: USB adapters hold them up to 16 ms.
 
 
 class SilentBoardError(BenchError):
@@ -37,10 +38,9 @@ class SleepError(BenchError):
 
 class MarkerStyle(Enum):
     HIGH = auto()  # High for the length of each run or reference load: one pulse each.
-    LOW_PULSES = auto()  # Idle high. A run lies between two short low pulses.
-    # The user wires one of two lines. A pin of their own idles low, and acts as HIGH. The serial
-    # port's transmit line idles high, is silent during a run, and falls soon after its end.
-    PIN_OR_TRANSMIT = auto()
+    LOW_PULSES = auto()  # Idle high. A run lies between two low pulses, perhaps too short to see.
+    TRANSMIT = auto()  # The serial port's line: idle high, silent during a run, and busy after it.
+    PIN_OR_TRANSMIT = auto()  # HIGH on a pin that the user has added, or else TRANSMIT.
     NONE = auto()
 
 
@@ -98,7 +98,7 @@ class Run:
     layer_cycles: NDArray[np.int64] = field(default_factory=lambda: np.zeros(0, np.int64))
     # The model file's operator behind each layer, where the runtime joins or splits them.
     layer_ids: tuple[int, ...] = ()
-    ended_s: float | None = None  # `time.perf_counter()` at its end, if the PC's clock timed it.
+    ended_s: float | None = None  # About when it ended, by `time.perf_counter`, if that is known.
 
     @property
     def output(self) -> NDArray[Any]:

@@ -12,6 +12,7 @@ from core.equipment import BoardFacts
 from core.errors import BenchError, InputError
 from core.workload import TensorFacts
 from instruments.boards.board import (
+    ARRIVAL_ERROR_S,
     Abilities,
     Board,
     BoardResetError,
@@ -34,6 +35,7 @@ _ERROR = "e-["
 _READY = "m-ready"
 _NAME = "m-name-dut-"
 _STARTED = "m-init-done"
+_BATCH_BEGUN, _BATCH_DONE = rb"m-infer-start-\d+\r?\n", rb"m-infer-done\r?\n"
 _LONGEST_REPLY_BYTES = 1024
 # The first timestamp is printed inside the timed stretch, and a timer tick may be a millisecond.
 _LAP_LINE_BYTES = len("m-lap-us-4294967295\r\n")
@@ -51,6 +53,7 @@ class MlperfBoard(Board):
         self._baud = baud
         self._timeout_s = timeout_s
         self._unread = b""
+        self._arrivals_s: dict[bytes, float] = {}  # Of the lines that begin and end a batch.
         self._model_id: str | None = None
         self._has_timer = False
         self._has_input = False
@@ -70,6 +73,7 @@ class MlperfBoard(Board):
         self._has_timer = bool(_laps_us(self._command("timestamp")))
         self._has_input = False
         self._timer = RunTimer()
+        lap_error_s = _LAP_LINE_BYTES * BITS_PER_BYTE / self._baud + _COARSEST_TICK_S
         return Handshake(
             facts=BoardFacts(
                 name=name, protocol="mlperf", runtime=_bracketed(profile, "m-profile-")
@@ -80,7 +84,7 @@ class MlperfBoard(Board):
             outputs=(TensorFacts((), "float32"),),
             takes_real_inputs=self._model_id in _REAL_MODELS,
             model_name=self._model_id,
-            timing_error_s=_LAP_LINE_BYTES * BITS_PER_BYTE / self._baud + _COARSEST_TICK_S,
+            timing_error_s=lap_error_s if self._has_timer else ARRIVAL_ERROR_S,
         )
 
     def answers(self, timeout_s: float) -> bool:
@@ -117,6 +121,7 @@ class MlperfBoard(Board):
         require_count(count)
         if not self._has_input:
             raise BenchError("The board has no input to run on. Send one first.")
+        self._arrivals_s = {}
         started_s = time.monotonic()
         # With no second number, the firmware would warm up ten times.
         reply = self._command(f"infer {count} 0", self._timer.allowance_s(count))
@@ -134,9 +139,17 @@ class MlperfBoard(Board):
             raise BenchError(f"The board's results are not numbers: {' '.join(reply)}") from error
         if self._has_timer and len(laps_us) != 2:
             raise BenchError(f"The board's reply lacks its two timestamps: {' '.join(reply)}")
-        elapsed_us = (laps_us[1] - laps_us[0]) % 2**32 if self._has_timer else 0
-        # The timer may tick only once a millisecond, and no inference takes no time.
-        return Run(count, (output,), elapsed_us * 1e-6 or None)
+        if len(self._arrivals_s) != 2:
+            raise BenchError(f"The board's reply does not mark its batch: {' '.join(reply)}")
+        # Each line was whole only once its last byte had come.
+        last_bytes = len("m-infer-done\r\n") + _LAP_LINE_BYTES * self._has_timer
+        ended_s = self._arrivals_s[_BATCH_DONE] - last_bytes * BITS_PER_BYTE / self._baud
+        if self._has_timer:
+            duration_s = (laps_us[1] - laps_us[0]) % 2**32 * 1e-6
+        else:  # An energy image has no timer, so the PC's clock stands in for it.
+            duration_s = max(ended_s - self._arrivals_s[_BATCH_BEGUN], 0.0)
+        # Either clock may be too coarse for a short batch, and no inference takes no time.
+        return Run(count, (output,), duration_s or None, ended_s=ended_s)
 
     def close(self) -> None:
         self._link.close()
@@ -169,6 +182,10 @@ class MlperfBoard(Board):
             left_s = deadline_s - time.monotonic()
             data = self._link.read(max(left_s, 0))
             self._unread += data
+            for line in (_BATCH_BEGUN, _BATCH_DONE):
+                if line not in self._arrivals_s and (found := re.search(line, self._unread)):
+                    later_s = (len(self._unread) - found.end()) * BITS_PER_BYTE / self._baud
+                    self._arrivals_s[line] = time.perf_counter() - later_s
             if not data or left_s < -wire_s:
                 raise self._silence()
         reply, self._unread = self._unread[: end.start()], self._unread[end.end() :]

@@ -31,7 +31,6 @@ class VirtualBoard:
         # The power cycle in which something happened, its time, and the bytes or None to boot.
         self._events: queue.SimpleQueue[tuple[int, float, bytes | None]] = queue.SimpleQueue()
         self._replies: queue.SimpleQueue[tuple[int, float, bytes]] = queue.SimpleQueue()
-        self._named: set[str] = set()
         circuit.on_power_cycle = self._on_power_cycle
         self._on_power_cycle()
         for work in (self._run, self._send_replies):
@@ -98,7 +97,6 @@ class VirtualBoard:
                 continue
             finally:
                 circuit.emulating_since_s = None
-            self._name_unmodelled()
             lead_s = min(sum(activity.duration_s for activity in activities), _LONGEST_LEAD_S)
 
     def _play(self, activities: list[Activity], from_s: float, power_cycle: int) -> None:
@@ -114,12 +112,6 @@ class VirtualBoard:
                 break
         for due_s, reply in circuit.play(activities, then, from_s, power_cycle):
             self._replies.put((power_cycle, due_s, reply))
-
-    def _name_unmodelled(self) -> None:
-        for name in self._chip.unmodelled():
-            if name not in self._named:
-                self._named.add(name)
-                print(f"Not modelled, but used by the firmware: {name}.", file=sys.stderr)
 
     def _send_replies(self) -> None:
         while True:

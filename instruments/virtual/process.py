@@ -3,8 +3,10 @@
 import multiprocessing
 import shutil
 import signal
+import sys
 import threading
 from contextlib import suppress
+from functools import cache
 from multiprocessing.connection import Connection, Listener
 from pathlib import Path
 
@@ -120,7 +122,10 @@ class Instruments:
             return StValidationChip(options.st_validation)
         target = smallest_target(options.image) if options.image else DEFAULT_TARGET
         parts_a = APPLICATION_PARTS_A if options.application else {}
-        chip = EmulatedChip(ChipOptions(target, parts_a=parts_a), self._circuit.faults)
+        chip = EmulatedChip(
+            ChipOptions(target, parts_a=parts_a, on_unmodelled=_name_unmodelled),
+            self._circuit.faults,
+        )
         if options.image:
             chip.program(options.image)
         return chip
@@ -130,6 +135,11 @@ class Instruments:
         threading.Thread(target=board.watch_drive, args=(drive,), daemon=True).start()
         self._plugs[Fault.BOARD_UNPLUGGED] = port = Port(board.serve, serial=True)
         return port.address
+
+
+@cache  # Once, however often the chip starts.
+def _name_unmodelled(name: str) -> None:
+    print(f"Not modelled, but used by the firmware: {name}.", file=sys.stderr, flush=True)
 
 
 def serve(options: VirtualOptions, folder: Path, key: bytes, parent: Connection) -> None:

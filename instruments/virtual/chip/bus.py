@@ -5,6 +5,7 @@ from collections.abc import Callable
 from core.errors import BenchError
 
 _BLOCK_MASK = ~0x3FF
+_POLLS_OF_A_WAIT = 100
 # Blocks that only take settings, so that keeping what is written is model enough: the core's own,
 # RCC, PWR, FLASH, the caches, RAMCFG, SYSCFG, EXTI, the watchdogs, the RTC's calendar and GPIO.
 _SETTINGS_ONLY = (
@@ -59,14 +60,17 @@ class Bus:
     A lenient one lets an unknown register keep what is written, and lists its block.
     """
 
-    def __init__(self, *, strict: bool = True) -> None:
+    def __init__(
+        self, *, strict: bool = True, on_unmodelled: Callable[[str], None] = lambda name: None
+    ) -> None:
         self.strict = strict
         self.readers: dict[int, Callable[[], int]] = {}
         self.writers: dict[int, Callable[[int], None]] = {}
         self.written_bytes = 4  # The width of the write that is under way.
         self.changes = 0  # Counts writes and readings of counters: a loop with either is not idle.
         self.unmodelled: list[str] = []  # In the order of their first use.
-        self.polled: str | None = None  # The last of them that was read.
+        self._on_unmodelled = on_unmodelled
+        self._polled_address = self._polls = 0
         self._kept: dict[int, int] = {}
         self._block_names: dict[int, str | None] = {}
 
@@ -76,7 +80,11 @@ class Bus:
             raise ChipError(mistake)
 
     def read_kept(self, address: int, size: int) -> int:
-        self.polled = self._use_unmodelled(address, "read of") or self.polled
+        if name := self._use_unmodelled(address, "read of"):
+            self._polls = self._polls + 1 if address == self._polled_address else 1
+            self._polled_address = address
+            if self._polls == _POLLS_OF_A_WAIT:
+                self.name_unmodelled(f"a flag of {name} that it waits for")
         return sum(self._kept.get(address + byte, 0) << 8 * byte for byte in range(size))
 
     def keep(self, address: int, size: int, value: int) -> None:
@@ -86,6 +94,7 @@ class Bus:
     def name_unmodelled(self, name: str) -> None:
         if name not in self.unmodelled:
             self.unmodelled.append(name)
+            self._on_unmodelled(name)
 
     def _use_unmodelled(self, address: int, access: str) -> str | None:
         """The name of the block, unless keeping what is written is model enough for it."""

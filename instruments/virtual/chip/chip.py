@@ -30,10 +30,6 @@ class VirtualChip(Protocol):
     def receive(self, data: bytes) -> list[Activity]:
         """Run until the firmware waits for more. After a ChipError it is silent until reset."""
 
-    def unmodelled(self) -> list[str]:
-        """What the firmware has used since its reset that is not modelled."""
-        return []
-
 
 class EmulatedChip(VirtualChip):
     """It has no clock or socket of its own."""
@@ -79,6 +75,3 @@ class EmulatedChip(VirtualChip):
             self.state = replace(machine.timeline.state, work=machine.resting_work)
             self.has_timed_work = machine.has_timed_work
         return activities
-
-    def unmodelled(self) -> list[str]:
-        return list(self._machine.bus.unmodelled) if self._machine else []

@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Container, Mapping
+from collections.abc import Callable, Container, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -41,6 +41,7 @@ class ChipOptions:
     crystal_starts: bool = True
     cycles_per_instruction: float = CYCLES_PER_INSTRUCTION
     parts_a: Mapping[int, float] = field(default_factory=dict)  # By the logic input of their pin.
+    on_unmodelled: Callable[[str], None] = lambda name: None  # Told at once, by name.
     strict: bool | None = None  # By default, only our own images are held to the strict rules.
 
 
@@ -52,7 +53,7 @@ class Machine:
         self._options, self._faults = options, faults
         place, signature = _OUR_SIGNATURE
         strict = image[place] == signature if options.strict is None else options.strict
-        self.bus = bus = Bus(strict=strict)
+        self.bus = bus = Bus(strict=strict, on_unmodelled=options.on_unmodelled)
         self._core = Core(options.target, image, bus)
         self.timeline = timeline = Timeline(
             lambda: self._core.instructions, options.cycles_per_instruction
@@ -124,7 +125,6 @@ class Machine:
         instructions = (due_s - now_s) * timeline.state.clock_hz / CYCLES_PER_INSTRUCTION + 1
         count, changes = int(min(self._slice, instructions)), self.bus.changes
         polls = sum(uart.polls for uart in self._uarts)
-        self.bus.polled = None
         halt = self._core.run(count)
         polled = sum(uart.polls for uart in self._uarts) > polls
         if self.bus.changes != changes:
@@ -139,8 +139,6 @@ class Machine:
         return self._wait_for_interrupt() if halt is Halt.WFI else None
 
     def _wait_in_loop(self, polls_uart: bool) -> Work | None:
-        if self.bus.polled:
-            self.bus.name_unmodelled(f"a flag of {self.bus.polled} that it waits for")
         sources = self._interrupts.takeable()
         due_s = min((source.interrupt_at_s() for source in sources), default=math.inf)
         listens = polls_uart or any(

@@ -9,7 +9,7 @@ from instruments.virtual.chip.chip import VirtualChip
 _BUFFER_BYTES = 27_648
 _LONGEST_COMMAND = 80
 _DEFAULT_WARMUPS = 10
-_LOW_PULSE_S = 20e-6
+_LOW_PULSE_S = 1.3e-6  # As in ST's images.
 
 
 class MlperfChip(VirtualChip):

@@ -104,7 +104,7 @@ def test_the_command_refuses_bad_input_and_writes_nothing(model, tmp_path):
     for arguments, message in [
         ((model, "-o", model), "must end in .bin"),
         ((model, "-o", out, "--board", "nucleo-u575"), 'Did you mean "nucleo-u575zi-q"?'),
-        ((write_unsupported(tmp_path / "odd.tflite"), "-o", out), "TANH"),
+        ((write_unsupported(tmp_path / "odd.tflite"), "-o", out), "CUMSUM"),
     ]:
         with pytest.raises(InputError, match=message):
             microjoule("firmware", *arguments)

@@ -75,9 +75,9 @@ def test_the_board_sleeps_on_each_side_of_one_pulse_and_then_replies(probe_image
 
 
 def test_more_layers_than_fit_give_no_stamps(probe_image):
-    board, _ = ready_probe(probe_image, orders(layers=256))
-    assert len(board.run(1, 0).layer_cycles) == 256
-    board.load_input(orders(layers=257))
+    board, _ = ready_probe(probe_image, orders(layers=1024))
+    assert len(board.run(1, 0).layer_cycles) == 1024
+    board.load_input(orders(layers=1025))
     assert len(board.run(1, 0).layer_cycles) == 0
 
 

@@ -122,7 +122,7 @@ def test_a_runs_time_and_marker_are_as_the_handshake_says(served, count):
     pulses = {MarkerStyle.HIGH: 1, MarkerStyle.LOW_PULSES: 2}
     assert (run.count, falls) == (count, pulses.get(handshake.marker, 0))
     if handshake.marker is MarkerStyle.LOW_PULSES:
-        assert (run.duration_s, true_s) == (None, pytest.approx(count * 0.029))
+        assert true_s == pytest.approx(count * 0.029)  # Only the wall clock could time it.
     else:
         assert run.duration_s == pytest.approx(true_s, abs=handshake.timing_error_s + 1e-7)
 
@@ -188,7 +188,9 @@ def test_logged_traffic_replays_to_the_same_result(served):
     board = open_board(replay, served.url, served.protocol)
     assert board.handshake() == handshake
     board.load_input(input_of_class(0))
-    assert board.run(2, 0).duration_s == run.duration_s
+    replayed = board.run(2, 0)
+    assert replayed.outputs[0].tolist() == run.outputs[0].tolist()
+    assert handshake.marker is MarkerStyle.LOW_PULSES or replayed.duration_s == run.duration_s
     assert not replay.unplayed()
 
 

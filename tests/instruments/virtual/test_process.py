@@ -27,7 +27,7 @@ from instruments.virtual.options import Calibration, Fault, MeterKind, SupplyKin
 from tests.instruments.drivers.rig import eventually, joined
 from tests.models.builder import write_classifier
 
-RAIL = Rail(3.3, 0.1, 3.6)
+RAIL = Rail(3.3, 0.1)
 QUIET_S = 0.001
 
 

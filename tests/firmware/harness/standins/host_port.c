@@ -59,7 +59,7 @@ mj_model_status mj_model_open(mj_model *model)
 mj_model_status mj_model_invoke(void)
 {
     /* Now and then, more layers than the harness has room for. */
-    for (uint32_t layer = ++invocations % 7 * 50; layer > 0; layer--) {
+    for (uint32_t layer = ++invocations % 7 * 180; layer > 0; layer--) {
         mj_node_done(layer);
     }
     return MJ_MODEL_OK;

@@ -31,13 +31,14 @@ def answer(link, letter):
 
 
 def test_delays_and_timers_agree_and_bytes_take_their_time(elf):
-    link = powered_link(read_image(elf))
+    named = []
+    link = powered_link(read_image(elf), on_unmodelled=named.append)
     assert 48_500 <= answer(link, "d") <= 50_100
     assert answer(link, "b") in (5, 6)
     assert answer(link, "l") in (9, 10)
     byte_s = {activity.byte_s for activity in link.activities if activity.sent}
     assert list(byte_s) == [pytest.approx(10 / 9600, rel=0.001)]
-    assert (link.chip.state.work, link.chip.unmodelled()) == (Work.LOOP, [])
+    assert (link.chip.state.work, named) == (Work.LOOP, [])
 
 
 def test_the_crc_unit_gives_the_published_check_values(elf):
@@ -47,7 +48,11 @@ def test_the_crc_unit_gives_the_published_check_values(elf):
 
 
 @pytest.mark.parametrize(
-    ("letter", "complaint"), [("i", "endless loop.*not modelled: I2C1, a flag of I2C1 that it waits for"), ("s", "SVC.*RTOS")]
+    ("letter", "complaint"),
+    [
+        ("i", "endless loop.*not modelled: I2C1, a flag of I2C1 that it waits for"),
+        ("s", "SVC.*RTOS"),
+    ],
 )
 def test_what_is_not_modelled_is_named(elf, letter, complaint):
     link = powered_link(read_image(elf))
