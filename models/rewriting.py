@@ -14,6 +14,7 @@ _STORED_WEIGHTS = {_TYPES.INT8: np.int8, _TYPES.UINT8: np.uint8, _TYPES.FLOAT16:
 _RESHAPES = (_CODES.EXPAND_DIMS, _CODES.RESHAPE, _CODES.SQUEEZE)
 SIGNATURE = "serving_default"
 _WEIGHTED = (_CODES.CONV_2D, _CODES.DEPTHWISE_CONV_2D, _CODES.FULLY_CONNECTED)
+_LEFT_IN_FLOAT = (_CODES.LEAKY_RELU, _CODES.REDUCE_MAX, _CODES.RELU6)
 # The largest bias of each type that leaves room for the sum of products that is added to it.
 _BIASES: dict[int, tuple[Any, int]] = {
     _TYPES.INT32: (np.int32, 2**30),
@@ -48,7 +49,7 @@ def widen_weights(model: Any) -> bool:
             source, result = graph.tensors[operator.inputs[0]], graph.tensors[operator.outputs[0]]
             result.buffer = source.buffer
             graph.operators.remove(operator)
-    _remove_unused(model)
+    remove_unused(model)
     return bool(widened)
 
 
@@ -79,10 +80,10 @@ def fix_shapes(model: Any, inputs: Tensors) -> None:
             operator.opcodeIndex = len(model.operatorCodes) - 1
             operator.inputs = [operator.inputs[0], len(graph.tensors) - 1]
             operator.builtinOptionsType, operator.builtinOptions = 0, None
-    _remove_unused(model)
+    remove_unused(model)
 
 
-def _remove_unused(model: Any) -> None:
+def remove_unused(model: Any) -> None:
     graph = model.subgraphs[0]
     needed = {*graph.inputs, *graph.outputs}
     for operator in reversed(list(graph.operators)):
@@ -124,13 +125,12 @@ def add_names(model: Any) -> None:
     model.signatureDefs = [schema.SignatureDefT(inputs, outputs, SIGNATURE)]
 
 
-def with_spare_outputs(model: Any) -> Any:
-    """Make outputs of results that nothing reads, which the delegate would not keep to be seen."""
+def add_spare_outputs(model: Any) -> None:
+    """Make outputs of results that nothing reads, since the library would leave those in float."""
     graph = model.subgraphs[0]
     read = {index for operator in graph.operators for index in _listed(operator.inputs)}
     written = {index for operator in graph.operators for index in _listed(operator.outputs)}
     graph.outputs = [*graph.outputs, *sorted(written - read - set(graph.outputs))]
-    return model
 
 
 def takes_indices(model: Any) -> bool:
@@ -167,7 +167,26 @@ def mend_biases(model: Any, original: Any) -> None:
         _store(model, bias, np.rint(real_bias / scales / source_scale).astype(dtype))
         operator.inputs = [operator.inputs[0], len(tensors), len(tensors) + 1]
         tensors += [weights, bias]
-    _remove_unused(model)
+
+
+def quantize_lone_operators(model: Any) -> None:
+    """Give an integer form to usual operators that the library leaves between two conversions."""
+    graph = model.subgraphs[0]
+    for operator in list(graph.operators):
+        if (code := _code(model, operator)) not in _LEFT_IN_FLOAT:
+            continue
+        before = [each for each in graph.operators if operator.inputs[0] in _listed(each.outputs)]
+        after = [each for each in graph.operators if operator.outputs[0] in _listed(each.inputs)]
+        codes = [_code(model, each) for each in before + after]
+        if codes != [_CODES.DEQUANTIZE, _CODES.QUANTIZE] or operator.outputs[0] in graph.outputs:
+            continue
+        operator.inputs = [before[0].inputs[0], *operator.inputs[1:]]
+        if code == _CODES.REDUCE_MAX:  # It cannot rescale, so the QUANTIZE after it does that.
+            source, result = graph.tensors[operator.inputs[0]], graph.tensors[operator.outputs[0]]
+            result.type, result.quantization = source.type, source.quantization
+        else:
+            operator.outputs = after[0].outputs
+            graph.operators.remove(after[0])
 
 
 def _biased_operators(model: Any) -> list[Any]:

@@ -16,11 +16,13 @@ from models.host import Tensors, computes_in_integers
 from models.rewriting import (
     SIGNATURE,
     add_names,
+    add_spare_outputs,
     fix_shapes,
     mend_biases,
+    quantize_lone_operators,
+    remove_unused,
     takes_indices,
     widen_weights,
-    with_spare_outputs,
 )
 
 
@@ -61,6 +63,13 @@ def quantized_variant(
     return ModelFile(variant.path, facts)
 
 
+def float_layers(variant: ModelFile) -> list[str]:
+    """Return the kinds of operator that have stayed in float."""
+    operators = read_graph(variant.path).operators
+    kinds = {op.kind for op in operators if any(each.dtype == "float32" for each in op.outputs)}
+    return sorted(kinds - {"DEQUANTIZE"})
+
+
 def _variant(model: ModelFile, content: bytes, name: str) -> ModelFile:
     path, source = cache_model(content, name), model.facts
     facts = replace(
@@ -79,17 +88,19 @@ def _quantize(
 
     unpacked = unpack_model(model.path.read_bytes())
     fix_shapes(unpacked, inputs[0])
+    graph = unpacked.subgraphs[0]
+    output_count = len(graph.outputs)
+    add_spare_outputs(unpacked)
     add_names(unpacked)
-    graph, content = unpacked.subgraphs[0], pack_model(unpacked)
+    content = pack_model(unpacked)
     shapes = [graph.tensors[index].shape for index in graph.inputs]
     rules = {"int8": recipe.static_wi8_ai8, "int16": recipe.static_wi8_ai16}[precision]()
     manager = recipe_manager.RecipeManager()
     manager.load_quantization_recipe(rules)
     if takes_indices(unpacked):  # Such as the numbers of words, which rounding would change.
         manager.add_quantization_config(".*", "INPUT", algorithm_key="no_quantize")
-    observed = pack_model(with_spare_outputs(unpack_model(content)))
     # By default the library keeps a moving average of each range, which clips the largest values.
-    ranges = calibrator.Calibrator(observed, num_threads=1, qsv_update_func=min_max_update)
+    ranges = calibrator.Calibrator(content, num_threads=1, qsv_update_func=min_max_update)
     for done, values in enumerate(inputs):
         on_progress(Progress(step, done, len(inputs)))
         feed = {f"input_{n}": each.reshape(shapes[n]) for n, each in enumerate(values)}
@@ -99,4 +110,7 @@ def _quantize(
     )
     quantized = unpack_model(bytes(result.quantized_model))
     mend_biases(quantized, unpacked)
+    quantize_lone_operators(quantized)
+    quantized.subgraphs[0].outputs = quantized.subgraphs[0].outputs[:output_count]
+    remove_unused(quantized)
     return pack_model(quantized)

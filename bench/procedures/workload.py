@@ -153,7 +153,7 @@ def _variant(
     request: MeasureRequest, model: ModelFile, dataset: Dataset, on_progress: OnProgress
 ) -> tuple[ModelFile, ModelFile | None, Dataset, frozenset[int]]:
     """Return the variant, its float twin, its dataset, and the inputs that no variant scores."""
-    from models.variants import float_variant, quantized_variant
+    from models.variants import float_layers, float_variant, quantized_variant
 
     assert request.data
     assert request.precision
@@ -164,7 +164,11 @@ def _variant(
     if request.precision == "float32":
         return twin, None, dataset, calibration.held_out
     variant = quantized_variant(twin, request.precision, calibration, on_progress)
-    return variant, twin, dataset.for_variant(variant.facts.inputs), calibration.held_out
+    dataset = dataset.for_variant(variant.facts.inputs)
+    if kinds := float_layers(variant):
+        warning = f"These operators could not be quantised, and run in float32: {', '.join(kinds)}."
+        dataset = replace(dataset, warnings=(*dataset.warnings, warning))
+    return variant, twin, dataset, calibration.held_out
 
 
 def _location(data: Path, session: Path) -> str:

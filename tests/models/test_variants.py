@@ -9,7 +9,7 @@ from models.formats.loading import load_model
 from models.graph import read_graph
 from models.host import HostModel, Kernels
 from models.quantization import dequantize, quantize
-from models.variants import float_variant, quantized_variant
+from models.variants import float_layers, float_variant, quantized_variant
 from tests.models.builder import ModelBuilder, write_classifier
 
 INPUTS = np.random.default_rng(0).random((8, 16), np.float32)
@@ -55,6 +55,21 @@ def test_a_large_bias_beside_tiny_weights_is_not_clipped(tmp_path, precision):
     weights = np.outer([1e-9, 1e-4, 0.1], np.ones(16)).astype(np.float32)
     variant = quantized(write_dense(tmp_path / "net.tflite", weights, [2, 3, 0]), precision)
     assert real_outputs(variant) == pytest.approx(INPUTS @ weights.T + [2, 3, 0], abs=0.02)
+
+
+@pytest.mark.parametrize("precision", ["int8", "int16"])
+def test_operators_that_the_library_leaves_in_float_are_quantised_too(tmp_path, precision):
+    model = ModelBuilder()
+    source, axis = model.tensor((1, 16), "float32"), model.constant(np.array(1, np.int32))
+    halves = [model.tensor((1, 8), "float32") for _ in range(2)]  # Nothing reads the second.
+    model.operator("SPLIT", (axis, source), halves, "Split", numSplits=2)
+    bent = model.tensor((1, 8), "float32")
+    model.operator("LEAKY_RELU", halves[:1], bent, "LeakyRelu", alpha=0.1)
+    doubled = model.operator("ADD", (bent, bent), model.tensor((1, 8), "float32"), "Add")
+    model.operator("REDUCE_MAX", (doubled, axis), model.tensor((1,), "float32"), "Reducer")
+    variant = quantized(load_model(model.write(tmp_path / "net.tflite")), precision)
+    assert (float_layers(variant), len(variant.facts.outputs)) == ([], 1)
+    assert real_outputs(variant)[:, 0] == pytest.approx(2 * INPUTS[:, :8].max(axis=1), abs=0.02)
 
 
 def test_the_range_of_calibration_holds_its_largest_value(tmp_path):

@@ -124,6 +124,6 @@ def integers(values: Any) -> Tensor:
 
 def reals(values: Any, source: Constant | None = None) -> Tensor:
     """`source` is the constant that the values come from, whose quantisation they keep."""
-    data = np.ascontiguousarray(values, np.float32)
+    data = np.asarray(values, np.float32, order="C")
     scales, zero_points = (source.scales, source.zero_points) if source else ((), ())
     return Tensor("", data.shape, "float32", scales, zero_points, constant=True, data=data)

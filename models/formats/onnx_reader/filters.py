@@ -62,7 +62,7 @@ def _sliding(node: Node, kind: str, extent: Shape, operands: list[Tensor], **opt
             raise node.unsupported("with this padding")
         amounts = integers([(0, 0), *zip(before, after, strict=True), (0, 0)])
         padded = (shape[0], *(lengths + before + after).tolist(), source.shape[3])
-        fill = [reals([_LOWEST])] if kind == "MAX_POOL_2D" else []
+        fill = [reals(_LOWEST)] if kind == "MAX_POOL_2D" else []
         source = node.graph.add("PADV2" if fill else "PAD", [source, amounts, *fill], padded)
     options |= {"padding": padding, "strideH": strides[0], "strideW": strides[1]}
     tensor = node.graph.add(kind, [source, *operands], shape, **options)

@@ -66,7 +66,7 @@ def pad(node: Node) -> Value:
         node.graph.laid_out(source, order),
         integers(np.reshape(amounts, (2, -1)).T[[*order]]),
     ]
-    kind, fills = ("PADV2", [reals(fill)]) if fill.any() else ("PAD", [])
+    kind, fills = ("PADV2", [reals(fill[0])]) if fill.any() else ("PAD", [])
     return Value(
         node.graph.add(kind, operands + fills, permuted(node.shape, order)), node.shape, order
     )

@@ -8,6 +8,7 @@ from onnx import numpy_helper, parser
 from onnxruntime import quantization
 
 from core.errors import InputError
+from firmware.compiler.model import compile_model
 from models.formats.loading import load_model
 from models.graph import read_graph
 from models.host import HostModel
@@ -192,6 +193,7 @@ def test_a_qdq_model_becomes_an_int8_model(tmp_path, network, options):
     quantization.quantize_static(source, tmp_path / "qdq.onnx", Calibration(inputs), **options)
     model = load_model(tmp_path / "qdq.onnx")
     assert "DEQUANTIZE" not in kinds(model)
+    assert compile_model(read_graph(model.path)).blob
     host, facts = HostModel(model.path), model.facts
     for values in inputs[:5]:
         found = dequantize(host.run((quantize(values, facts.input)[0],))[0], facts.output)
