@@ -1,5 +1,9 @@
 """Runs a .tflite model on this computer, with LiteRT."""
 
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from enum import Enum
 from importlib.metadata import version
 from pathlib import Path
@@ -11,6 +15,8 @@ from core.errors import InputError
 from models.graph import Graph, read_graph
 
 Tensors = tuple[NDArray[Any], ...]  # One for each of a model's inputs, or of its outputs.
+
+_STANDARD_ERROR = threading.Lock()
 
 
 class Kernels(Enum):
@@ -47,10 +53,24 @@ class HostModel:
             model_content=self._path.read_bytes(),
             experimental_op_resolver_type=OpResolverType[self._kernels.value],
         )
-        interpreter.allocate_tensors()
+        with _without_greeting():
+            interpreter.allocate_tensors()
         self._inputs = interpreter.get_input_details()
         self._outputs = [details["index"] for details in interpreter.get_output_details()]
         self._interpreter = interpreter
+
+
+@contextmanager
+def _without_greeting() -> Iterator[None]:
+    """LiteRT's C++ code announces its delegate on standard error. No setting stops that."""
+    with ExitStack() as stack:
+        stack.enter_context(_STANDARD_ERROR)
+        with suppress(OSError), Path(os.devnull).open("w") as nowhere:  # A window may have none.
+            saved = os.dup(2)
+            stack.callback(os.close, saved)
+            stack.callback(os.dup2, saved, 2)
+            os.dup2(nowhere.fileno(), 2)
+        yield
 
 
 def host_runtime() -> str:

@@ -180,13 +180,15 @@ def quantize_lone_operators(model: Any) -> None:
         codes = [_code(model, each) for each in before + after]
         if codes != [_CODES.DEQUANTIZE, _CODES.QUANTIZE] or operator.outputs[0] in graph.outputs:
             continue
-        operator.inputs = [before[0].inputs[0], *operator.inputs[1:]]
-        if code == _CODES.REDUCE_MAX:  # It cannot rescale, so the QUANTIZE after it does that.
-            source, result = graph.tensors[operator.inputs[0]], graph.tensors[operator.outputs[0]]
-            result.type, result.quantization = source.type, source.quantization
-        else:
+        source, result = graph.tensors[before[0].inputs[0]], graph.tensors[operator.outputs[0]]
+        if code != _CODES.REDUCE_MAX:
             operator.outputs = after[0].outputs
             graph.operators.remove(after[0])
+        elif source.type == _TYPES.INT8:  # It cannot rescale, so the QUANTIZE after it stays.
+            result.type, result.quantization = source.type, source.quantization
+        else:
+            continue  # TFLM has no such kernel.
+        operator.inputs = [before[0].inputs[0], *operator.inputs[1:]]
 
 
 def _biased_operators(model: Any) -> list[Any]:

@@ -10,8 +10,8 @@ from core.progress import OnProgress, Progress
 from models.cache import cache_model
 from models.datasets.calibration import CalibrationSet
 from models.flatbuffer import pack_model, unpack_model
-from models.formats.loading import ModelFile
-from models.graph import read_graph, read_model_facts
+from models.formats.loading import ModelFile, load_model
+from models.graph import read_graph
 from models.host import Tensors, computes_in_integers
 from models.rewriting import (
     SIGNATURE,
@@ -73,7 +73,7 @@ def float_layers(variant: ModelFile) -> list[str]:
 def _variant(model: ModelFile, content: bytes, name: str) -> ModelFile:
     path, source = cache_model(content, name), model.facts
     facts = replace(
-        read_model_facts(path),
+        load_model(path).facts,
         source_name=source.source_name or model.path.name,
         source_sha256=source.source_sha256 or source.sha256,
     )

@@ -42,7 +42,7 @@ def _input_file(folder: Path, entry: dict[str, Any]) -> InputFile:
         for span in label.get("labels", ())
     )
     text = str(label["label"]) if label.get("type") == "label" else None
-    return InputFile(folder / name, name, text, spans)
+    return InputFile(folder, name, text, spans)
 
 
 def labelled_by_name(files: list[InputFile]) -> list[InputFile]:

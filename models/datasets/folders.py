@@ -1,6 +1,8 @@
 """Finds the input files of a folder, and their labels."""
 
+import os
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -17,7 +19,7 @@ _NOTE_SUFFIXES = {
     *(".db", ".html", ".ini", ".ipynb", ".json", ".labels", ".log", ".md", ".pdf", ".py"),
     *(".toml", ".txt", ".xml", ".yaml", ".yml"),
 }
-_NOTE_NAMES = {"icon", "licence", "license", "readme"}
+_NOTE_NAMES = {"icon\r", "licence", "license", "readme", "readme.txt"}
 _SPLIT_NAMES = {*Split.TEST.value, *Split.TRAINING.value, "val", "valid", "validation"}
 
 
@@ -31,7 +33,9 @@ def list_folder(folder: Path, split: Split) -> list[InputFile]:
     has_splits = inner.keys() <= _SPLIT_NAMES or len(inner.keys() & _SPLIT_NAMES) > 1
     if has_splits and chosen:
         files = list_folder(chosen[0], Split.TEST)
-        return [replace(file, name=f"{chosen[0].name}/{file.name}") for file in files]
+        return [
+            replace(file, folder=folder, name=f"{chosen[0].name}/{file.name}") for file in files
+        ]
     if split is Split.TRAINING:
         return []
     if has_splits and len(inner) > 1:
@@ -40,34 +44,40 @@ def list_folder(folder: Path, split: Split) -> list[InputFile]:
 
 
 def _list_classes(folder: Path) -> list[InputFile]:
-    loose, nested = _visible_files(folder, "*"), _visible_files(folder, "*/**/*")
-    suffixes = Counter(path.suffix.lower() for path in loose + nested)
-    few = max(suffixes[suffix] for kind in _KINDS for suffix in kind) / 4
+    found = sorted(_visible_files(folder))
+    counts = Counter(suffix for _, suffix in found)
     # By the number of files, so that one plot among recordings does not make a set of pictures.
-    kinds = (kind for kind in _KINDS if sum(suffixes[suffix] for suffix in kind) > few)
-    kind = next(kinds, None)
+    few = max(counts[suffix] for kind in _KINDS for suffix in kind) / 4
+    kind = next((kind for kind in _KINDS if sum(counts[suffix] for suffix in kind) > few), None)
     if kind is None:
         raise InputError(
             f"{folder} is not a dataset: it has no pictures, recordings or .npy files, and no "
             "y_labels.csv."
         )
     # In a class's folder, a file of an unknown kind is kept. Its reader then names it.
-    nested = [path for path in nested if path.suffix.lower() not in _NOTE_SUFFIXES - kind]
-    loose = [path for path in loose if path.suffix.lower() in kind]
-    files = [InputFile(path, path.relative_to(folder).as_posix()) for path in loose + nested]
-    if not nested:
-        return labelled_by_name(files)
-    in_classes = [replace(file, label=file.name.split("/")[0]) for file in files[len(loose) :]]
-    return files[: len(loose)] + in_classes
+    files = [
+        InputFile(folder, "/".join(parts), parts[0] if parts[1:] else None)
+        for parts, suffix in found
+        if suffix in kind or (parts[1:] and suffix not in _NOTE_SUFFIXES)
+    ]
+    return files if any(file.label for file in files) else labelled_by_name(files)
 
 
-def _visible_files(folder: Path, pattern: str) -> list[Path]:
-    # Archives made on a Mac hold a hidden twin of every file, and Jupyter hides copies too.
-    depth = len(folder.parts)
-    return sorted(
-        path
-        for path in folder.glob(pattern)
-        if not any(part.startswith((".", "__pycache__")) for part in path.parts[depth:])
-        and path.stem.strip().lower() not in _NOTE_NAMES
-        and not path.is_dir()
-    )
+def _visible_files(folder: Path) -> Iterator[tuple[list[str], str]]:
+    """Yield the parts of each file's relative path, and its suffix. Paths would be too slow."""
+
+    def refuse(error: OSError) -> None:
+        raise InputError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+    seen = set()
+    for place, folders, names in os.walk(folder, onerror=refuse, followlinks=True):
+        if (real := os.path.realpath(place)) in seen:
+            raise InputError(f"{place} is a link to a folder that is already in the dataset.")
+        seen.add(real)
+        # Archives made on a Mac hold a hidden twin of every file, and Jupyter hides copies too.
+        folders[:] = [name for name in folders if not name.startswith((".", "__pycache__"))]
+        parts = Path(place).relative_to(folder).parts
+        for name in names:
+            suffix = os.path.splitext(name)[1].lower()  # noqa: PTH122
+            if not name.startswith(".") and name.lower() not in _NOTE_NAMES:
+                yield [*parts, name], suffix

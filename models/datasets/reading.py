@@ -42,7 +42,7 @@ def read_dataset(
         raise InputError(Setting("hop"), " needs ", Setting("window"), " too.")
     found = _open(path, model, options, split)
     if isinstance(found, list):
-        files = _thinned(found, most_files or len(found))
+        files = _thinned(found, most_files) if most_files else found
         found = _read_files(files, path, model, options, on_progress) if files else None
     if found is not None and options.window and found.medium is not Medium.RECORDING:
         raise InputError(Setting("window"), f" cuts recordings, and {path} holds none.")
@@ -75,14 +75,14 @@ def _open_unsplit(
     if suffix == ".zip":
         raise InputError(f"{path} is an archive. Unpack it, and name the folder.")
     if suffix in _ONE_INPUT_SUFFIXES:
-        return [InputFile(path, path.name)]
+        return [InputFile(path.parent, path.name)]
     from models.datasets.tables import InputTable, listed_files, table_dataset
 
     table = InputTable(path)
     if files := listed_files(table, path):
         return files
     if options.window:
-        return [InputFile(path, path.name)]
+        return [InputFile(path.parent, path.name)]
     return table_dataset(table, path, model, is_raw=options.preprocess is not None)
 
 
@@ -99,10 +99,10 @@ def _read_files(
     options: DatasetOptions,
     on_progress: OnProgress,
 ) -> StoredDataset:
-    suffixes = {file.path.suffix.lower() for file in files}
+    suffixes = {file.suffix for file in files}
     if not suffixes & {".npy", *PICTURE_SUFFIXES}:
         # Samples in a WAV file take the same room in memory. Others are counted as they are read.
-        sounds = (file.path for file in files if file.path.suffix.lower() == ".wav")
+        sounds = (file.path for file in files if file.suffix == ".wav")
         check_size(sum(sound.stat().st_size for sound in sounds if sound.is_file()), path)
         return read_recordings(files, options, on_progress)
     check_size(len(files) * math.prod(model.inputs[0].shape), path)

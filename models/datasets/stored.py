@@ -48,10 +48,18 @@ class LabelSpan:
 
 @dataclass(frozen=True)
 class InputFile:
-    path: Path
-    name: str
+    folder: Path
+    name: str  # Its path from that folder.
     label: str | None = None
     spans: tuple[LabelSpan, ...] = ()  # For a recording whose label changes along it.
+
+    @property
+    def path(self) -> Path:
+        return self.folder / self.name
+
+    @property
+    def suffix(self) -> str:
+        return "." + self.name.rpartition(".")[2].lower()
 
 
 @dataclass(frozen=True)

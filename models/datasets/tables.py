@@ -117,7 +117,7 @@ def listed_files(table: InputTable, path: Path) -> list[InputFile]:
     labels, names = table.pop_labels(), [str(name).replace("\\", "/") for name in table.pop(column)]
     assert labels is not None
     return [
-        InputFile(path.parent / name, name, label)
+        InputFile(path.parent, name, label)
         for name, label in zip(names, labels.tolist(), strict=True)
     ]
 

@@ -31,15 +31,27 @@ def load_model(path: Path, on_progress: OnProgress = ignore_progress) -> ModelFi
             "code as it loads, save it as a .keras file or convert it to .tflite yourself."
         )
     convert = _converter(path)
+    source = read_bytes(path, MAX_MODEL_BYTES)
     if convert is None:
-        return ModelFile(path, read_model_facts(path))
-    source_sha256 = hashlib.sha256(read_bytes(path, MAX_MODEL_BYTES)).hexdigest()
-    converted = cache_model(convert(path, on_progress), path.stem)
+        return ModelFile(path, replace(read_model_facts(path), md5=_md5(source)))
+    content = convert(path, on_progress)
+    converted = cache_model(content, path.stem)
     try:
         facts = read_model_facts(converted)
     except InputError as error:
         raise InputError(f"In the model from {path}: ", error.problem) from error
-    return ModelFile(converted, replace(facts, source_name=path.name, source_sha256=source_sha256))
+    facts = replace(
+        facts,
+        source_name=path.name,
+        source_sha256=hashlib.sha256(source).hexdigest(),
+        md5=_md5(content if path.suffix.lower() in C_SUFFIXES else source),
+    )
+    return ModelFile(converted, facts)
+
+
+def _md5(content: bytes) -> str:
+    """ST's generator signs a network with the MD5 of the file that it was given."""
+    return hashlib.md5(content, usedforsecurity=False).hexdigest()
 
 
 def is_model_file(path: Path) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import keras as keras_3
 import numpy as np
+import tensorflow as tf
 import tf_keras as keras_2
 
 
@@ -46,3 +47,11 @@ signing = keras_2.layers.Lambda(
 )
 keras_2.Sequential([keras_2.Input((4,)), signing]).save(folder / "lambda_2.h5")
 Path(sign).unlink()
+
+# The keyword model's features, with TensorFlow's own signal functions and MLPerf's settings.
+sound = np.cumsum(random.normal(0, 0.001, 15_000)).astype("float32")
+padded = np.pad(sound / sound.max(), (0, 1000))
+spectra = tf.abs(tf.signal.stft(padded, frame_length=480, frame_step=320))
+bands = spectra @ tf.signal.linear_to_mel_weight_matrix(40, 257, 16_000, 20, 4000)
+features = tf.signal.mfccs_from_log_mel_spectrograms(tf.math.log(bands + 1e-6))[:, :10]
+np.savez(folder / "mfcc.npz", sound=sound, features=features)

@@ -1,18 +1,18 @@
 import json
-import subprocess
 import zipfile
-from pathlib import Path
 
 import h5py
 import numpy as np
 import pytest
 
 from core.errors import InputError
-from models.formats.keras_environment import KerasMissingError, install_keras, keras_python
+from models.datasets.preprocess import Preprocessor
+from models.formats.keras_environment import KerasMissingError
 from models.formats.keras_file import check_keras_file
 from models.formats.loading import is_model_file, load_model
 from models.graph import read_graph
 from models.host import HostModel
+from tests.models.formats.saved_keras import saved_keras_models, write_manuals_mfcc
 
 
 def write_keras(path, layer, version="2.15.0"):
@@ -81,13 +81,7 @@ def test_without_tensorflow_the_message_says_how_to_get_it(tmp_path, monkeypatch
 
 @pytest.fixture(scope="module")
 def saved_models(tmp_path_factory):
-    install_keras()
-    folder, script = (
-        tmp_path_factory.mktemp("keras"),
-        Path(__file__).with_name("make_keras_models.py"),
-    )
-    subprocess.run([keras_python(), "-I", script, folder], check=True, capture_output=True)
-    return folder
+    return saved_keras_models(tmp_path_factory)
 
 
 @pytest.mark.slow
@@ -113,3 +107,12 @@ def test_a_real_lambda_is_never_run(saved_models):
     with pytest.raises(InputError, match='uses "Lambda"'):
         load_model(saved_models / "lambda_2.h5")
     assert not (saved_models / "it_ran.npy").exists()
+
+
+@pytest.mark.slow
+def test_the_manuals_mfcc_is_tensorflows(saved_models, tmp_path):
+    mfcc = Preprocessor(write_manuals_mfcc(tmp_path / "features.py"))
+    with np.load(saved_models / "mfcc.npz") as saved:
+        assert mfcc(saved["sound"][:, None], 16_000)[0] == pytest.approx(
+            saved["features"], abs=1e-3
+        )

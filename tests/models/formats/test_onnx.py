@@ -1,10 +1,8 @@
 """ONNX Runtime is the oracle, on other inputs than those of the converter's own check."""
 
 import numpy as np
-import onnx
 import onnxruntime
 import pytest
-from onnx import numpy_helper, parser
 from onnxruntime import quantization
 
 from core.errors import InputError
@@ -13,22 +11,7 @@ from models.formats.loading import load_model
 from models.graph import read_graph
 from models.host import HostModel
 from models.quantization import dequantize, quantize
-
-
-def write_onnx(path, shape, body, opset=17, **weight_shapes):
-    """The input is x and the output y. A weight is given as its shape, or as an array."""
-    model = parser.parse_model(
-        f'<ir_version: 8, opset_import: ["": {opset}]> g (float{list(shape)} x) => (float y) '
-        f"{{ {body} }}".replace("'", "")
-    )
-    model.graph.output[0].type.tensor_type.ClearField("shape")
-    random = np.random.default_rng(3)
-    for name, weight in weight_shapes.items():
-        if isinstance(weight, tuple):
-            weight = random.normal(0, np.prod(weight[1:]) ** -0.5, weight).astype(np.float32)
-        model.graph.initializer.append(numpy_helper.from_array(np.asarray(weight), name))
-    onnx.save(model, path)
-    return path
+from tests.models.formats.onnx_files import write_onnx
 
 
 def floats(*values):
@@ -149,7 +132,10 @@ CASES = {
 
 
 def original_output(path, values):
-    return onnxruntime.InferenceSession(path).run(None, {"x": values})[0].ravel()
+    options = onnxruntime.SessionOptions()  # Its fused int8 kernels saturate on some processors.
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(path, options).run(None, {"x": values})[0].ravel()
 
 
 @pytest.mark.parametrize("name", CASES)
