@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from platformdirs import user_cache_path
 
 import gui  # noqa: F401  Loads pydantic before pytest-qt loads Qt; gui/__init__.py says why.
 
@@ -35,6 +36,8 @@ def public_data():
 def own_folders(tmp_path_factory):
     """Keeps records of written files and calibrations out of the user's own folders."""
     with pytest.MonkeyPatch.context() as patch:
+        if "UV_CACHE_DIR" not in os.environ:  # It would move too, and download everything again.
+            patch.setenv("UV_CACHE_DIR", str(user_cache_path("uv")))
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         yield

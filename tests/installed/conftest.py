@@ -40,7 +40,8 @@ def installed(tmp_path_factory):
     subprocess.run([uv, "build", "--quiet", "--out-dir", folder], cwd=ROOT, check=True)
     subprocess.run([uv, "venv", "--quiet", folder / "venv"], cwd=ROOT, check=True)
     # From the checkout, so that its pins of the tested versions apply.
-    install = [uv, "pip", "install", "--quiet", "--python", folder / "venv", *folder.glob("*.whl")]
+    (wheel,) = folder.glob("*.whl")
+    install = [uv, "pip", "install", "--quiet", "--python", folder / "venv", f"{wheel}[onnx]"]
     subprocess.run(install, cwd=ROOT, check=True)
     return Installation(folder / "venv" / ("Scripts" if os.name == "nt" else "bin"))
 
