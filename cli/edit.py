@@ -91,7 +91,7 @@ def edit(
     )
     with open_session(path) as session:
         corrected = _corrections(session, shunt, gain, voltage, options)
-        states = [
+        states: list[StateDefinition] = [
             *(_parse_line_state(text, session) for text in line or ()),
             *map(parse_text_state, state or ()),
             *map(_parse_level_state, level or ()),

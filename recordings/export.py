@@ -16,10 +16,11 @@ import orjson
 from numpy.typing import NDArray
 
 from core.errors import InputError, Setting
-from core.files import TEXT, OutputFile
+from core.files import TEXT, OutputFile, is_same_file
 from core.progress import OnProgress, Progress, ignore_progress
 from core.samples import Channel
 from core.units import format_quantity
+from recordings.annotations import LineState
 from recordings.contents import DatasetArray, Origin, Phase
 from recordings.session import Session
 from recordings.storage.waveform import SessionWaveform
@@ -90,12 +91,6 @@ def export_inferences(
         for first in range(0, len(rows), _BLOCK_ROWS):
             cells = [_cells(column[first : first + _BLOCK_ROWS]) for column in columns.values()]
             file.write(b"\r\n".join(map(b",".join, zip(*cells, strict=True))) + b"\r\n")
-
-
-def export_rows(
-    session: Session, out: Path, table: Inferences, *_: object, overwrite: bool = False
-) -> None:
-    export_inferences(session, out, table, overwrite)
 
 
 def _real_values(session: Session) -> tuple[NDArray[Any], NDArray[Any]] | None:
@@ -189,7 +184,7 @@ def export_samples(
     if not row_count:
         length = format_quantity(waveform.sample_count / waveform.rate_hz, "s")
         raise InputError(f"{session.path} has no sample in that range. It runs from 0 to {length}.")
-    channels, levels = _channels(session), _logic_levels(waveform, start, stop)
+    channels, levels = _channels(session), _logic_levels(session, start, stop)
     header = ["time_s", *(_HEADERS[channel] for channel in channels), *levels]
     header += ["origin"] * (session.setup.origin is Origin.SIMULATED)
     line_end = _line_end(session)
@@ -212,14 +207,17 @@ def _channels(session: Session) -> tuple[Channel, ...]:
     return (Channel.POWER,) if meter and meter.power_only else _waveform(session).channels
 
 
-def _logic_levels(waveform: SessionWaveform, start: int, stop: int) -> dict[str, NDArray[np.int64]]:
+def _logic_levels(session: Session, start: int, stop: int) -> dict[str, NDArray[np.int64]]:
     """By header, the edges of the marker and of each other line that is named or ever high."""
+    waveform = _waveform(session)
     marker = waveform.marker_high(start, stop).ravel()
     levels = {"marker": marker} if len(marker) else {}
+    states = (each for each in session.states if isinstance(each, LineState))
+    names = {state.line: f"={state.name}" for state in states if not state.active_low}
     for line in waveform.lines:
         edges = waveform.line_high(line.input, start, stop).ravel()
-        if not line.is_marker and (line.name or len(edges)):
-            levels[f"line {line.input}" + (f"={line.name}" if line.name else "")] = edges
+        if not line.is_marker and (line.input in names or len(edges)):
+            levels[f"line {line.input}{names.get(line.input, '')}"] = edges
     return levels
 
 
@@ -256,7 +254,9 @@ def _sample_rows(
 @contextmanager
 def _writing(session: Session, output: OutputFile, header: list[str]) -> Iterator[BinaryIO]:
     out = output.path
-    if out.exists() and out.name in session.setup.sources:
+    beside = (session.path.parent / name for name in session.setup.sources)
+    is_source = out.name in session.setup.sources or any(is_same_file(out, each) for each in beside)
+    if out.exists() and is_source:
         raise InputError(f"{session.path} was imported from {out.name}. Choose another name.")
     if out.suffix.lower() in (".xlsx", ".xls", ".h5") and not out.exists():
         raise InputError(f"An export is CSV, so name it {out.with_suffix('.csv')}.")

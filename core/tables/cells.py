@@ -139,7 +139,8 @@ def find_separator(lines: list[str]) -> str:
 
     best = max(_SEPARATORS, key=agreement)
     last = unquoted[-1].split() if unquoted else []
-    if len(last) > 1 and all(map(is_number, last)) and (best == "," or best not in unquoted[-1]):
+    are_numbers = len(last) > 1 and all(is_number(cell) and cell[-1] != "," for cell in last)
+    if are_numbers and (best == "," or best not in unquoted[-1]):
         return " "
     lower_half = unquoted[len(unquoted) // 2 :]
     is_even = len(last) > 1 and all(len(line.split()) == len(last) for line in lower_half)

@@ -1,6 +1,7 @@
 """Tables with named columns, from CSV or a workbook, as people really save them."""
 
 from collections.abc import Callable, Collection
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -17,9 +18,10 @@ from core.tables.cells import (
     usual_width,
     width_under,
 )
-from core.tables.table_file import TableFile
+from core.tables.table_file import TableFile, tidy_texts
 
 _MOST_SUMMARY_ROWS = 8
+_SAMPLED_CELLS = 100
 
 
 def read_table(
@@ -41,7 +43,13 @@ def read_table(
     raw = _without_other_rows(file, raw, names)
     columns = {number: _tidy_column(file, raw[number], number in as_text) for number in names}
     table = pd.DataFrame(columns, index=raw.index)
-    table = table[~(table.isna() | (table == "")).all(axis=1)]
+    is_empty = np.ones(len(table), bool)
+    for _, column in table.items():  # Each column is looked at only where those before are empty.
+        rest = column[is_empty]
+        is_empty[is_empty] = (rest.isna() | (rest == "")).to_numpy()
+        if not is_empty.any():
+            break
+    table = table[~is_empty]
     table.columns = pd.Index(list(names.values()))
     return table
 
@@ -64,12 +72,13 @@ def _without_other_rows(file: TableFile, raw: pd.DataFrame, names: dict[int, str
     others = [
         line for line, *cells in suspects.itertuples() if [*map(_text, cells)] == [*names.values()]
     ]
-    for line, name in raw[first].dropna().tail(_MOST_SUMMARY_ROWS)[::-1].items():
+    last = raw[first].dropna().tail(_MOST_SUMMARY_ROWS)[::-1]
+    for line, name in zip(last.index, last, strict=True):
         values = [_text(cell).rstrip("% ") for cell in raw.loc[line].dropna().iloc[1:]]
-        is_class = (raw[first] == name).sum() > 1
-        if not is_summary(_text(name)) or is_class or not all(map(is_number, filter(None, values))):
+        is_total = is_summary(_text(name)) and all(map(is_number, filter(None, values)))
+        if not is_total or (raw[first] == name).sum() > 1:  # What repeats is a class.
             break
-        file.note_summary_row(int(str(line)), _text(name))
+        file.note_summary_row(line, _text(name))
         others.append(line)
     return raw.drop(others)
 
@@ -81,22 +90,24 @@ def _text(cell: object) -> str:
 def _tidy_column(file: TableFile, column: "pd.Series[Any]", as_text: bool) -> Any:
     if column.dtype.kind in "fiu":
         return column
-    codes, found = pd.factorize(column)
-    cells = [_text(cell) for cell in found]
-    for code, cell in enumerate(cells):
+    cells = tidy_texts(column).to_numpy()
+    joined = "".join(cells)
+    for line, cell in zip(column.index, cells, strict=True) if "\n" in joined else ():
         if "\n" in cell and _holds_rows(file, cell):
             raise InputError(
-                f"{file.path}, line {column.index[codes == code][0]} has a quotation mark that "
-                "takes in the rows below it. Remove it."
+                f"{file.path}, line {line} has a quotation mark that takes in the rows below it. "
+                "Remove it."
             )
-    if DITTO in cells:  # It stands for the cell above.
-        is_own = np.array([*(cell != DITTO for cell in cells), True])[codes]
-        codes = codes[np.maximum.accumulate(np.arange(len(codes)) * is_own)]
-    if not as_text and any(map(is_number, cells)):
-        numbers = [np.nan if cell == DITTO else file.number(cell) for cell in cells]
-        if None not in numbers:
-            return np.array([*numbers, np.nan])[codes]
-    return np.array([*cells, ""], object)[codes]
+    if DITTO in joined:  # It stands for the cell above.
+        is_ditto = cells == DITTO
+        above = np.maximum.accumulate(np.arange(len(cells)) * (~is_ditto & (cells != "")))
+        cells = np.where(is_ditto, cells[above], cells)
+    if not as_text and all(file.number(cell) is not None for cell in cells[:_SAMPLED_CELLS]):
+        with suppress(InputError):  # It has text further down.
+            numbers = file.numbers(pd.Series(cells, column.index, object), "")
+            if not np.isnan(numbers).all():
+                return numbers
+    return pd.Series(cells, column.index, object)
 
 
 def _holds_rows(file: TableFile, cell: str) -> bool:

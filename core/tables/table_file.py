@@ -236,6 +236,16 @@ class TableFile:
         return io.TextIOWrapper(binary, encoding, errors="replace")
 
 
+def tidy_texts(column: "pd.Series[Any]") -> "pd.Series[Any]":
+    """A column of `chunks` as tidy text, with "" where a cell is empty."""
+    cells = list(map(str, column.to_numpy(object, na_value="")))
+    joined = "\0".join(["", *cells, ""])
+    if not joined.isascii() or any(mark in joined for mark in (" \0", "\0 ", "\t", "\n")):
+        tidied = {cell: tidy(cell) for cell in set(cells)}
+        cells = [tidied[cell] for cell in cells]
+    return pd.Series(cells, column.index, object, name=column.name)
+
+
 class CheckedText(io.TextIOBase):
     """Stops pandas from gathering a line without end, or cutting a cell short at a NUL.
 

@@ -26,6 +26,12 @@ _SIGNS = re.compile(
 _COMPRESSED = re.compile(rb"compression *: *(low|medium|high|[48])", re.I)
 
 
+def plain_lines(text: str) -> str:
+    """Without the padding, line endings and colours that a terminal or an editor may have added."""
+    text = re.sub(r"\x1b\[[\d;]*m", "", text).replace("\u00a0", " ")
+    return "\n".join(line.rstrip() for line in text.splitlines())
+
+
 def is_memory_file(head: str) -> bool:
     """Going by the start of the file."""
     signs = (_SIGNS, DEFAULT_REGION, WEIGHTS_LINE, KEIL_MAP, IAR_MAP)
@@ -88,10 +94,9 @@ def _read(path: Path) -> MemoryFacts:
             f"gives the figures for the built-in one. {_WANTED}"
         )
     try:
-        lines = read_text(path, MAX_TEXT_BYTES).splitlines()
+        text = plain_lines(read_text(path, MAX_TEXT_BYTES))
     except InputError as error:
         raise InputError(f"{error} {_WANTED}") from error
-    text = "\n".join(line.rstrip() for line in lines)
     if text.lstrip().startswith("{"):
         return parse_c_info(text, path)
     maps = {DEFAULT_REGION: parse_linker_map, KEIL_MAP: parse_keil_map, IAR_MAP: parse_iar_map}

@@ -24,6 +24,7 @@ _CLOCK = re.compile(
     re.I,
 )
 _ISO = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d")
+_PLAIN = re.compile(r"([\d/.-]+ )?\d\d:\d\d:\d\d(\.\d+)?")
 _EPOCH = date(1970, 1, 1)
 
 
@@ -55,16 +56,25 @@ def split_clock(text: "pd.Series[Any]") -> tuple[NDArray[Any], NDArray[np.float6
     The seconds are NaN for a cell that cannot be read. A lone "10:05" is one of those, since it
     may count hours or minutes. "10:05.3" is minutes and seconds, as a spreadsheet shows a time.
     """
-    if len(text) and _ISO.match(text.iloc[0]):  # pandas reads these thirty times as fast.
-        instants = pd.to_datetime(text, format="ISO8601", utc=True, errors="coerce")
-        since_epoch = instants - pd.Timestamp(0, tz="UTC").as_unit("s")
-        if not (instants.isna() & (text != "")).any():
-            seconds = np.asarray(since_epoch.dt.total_seconds(), np.float64)
-            return np.full(len(text), _EPOCH.isoformat(), object), seconds
-    codes, cells = pd.factorize(text)
-    parts = [_split(cell) for cell in cells]
+    # pandas reads the two most usual forms ten times as fast as a pattern does.
+    cells = text.tolist()
+    if cells and _ISO.match(cells[0]) and (seconds := _iso_seconds(cells)) is not None:
+        return np.full(len(cells), _EPOCH.isoformat(), object), seconds
+    if cells and _PLAIN.fullmatch(cells[0]):
+        times = [f"1970-01-01 {cell[cell.rfind(' ') + 1 :]}" for cell in cells]
+        if (seconds := _iso_seconds(times)) is not None:
+            return np.array([cell.rpartition(" ")[0] for cell in cells], object), seconds
+    codes, different = pd.factorize(text)
+    parts = [_split(cell) for cell in different]
     dates = np.array([day for day, _ in parts], object)
     return dates[codes], np.array([seconds for _, seconds in parts], np.float64)[codes]
+
+
+def _iso_seconds(cells: list[str]) -> NDArray[np.float64] | None:
+    """Since 1970. None unless every cell is in the form of ISO 8601."""
+    instants = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce", cache=False)
+    since_epoch = instants - pd.Timestamp(0, tz="UTC").as_unit("s")
+    return None if instants.hasnans else np.asarray(since_epoch.total_seconds(), np.float64)
 
 
 def _split(cell: str) -> tuple[str, float]:

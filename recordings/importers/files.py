@@ -62,7 +62,8 @@ def import_files(
         sample_count = sum(part.sample_count for _, part in parts)
         sampled_s = sample_count / setup.meter.rate_hz if setup.meter else 0
         expected_bytes = estimate_size_bytes(setup.meter, sampled_s)
-        with SessionWriter(scratch, setup, expected_bytes=expected_bytes) as writer:
+        # Compressing would take four times as long as all the rest.
+        with SessionWriter(scratch, setup, expected_bytes=expected_bytes, packs=False) as writer:
             for key, value in (tags or {}).items():
                 writer.set_tag(key, value)
             for path, part in parts:

@@ -13,7 +13,7 @@ from pathlib import Path
 from core.errors import InputError, Message, Setting
 from core.files import HDF5_SIGNATURE, ZIP_SIGNATURE, EncodingError, first_bytes
 from core.tables.archive import open_archive
-from firmware.memory.read import check_network, is_memory_file, read_memory
+from firmware.memory.read import check_network, is_memory_file, plain_lines, read_memory
 from recordings.contents import Origin, Setup
 from recordings.importers.imported_file import ImportContext, ImportedFile
 from recordings.importers.mlperf.runs import run_folder
@@ -80,7 +80,7 @@ def _read_file(
     if head[4:8] == b"TFL3":
         return _read_model(path)
     is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = head.decode("utf-16" if is_utf16 else "utf-8-sig", "replace")
+    text = plain_lines(head.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"))
     if profiles.is_profile(text):
         return profiles.read_profile(path)
     if is_memory_file(text):
@@ -153,7 +153,7 @@ def _read_table(path: Path, context: ImportContext) -> ImportedFile:
         advice = (" Or give its encoding, as in ", Setting("encoding", "cp1251"), ".")
         raise InputError(error.problem, *advice) from error
     except InputError as error:
-        for note in _encoding_notes(path, file and file.legacy_encoding, options.encoding):
+        for note in _encoding_notes(path, file.legacy_encoding if file else None, options.encoding):
             error.problem = Message(error.problem, " ", note)
         raise
     notes = _encoding_notes(path, file.legacy_encoding, options.encoding)

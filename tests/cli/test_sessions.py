@@ -105,7 +105,7 @@ def test_a_wrong_edit_changes_nothing(session, option, value, cause):
 @pytest.fixture
 def simulated(tmp_path):
     meter = MeterFacts(Identity("", "scope"), 1e6, streaming=False, burden_ohm=1)
-    dataset = DatasetFacts("d", ("=1+1", "家人", "-1"))
+    dataset = DatasetFacts("d", ("=1+1", "家人", "-1"), size=3)
     setup = Setup(Origin.SIMULATED, meter=meter, rail=RailFacts(3.3))
     with SessionWriter(tmp_path / "s.h5", replace(setup, dataset=dataset)) as writer:
         noise = np.random.default_rng(0).normal(0.01, 0.001, 100).astype("f4")
@@ -138,3 +138,51 @@ def test_exports_say_simulated_and_import_back_unchanged(simulated, tmp_path):
             each.waveform.statistics(Channel.POWER, 0, 10**11).total for each in (first, back)
         ]
         assert totals[0] == pytest.approx(totals[1], rel=1e-7)
+
+
+def test_edit_prints_no_escape_codes(session):
+    listed = run("edit", session, "--note", "a\x1b]0;title\x07b", "--tag", "k=\x9b2J").stdout
+    assert listed.replace("\n", "").isprintable()
+
+
+def test_edit_states_tolerances(session):
+    run("edit", session, "--shunt", "4ohm", "--offset-tolerance", "1mV", "--gain-tolerance", "3%")
+    with open_session(session) as edited:
+        meter = edited.setup.meter
+        assert (meter.offset_tolerance_a, meter.gain_tolerance) == (0.25e-3, 0.03)
+
+
+def test_edit_changes_states_and_the_export_keeps_their_lines(tmp_path):
+    (tmp_path / "a.csv").write_text("ms,mA,D0,D1,D2\n0,1,0,0,0\n1,5,1,0,0\n2,1,0,1,0\n3,1,0,0,0\n")
+    path = tmp_path / "a.h5"
+    run("import", tmp_path / "a.csv", "-o", path, "--line", "D1=radio", "--line", "D2=spare")
+    run("edit", path, "--line", "~d0=asleep", "--level", "busy=2mA", "--state", "tx=TX on..TX off")
+    changes = "--line", "D1=send", "--range", "boot=0s..1ms,2ms..3ms", "--wake-level", "3mA"
+    assert run("edit", path, *changes, "--remove-state", "spare").stdout.splitlines()[1:] == [
+        "State send: while D1 is high",
+        "State asleep: while D0 is low",
+        'State tx: from "TX on" to "TX off"',
+        "State busy: above 2 mA",
+        "State boot: 0 s to 1 ms, 2 ms to 3 ms",
+        "Awake above 3 mA",
+    ]
+    run("export", path, "--samples", "-o", tmp_path / "raw.csv")
+    run("import", tmp_path / "raw.csv", "-o", tmp_path / "back.h5")
+    with open_session(tmp_path / "back.h5") as back:
+        assert [(state.name, state.line) for state in back.states] == [("send", "D1")]
+        assert back.waveform.line_high("D0", 0, 4).tolist() == [[1, 2]]
+
+
+def test_edit_adds_another_programs_predictions(simulated, tmp_path):
+    (tmp_path / "torch.csv").write_text("prediction\n0\n1\n1\n")
+    run("edit", simulated, "--float-predictions", tmp_path / "torch.csv")
+    with open_session(simulated) as edited:
+        assert edited.array(DatasetArray.FLOAT_PREDICTIONS).tolist() == [0, 1, 1]
+
+
+def test_a_regression_is_exported_with_its_values(tmp_path):
+    (tmp_path / "a.csv").write_text("y_true,y_pred\n1,1.5\n2.25,2\n-4,-3.5\n")
+    run("import", tmp_path / "a.csv", "-o", tmp_path / "a.h5")
+    run("export", tmp_path / "a.h5", "-o", tmp_path / "rows.csv")
+    pairs = [(row["label"], row["prediction"]) for row in rows_of(tmp_path / "rows.csv")]
+    assert pairs == [("1", "1.5"), ("2.25", "2"), ("-4", "-3.5")]

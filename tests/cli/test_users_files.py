@@ -11,6 +11,8 @@ from analysis.requirements import Requirements
 from cli.app import app
 from core.errors import InputError
 from core.samples import Channel
+from core.workload import ModelFacts, TensorFacts
+from models.datasets.loading import load_dataset
 from recordings.session import open_session
 
 CASES = Path(__file__).with_name("cases")
@@ -195,3 +197,11 @@ def test_files_that_cannot_be_read_for_certain(imported, name, cause):
 def test_requirements_that_cannot_be_read_for_certain(name, cause):
     with pytest.raises(InputError, match=cause):
         Requirements.load(CASES / name)
+
+
+@pytest.mark.parametrize(
+    ("name", "shape", "size"), [("data-savetxt.csv", (4,), 2), ("images-jfif", (96, 96, 3), 10)]
+)
+def test_datasets(name, shape, size):
+    tensors = TensorFacts(shape, "int8", 1 / 255, -128), TensorFacts((2,), "int8", 1 / 256, -128)
+    assert load_dataset(CASES / name, ModelFacts("model", None, *tensors)).facts.size == size

@@ -73,8 +73,11 @@ class Run:
 
 def run_folder(path: Path, head: bytes) -> Path | None:
     """The folder of the run that a file belongs to, going by its name or its first bytes."""
-    is_log = re.search(rb'm-sequencer-start|\A\s*\[\s*\{.*"infer"', head, re.S)
-    return path.parent if is_log or path.name.endswith((_TRACE, _EDGES)) else None
+    return path.parent if _is_log(head) or path.name.endswith((_TRACE, _EDGES)) else None
+
+
+def _is_log(head: bytes) -> bool:
+    return bool(re.search(rb'm-sequencer-start|\A\s*\[\s*\{.*"infer"', head, re.S))
 
 
 def read_run(folder: Path) -> Run | None:
@@ -92,9 +95,13 @@ def _find(folder: Path, name: str) -> Path | None:
     """Some submitters put a word in front of each name, as in performance_log.txt."""
     if (folder / name).is_file():
         return folder / name
-    found = sorted(p for p in folder.glob(f"[!.]*{name}") if p.is_file())
-    if name in (_LOG, _TRIALS):  # Other programs write files with such names too.
-        found = [path for path in found if run_folder(path, first_bytes(path, 2**16))]
+    files = sorted(path for path in folder.glob("[!.]*") if path.is_file())
+    if name in (_LOG, _TRIALS):  # These are known by their content, under any name.
+        suffixes = (".txt", ".log") if name == _LOG else (".json",)
+        texts = (path for path in files if path.suffix.lower() in suffixes)
+        found = [path for path in texts if _is_log(first_bytes(path, 2**16))]
+    else:
+        found = [path for path in files if path.name.lower().endswith(name)]
     if len(found) > 1:
         raise InputError(
             f"{folder} holds both {found[0].name} and {found[1].name}. "

@@ -1,6 +1,5 @@
 """The classes that a table of predictions speaks of, however each is spelt."""
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import Any
@@ -84,30 +83,32 @@ def check_overlap(
     path: Path, labels: ClassColumn | None, predictions: ClassColumn | None
 ) -> list[str]:
     """Refuse predictions that are not written as the labels are. Return any warning."""
-    if not labels or not predictions:
+    if not predictions:
         return []
-    strangers = sorted(predictions.keys - labels.keys)
-    mismatch = (
-        f"{path}: the predictions ({listing(strangers[:4])}) are not among the labels "
-        f"({listing(sorted(labels.keys)[:4])}). "
+    known = labels.keys if labels else set()
+    strangers = sorted(predictions.keys - known)
+    mismatch = f"{path}: the predictions ({listing(strangers[:4])}) are not " + (
+        f"among the labels ({listing(sorted(known)[:4])}). " if labels else "classes. "
     )
-    are_fractions = [re.fullmatch(r"-?\d*\.\d+(e-\d+)?|\de-\d+", key) for key in strangers]
-    if strangers and all(are_fractions) and not any("." in key for key in labels.keys):
+    has_fraction = any("." in key or "e-" in key for key in strangers)
+    # Classes such as 1.1 and 1.2 are few, so a model seldom gives more unknown ones than known.
+    may_be_classes = any("." in key for key in known) and len(strangers) <= len(known)
+    if has_fraction and all(map(is_number, strangers)) and not may_be_classes:
         raise AmbiguousError(
             f"{mismatch}If they are scores, give ",
             Setting("score_column", predictions.name),
-            ". If both are real values, give ",
+            ". If they are real values, give ",
             Setting("task", "regression"),
             ".",
             choices=[predictions.name],
         )
-    if not labels.keys & predictions.keys and len(labels.keys) > 1:
+    if not known & predictions.keys and len(known) > 1:
         raise InputError(
-            f"{mismatch}Write classes the same way in both columns. If both are real values, give ",
+            f"{mismatch}Write classes the same way in both columns. If they are real values, give ",
             Setting("task", "regression"),
             ".",
         )
-    return [f"Predicted, but never a label: {listing(strangers)}."] if strangers else []
+    return [f"Predicted, but never a label: {listing(strangers)}."] if strangers and labels else []
 
 
 def in_order(classes: list[str]) -> list[str]:

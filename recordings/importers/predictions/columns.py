@@ -85,11 +85,13 @@ def holds_predictions(file: TableFile, options: ImportOptions) -> bool:
     if has_answers and _best("label", names):
         return True
     cells = {cell for row in file.head for cell in row.cells[:100] if not cell[-1:].isdecimal()}
-    has_signal = any((unit := split_header(cell)[1]) and unit.kind != "s" for cell in cells)
+    units = (split_header(cell)[1] for cell in cells if len(cell) > 1)  # "A" may be a class.
+    has_signal = any(unit and unit.kind != "s" for unit in units)
     if has_signal or options.channel or options.unit or options.shunt:
         return False
     has_class_scores = any(map(_as_class_score, names))
-    return has_answers or has_class_scores or (bool(_best("label", names)) and len(names) > 1)
+    has_label = any(re.fullmatch(_NAMES["label"][0], _words(name)) for name in names)
+    return has_answers or has_class_scores or (has_label and len(names) > 1)
 
 
 def find_columns(path: Path, names: list[str], options: ImportOptions) -> PredictionColumns:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from core.errors import InputError
-from core.tables.cells import Row
+from core.tables.cells import Row, is_number
 from core.tables.table_file import TableFile
 from core.workload import DatasetFacts
 from recordings.contents import Origin, Phase, Setup
@@ -35,6 +35,7 @@ def _count_cells(head: list[Row]) -> list[dict[str, str]]:
     for index, header in enumerate(head):
         columns = {name: n for n, cell in enumerate(header.cells) if (name := _count_name(cell))}
         if len(columns) == 4 and (below := head[index + 1 :]):
+            below = [row for row in below if any(map(is_number, row.cells))] or below
             return [{name: row.cell(n) for name, n in columns.items()} for row in below]
     pairs = [pair for row in head for pair in pairwise(row.cells) if _count_name(pair[0])]
     beside = {_count_name(name) or "": cell for name, cell in pairs if cell[:1].isdecimal()}
@@ -48,10 +49,18 @@ def read_counts(file: TableFile, context: ImportContext) -> ImportedFile:
             f"{file.path} has {len(others) + 1} rows of counts, and a session holds one model's. "
             "Save each row in a file of its own."
         )
-    for name, cell in cells.items():
-        if not re.fullmatch(r"\d+([.,]00?)?", cell):
-            raise InputError(f'{file.path}: {name} is "{cell}". Write a whole number, like 1250.')
-    counts = [int(float(cells[name].replace(",", "."))) for name in _LABEL_AND_PREDICTION]
+    numbers = {name: file.number(cell) for name, cell in cells.items()}
+    for name, number in numbers.items():
+        # In "1.000" the point may group thousands.
+        if (
+            number is None
+            or not (number >= 0 and number.is_integer())
+            or re.search(r"[.,]000$", cells[name])
+        ):
+            raise InputError(
+                f'{file.path}: {name} is "{cells[name]}". Write a whole number, like 1250.'
+            )
+    counts = [int(numbers[name] or 0) for name in _LABEL_AND_PREDICTION]
     if not 0 < (total := sum(counts)) <= MAX_COUNTED_INFERENCES:
         raise InputError(
             f"The counts in {file.path} add up to {total:,}, not 1 to {MAX_COUNTED_INFERENCES:,}."

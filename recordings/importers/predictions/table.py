@@ -9,8 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from core.errors import InputError, Message, Setting
-from core.tables.cells import is_number
-from core.tables.named_columns import read_table
+from core.tables.named_columns import find_header, read_table
 from core.tables.table_file import TableFile
 from core.workload import DatasetFacts, Task
 from recordings.contents import DatasetArray, Origin, Phase, Setup
@@ -36,7 +35,8 @@ def read_predictions(file: TableFile, context: ImportContext) -> ImportedFile:
     """The file must be in memory."""
     path, options = file.path, context.options
     columns = find_columns(path, header_names(file, options), options)
-    as_text = [name for name in (columns.label, columns.prediction) if name]
+    is_regression = _is_regression(file, columns, options)
+    as_text = [name for name in (columns.label, columns.prediction) if name and not is_regression]
     table = read_table(file, lambda name: is_key_column(name, options), as_text)
     first_rows = [list(table.columns), *table.head(20).astype(str).to_numpy().tolist()]
     table = table.loc[:, ~table.columns.duplicated()]
@@ -47,11 +47,11 @@ def read_predictions(file: TableFile, context: ImportContext) -> ImportedFile:
         _refuse_tallies(path, table)
     if table.empty:
         raise InputError(f"{path} holds no prediction.")
-    filled = [name for name, cells in table.items() if (cells.notna() & (cells != "")).any()]
+    filled = [name for name, cells in table.items() if any(map(_is_filled, cells))]
     columns = replace(columns, score=columns.score if columns.score in filled else None)
 
     rows = new_rows(len(table), Phase.ACCURACY, input_index=np.arange(len(table)))
-    read = _read_values if _is_regression(table, columns, options) else _read_classes
+    read = _read_values if is_regression else _read_classes
     part, used = read(file, table, columns, rows, options)
     warnings, roles = list(part.setup.warnings), dict(part.roles)
     if columns.label is None:
@@ -72,6 +72,10 @@ def read_predictions(file: TableFile, context: ImportContext) -> ImportedFile:
     return replace(part, setup=setup, roles=roles, first_rows=first_rows)
 
 
+def _is_filled(cell: Any) -> bool:
+    return bool(cell != "" and pd.notna(cell))
+
+
 def _refuse_tallies(path: Path, table: pd.DataFrame) -> None:
     for name, column in table.items():
         if str(name).casefold() in ("count", "数量") and not (column == 1).all():
@@ -81,21 +85,23 @@ def _refuse_tallies(path: Path, table: pd.DataFrame) -> None:
             )
 
 
-def _is_regression(table: pd.DataFrame, columns: PredictionColumns, options: ImportOptions) -> bool:
-    """Unless the user says so: if predictions are fractions that no label equals."""
+def _is_regression(file: TableFile, columns: PredictionColumns, options: ImportOptions) -> bool:
+    """Unless the user says so: if the first predictions are fractions that no label equals."""
     if options.task or not (columns.label and columns.prediction):
-        return options.task == Task.REGRESSION
-    labels, predictions = (
-        set(table[name].head(10_000)) for name in (columns.label, columns.prediction)
-    )
-    if not all(map(is_number, labels | predictions)):
-        return False
-    true, predicted = (
-        {float(c.replace(",", ".").replace("∞", "inf")) for c in cells}
-        for cells in (labels, predictions)
-    )
+        return options.task == "regression"
+    header = find_header(file.head, lambda name: is_key_column(name, options))
+
+    def numbers(name: str) -> set[float]:
+        cells = (row.cell(header.cells.index(name)) for row in file.head if row.line > header.line)
+        return {
+            value
+            for cell in cells
+            if (value := file.number(cell)) is not None and not np.isnan(value)
+        }
+
+    true, predicted = numbers(columns.label), numbers(columns.prediction)
     # With labels of two values, a fraction is more likely a score.
-    return len(true) > 2 and any(not value.is_integer() for value in predicted - true)
+    return len(true) > 2 and any(value % 1 > 0 for value in predicted - true)
 
 
 def _read_values(

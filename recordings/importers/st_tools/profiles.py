@@ -10,7 +10,7 @@ from core.equipment import BoardFacts
 from core.errors import InputError
 from core.files import read_text
 from core.workload import LayerFacts, MemoryFacts, MemoryScope, ModelFacts
-from firmware.memory.read import MAX_TEXT_BYTES, read_memory
+from firmware.memory.read import MAX_TEXT_BYTES, plain_lines, read_memory
 from recordings.contents import Origin, Phase, Setup
 from recordings.importers.imported_file import ImportedFile, ImportedRows
 from recordings.rows import new_rows
@@ -39,7 +39,7 @@ def is_profile(head: str) -> bool:
 
 
 def read_profile(path: Path) -> ImportedFile:
-    text = "\n".join(line.rstrip() for line in read_text(path, MAX_TEXT_BYTES).splitlines())
+    text = plain_lines(read_text(path, MAX_TEXT_BYTES))
     return _read_report(path, text) if _VALIDATE.search(text) else _read_application(path, text)
 
 
@@ -96,7 +96,7 @@ def _batch(text: str, count: int) -> _Batch | None:
     if not duration or not count:
         return None
     table = text.partition("Inference time")[2].partition("Statistic per tensor")[0]
-    nodes = []
+    nodes: list[tuple[str, float, int | None]] = []
     for index, kind, time_ms, cycles in _NODE.findall(table):
         if int(index) != len(nodes):  # Another table has begun.
             break

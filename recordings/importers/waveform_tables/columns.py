@@ -66,7 +66,7 @@ def name_columns(layout: Layout) -> list[Column]:
     columns = [_with_row_units(column, columns) for column in columns]
     lines = "\n".join(",".join(row.cells) for row in layout.above)
     for sign, units in _IMPLIED_UNITS.items():
-        if re.search(sign, lines, re.M):
+        if re.search(sign, lines, re.M | re.I):
             columns = [_with_implied_unit(column, units) for column in columns]
     return columns
 
@@ -76,14 +76,14 @@ def _from_headers(number: int, layout: Layout) -> Column:
     names: list[str] = []
     unit = None
     for row in headers:
-        cell = row.cell(number)
+        cell = "" if is_missing(row.cell(number)) else row.cell(number)
         name, own_unit = split_header(cell)
         is_units_row = row is not headers[-1] or (parse_unit(row.cell(0)) and "B" not in row.cells)
         if cell.upper() in ("A", "D", "H") and not is_units_row:  # A channel's letter.
             name, own_unit = cell, None
         unit = unit or own_unit
         names += [name, cell] if name else []
-    names += [row.cell(number) for row in headers if row.cell(number)]
+    names += [row.cell(number) for row in headers if not is_missing(row.cell(number))]
     cells = tuple(cell for row in layout.samples if not is_missing(cell := row.cell(number)))
     return Column(number, tuple(dict.fromkeys(names)) or (f"column {number + 1}",), cells, unit)
 
@@ -101,7 +101,9 @@ def _with_row_units(column: Column, columns: list[Column]) -> Column:
 
 
 def _with_implied_unit(column: Column, units: dict[str, str]) -> Column:
-    implied = (Unit(kind, 1) for kind, names in units.items() if re.fullmatch(names, column.name))
+    implied = (
+        Unit(kind, 1) for kind, names in units.items() if re.fullmatch(names, column.name, re.I)
+    )
     return replace(column, unit=column.unit or next(implied, None))
 
 

@@ -63,6 +63,8 @@ def read_rows(
             continue
         if time_reader.columns:
             times.append(order.checked(chunk, time_reader.read(chunk, time_reader.columns)))
+        elif key and key.is_index:
+            read_column(file, chunk, key)  # It refuses a row of text, which is no sample.
         values = read_column(file, chunk, channels.current)
         has_value = has_value or bool(np.isfinite(values).any())
         signal.append(values * scale)
@@ -91,21 +93,9 @@ def _only_samples(
     file: TableFile, chunk: pd.DataFrame, layout: Layout, key: Column | None, signal: Column
 ) -> pd.DataFrame:
     """Leave out empty rows, repeated headers and totals. A time with no value is a lost sample."""
-    first, main = chunk[0], chunk[(key or signal).number]
-    if first.dtype.kind == "O":
-        codes, cells = pd.factorize(first)
-        headers = {row.cell(0) for row in layout.headers} - {""}
-        words = {code: tidy(cell) for code, cell in enumerate(cells) if str(cell)[:1] > "9"}
-        others = [code for code, word in words.items() if word in headers or is_summary(word)]
-        # A column of notes may say "max" too, but then the row has a time.
-        has_time = pd.to_numeric(main, errors="coerce").notna().to_numpy() & bool(
-            key and key.number
-        )
-        is_other = np.isin(codes, others) & ~has_time
-        for line, word in first[is_other].items():
-            if tidy(word) not in headers:
-                file.note_summary_row(int(str(line)), tidy(word))
-        chunk, main = chunk[~is_other], main[~is_other]
+    if chunk[0].dtype.kind == "O":
+        chunk = chunk.drop(_lines_of_text(file, chunk, layout, key))
+    main = chunk[(key or signal).number]
     if not (no_key := _is_blank(main)).any():
         return chunk
     rest = chunk[no_key]
@@ -118,9 +108,37 @@ def _only_samples(
     return chunk.drop(rest.index[is_empty])
 
 
+def _lines_of_text(
+    file: TableFile, chunk: pd.DataFrame, layout: Layout, key: Column | None
+) -> list[int]:
+    """Those of totals, and of the header where a logger wrote it again."""
+    headers = {row.cell(0) for row in layout.headers} - {""}
+    worded = chunk[_first_characters(chunk[0]) > "9"]
+    others = [
+        cell
+        for cell in worded[0].dropna().unique()
+        if tidy(cell) in headers or is_summary(tidy(cell))
+    ]
+    rows = worded[worded[0].isin(others)]
+    if key and key.number:  # A column of notes may say "max" too, but then the row has a time.
+        rows = rows[~np.char.isdigit(_first_characters(rows[key.number]))]
+    for line, word in zip(rows.index, map(tidy, rows[0]), strict=True):
+        if word not in headers:
+            file.note_summary_row(line, word)
+    return list(rows.index)
+
+
+def _first_characters(cells: "pd.Series[Any]") -> NDArray[np.str_]:
+    """A quick way to find the few cells that need a closer look."""
+    return np.asarray(cells, object).astype("U1")
+
+
 def _is_blank(cells: "pd.Series[Any]") -> NDArray[np.bool_]:
-    blank = cells.isna() if cells.dtype.kind != "O" else cells.isna() | (cells.str.isspace() == 1)
-    return blank.to_numpy()
+    blank = np.array(cells.isna())
+    if cells.dtype.kind == "O":
+        spaced = _first_characters(cells) <= " "
+        blank[spaced] = [not cell.strip() for cell in cells[spaced]]
+    return blank
 
 
 class _TimeOrder:
@@ -139,7 +157,7 @@ class _TimeOrder:
             )
         steps = np.diff(times, prepend=self._last or times[:1])
         if not self._last:
-            self.descends = np.count_nonzero(steps < 0) > np.count_nonzero(steps > 0)
+            self.descends = bool(np.sign(steps).sum() < 0)
         if (is_wrong := steps > 0 if self.descends else steps < 0).any():
             raise AmbiguousError(
                 f"{self._path}, line {chunk.index[is_wrong][0]}: the time goes back. Correct the "

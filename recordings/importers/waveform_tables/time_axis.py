@@ -116,7 +116,7 @@ def _are_lost_samples(rows: NDArray[np.int64], lengths: NDArray[Any], jitter: fl
     """
     short = lengths[lengths < PAUSE_STEPS]
     is_on_grid = (np.abs(short - np.rint(short)) <= 0.05 + 3 * jitter).all()
-    return bool(is_on_grid) and np.count_nonzero(np.diff(rows) == 1) <= max(len(rows) / 3, 1)
+    return bool(is_on_grid and np.count_nonzero(np.diff(rows) == 1) <= max(len(rows) / 3, 1))
 
 
 def _drift(times: Spool, usual: float, step: float) -> float:

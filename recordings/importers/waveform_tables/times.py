@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from core.errors import InputError, Setting
 from core.tables.cells import is_number
-from core.tables.table_file import TableFile
+from core.tables.table_file import TableFile, tidy_texts
 from core.units import unit_scale
 from recordings.importers import clock
 from recordings.importers.headers import TIME_UNITS, parse_unit, split_header, unit_option
@@ -24,7 +24,7 @@ _TIME_NAME = re.compile(
     r"|x|x-axis|时间戳?|zeit|temps",
     re.I,
 )
-_FRACTION_NAME = re.compile(r"frac|sub.?sec", re.I)
+_FRACTION_NAME = re.compile(r"^(frac(tion(al)?)?|sub.?sec(ond)?s?)$", re.I)
 _INTERVAL_KEY = re.compile(
     r"(sampl(e|ing)|time|logging|log|x)?(interval|period)|[xt]inc(rement)?|dt|delta[xt]"
     r"|hresolution|采样间隔"
@@ -58,7 +58,7 @@ def find_time_columns(
         main = with_settings(main, layout, is_time=True)
     needs_date = main.is_clock and not clock.has_date(main.cells[0])
     dates = (c for c in columns if c.is_clock and not clock.has_time_of_day(c.cells[0]))
-    fractions = (c for c in columns[main.number + 1 :][:1] if _is_fraction(file, c, main))
+    fractions = (c for c in columns if c.number != main.number and _is_fraction(file, c, main))
     return TimeColumns(main, next(dates, None) if needs_date else None, next(fractions, None))
 
 
@@ -102,6 +102,8 @@ def _runs_one_way(file: TableFile, column: Column) -> bool:
 def _is_fraction(file: TableFile, column: Column, whole: Column) -> bool:
     if _FRACTION_NAME.search(column.name):
         return True
+    if column.number != whole.number + 1:
+        return False
     # A column of milliseconds after a clock's whole seconds starts again each second.
     is_whole_clock = whole.is_clock and not re.search(r":\d\d[.,]\d", whole.cells[0])
     is_unit_alone = column.unit and column.kind == "s" and not split_header(column.name)[0]
@@ -165,7 +167,7 @@ class TimeReader:
         self._last_s: list[float] = []
 
     def _find_unit_s(self, layout: Layout, options: ImportOptions) -> float:
-        path, main = self._file.path, self.columns and self.columns.main
+        path, main = self._file.path, self.columns.main if self.columns else None
         if main and main.is_clock:
             return 1.0
         if not (main and main.unit) and (interval_s := _header_interval_s(layout)):
@@ -215,20 +217,26 @@ class TimeReader:
         first_s = first_time * self.unit_s
         if len(first_days) == 1 and (day := first_days.pop()) is not None:
             first_s += day * clock.DAY_S
+        elif self._first_date:
+            self._file.warnings.append(
+                f'The start of the recording is unknown: "{self._first_date}" may be read in '
+                "several ways. The times between its rows are not affected."
+            )
         is_date = clock.unix_time_unit_s(np.array([first_s])) == 1
         return datetime.fromtimestamp(first_s, UTC) if is_date else None
 
     def _read_clock(self, chunk: pd.DataFrame, columns: TimeColumns) -> NDArray[np.float64]:
-        text = chunk[columns.main.number].fillna("").astype(str).str.strip()
+        text = tidy_texts(chunk[columns.main.number])
         if columns.date:
-            text = chunk[columns.date.number].fillna("").astype(str).str.strip() + " " + text
+            text = tidy_texts(chunk[columns.date.number]) + " " + text
         dates, seconds = clock.split_clock(text)
         if (unread := np.isnan(seconds)).any():
             raise self._unreadable(int(text.index[unread][0]), text[unread].iloc[0])
         if dates[0] and not re.fullmatch(r".*(?<![:\d])\d\d?:\d\d[.,]\d+", text.iloc[0]):
             changes = np.flatnonzero(np.r_[True, dates[1:] != dates[:-1]])
-            days = [self._days_until(dates[row], int(text.index[row])) for row in changes]
-            return seconds + np.repeat(days, np.diff([*changes, len(dates)])) * clock.DAY_S
+            days = [self._days_until(dates[row], text.index[row]) for row in changes.tolist()]
+            row_days = np.repeat(days, np.diff([*changes, len(dates)]))
+            return np.asarray(seconds + row_days * clock.DAY_S)
         # With no date the clock starts again at midnight, and with no hours, every hour.
         period_s = clock.DAY_S if text.iloc[0].count(":") > 1 or " " in text.iloc[0] else 3600
         joined = np.unwrap(np.r_[self._last_s, seconds], period=period_s)

@@ -168,3 +168,27 @@ def test_a_faulty_run_is_refused(tmp_path, benchmark, name, content, cause):
 def test_a_folder_of_benchmarks_lists_them(tmp_path, benchmark):
     with pytest.raises(InputError, match='Import one benchmark in it: "vww"'):
         imported(tmp_path, benchmark.parent)
+
+
+def test_results_may_end_in_a_comma(tmp_path):
+    write(tmp_path / "accuracy/log.txt", log("multi", ("a.bin", 1, (0, 9), "0.25,0.75,")))
+    assert imported(tmp_path, tmp_path / "accuracy").outputs.tolist() == [[0.25, 0.75]]
+
+
+def test_the_streaming_benchmark_counts_frames_and_wake_words(tmp_path):
+    infer = {
+        "iterations": 1,
+        "length_sec": 30,
+        "detection_windows": [[2, 3], [10, 11], [20, 21]],
+        # Time zero, a hit, a late hit, and two false alarms of which one is heard twice.
+        "detections": [1000, 3500, 13_900, 16_000, 16_500, 29_000],
+    }
+    frames = {"period": 0.04, "start_times_s": [0, 0.04], "stop_times_s": [0.01, 0.05]}
+    power = {"samples": [1e-5] * 500, "timestamps": [["00", 50], ["01", 450]], "voltage": 1.8}
+    for mode, more in (("performance", {}), ("energy", {"power": power})):
+        entry = {"mode": mode[0], "infer": infer, "dutycycle": frames, **more}
+        write(tmp_path / "sww" / mode / "results.json", json.dumps([entry]))
+    session = imported(tmp_path, tmp_path / "sww")
+    assert rows_of(session, Phase.TIMING)["duration_s"] == pytest.approx([0.01, 0.01])
+    assert rows_of(session, Phase.BURST)[["count", "start", "stop"]].tolist() == [(10, 50, 450)]
+    assert "2 wake words were heard and 1 missed, with 2 false alarms" in session.setup.warnings[0]

@@ -129,3 +129,33 @@ def test_a_damaged_or_unknown_file_is_refused(tmp_path, content, cause):
     (tmp_path / "file").write_bytes(content)
     with pytest.raises(InputError, match=cause):
         imported(tmp_path, tmp_path / "file")
+
+
+def test_ppk2_keeps_all_eight_lines_and_its_makers_accuracy(tmp_path):
+    raw = b"".join(
+        struct.pack("<f", 1) + logic for logic in (b"\x55\x55", b"\x95\x59", b"\x55\x59")
+    )
+    path = write_zip(tmp_path / "a.ppk2", {"metadata.json": METADATA, "session.raw": raw})
+    session = imported(tmp_path, path, line="D7=radio")
+    high = [session.waveform.line_high(f"D{number}", 0, 3).tolist() for number in range(8)]
+    assert high == [[], [[1, 3]], [], [], [], [], [], [[1, 2]]]
+    assert [(state.name, state.line) for state in session.states] == [("radio", "D7")]
+    assert session.setup.meter.range_at(4e-6).step_a == 0.2e-6
+
+
+def test_jls_keeps_its_logic_inputs_unasked(tmp_path):
+    waveform = imported(tmp_path, write_jls(tmp_path / "a.jls")).waveform
+    assert waveform.line_high("gpi[0]", 0, 400).tolist() == [[51, 102]]
+
+
+def test_jls_with_power_alone(tmp_path):
+    with pyjls.Writer(str(tmp_path / "a.jls")) as writer:
+        writer.source_def(1, "js", "Jetperch", "JS220", "1", "0042")
+        writer.signal_def(1, 1, sample_rate=1000, name="power", units="W")
+        writer.fsr(1, 0, np.full(100, 0.006, "f4"))
+    session = imported(tmp_path, tmp_path / "a.jls")
+    assert session.setup.meter.power_only
+    assert values(session, Channel.POWER) == pytest.approx(0.006)
+    session = imported(tmp_path, tmp_path / "a.jls", voltage="3 V")
+    assert_waveform(session, 1000, np.full(100, 0.002))
+    assert values(session, Channel.POWER) == pytest.approx(0.006)

@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from openpyxl import Workbook
 
+from analysis.evaluate import evaluate
 from core.errors import InputError
 from recordings.contents import Phase
 from recordings.importers.files import import_files
+from recordings.importers.options import AmbiguousError
 from tests.models.builder import write_classifier
 from tests.recordings.importers.importing import imported, imported_text
 
@@ -188,3 +190,104 @@ def test_an_import_replaces_nothing_but_a_session_and_that_only_if_asked(tmp_pat
         with pytest.raises(InputError, match=cause):
             import_files([table], out, overwrite=overwrite)
         assert out.read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    ("header", "options"),
+    [
+        ("y_true,y_pred,id", {}),
+        ("Ground Truth,Predicted Class,id", {}),
+        ("actual_activity,predictedActivity,id", {}),
+        ("target,tflite_pred,id", {}),
+        ("true_label,pred_label,pred_idx", {}),
+        ("seen,said,prediction", {"label_column": "Seen", "prediction_column": "said"}),
+    ],
+)
+def test_the_usual_names_of_columns(tmp_path, header, options):
+    session = imported_text(tmp_path, f"{header}\ncat, cat, 7\ncat, dog, 8\n", **options)
+    assert pairs(session) == [("cat", "cat"), ("cat", "dog")]
+    assert f'left out: "{header.split(",")[2]}"' in session.setup.warnings[-1]
+
+
+@pytest.mark.parametrize(
+    "names", ["prob_cat,prob_dog", "cat_score,dog_score", "P(cat),P(dog)", "cat,dog"]
+)
+def test_the_usual_names_of_scores(tmp_path, names):
+    session = imported_text(tmp_path, f"label,{names}\ncat,0.75,0.25\ndog,0.5,0.5\n")
+    assert session.setup.dataset.classes == ("cat", "dog")
+    assert session.outputs.tolist() == [[0.75, 0.25], [0.5, 0.5]]
+
+
+def test_the_score_of_one_named_class(tmp_path):
+    session = imported_text(tmp_path, "label,prob_fault\nok,0.25\nfault,0.75\n")
+    assert (session.setup.score_class, session.setup.score_threshold) == ("fault", 0.5)
+
+
+@pytest.mark.parametrize(
+    ("text", "option"),
+    [
+        ("label,cnn_pred,svm_pred\na,a,b\n", "prediction_column"),
+        ("label,cnn,svm\na,a,b\n", "prediction_column"),
+        ("id,prediction\n1,0.53\n2,0.68\n", "score_column"),
+    ],
+)
+def test_an_unclear_column_is_asked_for(tmp_path, text, option):
+    with pytest.raises(AmbiguousError) as raised:
+        imported_text(tmp_path, text)
+    assert raised.value.option == option
+
+
+def test_rows_that_are_no_predictions_are_left_out(tmp_path):
+    text = '# epoch 3, fold 1\nlabel,prediction\ncat,cat\n",dog\n# a, b\ndog,"\nAccuracy,66.7 %\n'
+    session = imported_text(tmp_path, text)
+    assert pairs(session) == [("cat", "cat"), ("cat", "dog"), ("dog", "dog")]
+    assert 'line 7: the row "Accuracy" was left out' in session.setup.warnings[0]
+
+
+def test_a_stray_quotation_mark_does_not_swallow_rows(tmp_path):
+    with pytest.raises(InputError, match="line 2 has a quotation mark"):
+        imported_text(tmp_path, 'label,prediction,note\na,a,"big\nb,a,\nb,b,12" fan\n')
+    text = 'label,prediction,note\na,a,"one\nor, maybe, two"\nb,a,\n'
+    assert pairs(imported_text(tmp_path, text)) == [("a", "a"), ("b", "a")]
+
+
+@pytest.mark.parametrize(
+    ("rows", "options"), [("1,1.5\n2,2\n4,3.5\n", {}), ("1,2\n2,2\n4,4\n", {"task": "regression"})]
+)
+def test_real_values_are_a_regression(tmp_path, rows, options):
+    session = imported_text(tmp_path, "y_true,y_pred\n" + rows, **options)
+    figures = evaluate([session]).sessions[0].figures
+    assert figures["regression.mae"].value == pytest.approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "TP,FN,FP,TN\n40,10,30,920\n",
+        "model; tn; fp; fn; tp; accuracy\ncnn; 920; 30; 10; 40; 0,96\n",
+        "True positives,40\nFalse negatives,10\nFalse positives,30\nTrue negatives,920\n",
+    ],
+)
+def test_four_counts(tmp_path, text):
+    figures = evaluate([imported_text(tmp_path, text)]).sessions[0].figures
+    found = [figures[f"accuracy.{name}"].value for name in ("top1", "recall", "precision")]
+    assert found == pytest.approx([0.96, 0.8, 4 / 7])
+
+
+def test_other_programs_predictions_become_the_float_and_quantised_levels(tmp_path):
+    (real := tmp_path / "torch.csv").write_text("prob_0,prob_1\n0.9,0.1\n0.8,0.2\n0.3,0.7\n")
+    (quantized := tmp_path / "simulator.csv").write_text("label,pred\ncat,cat\ncat,dog\ndog,dog\n")
+    session = imported_text(
+        tmp_path, CLEAN, float_predictions=real, quantized_predictions=quantized
+    )
+    figures = evaluate([session]).sessions[0].figures
+    assert figures["accuracy.float"].value == 1
+    assert figures["accuracy.quantized"].value == pytest.approx(2 / 3)
+    for text, cause in (
+        ("label,pred\ncat,cat\ndog,dog\n", "has 2 rows"),
+        ("label,pred\ncat,cat\ndog,dog\ncat,dog\n", "Row 2 .* another label"),
+        ("pred\nowl\ncat\ncat\n", "are not the session's"),
+    ):
+        real.write_text(text)
+        with pytest.raises(InputError, match=cause):
+            imported_text(tmp_path, CLEAN, float_predictions=real)

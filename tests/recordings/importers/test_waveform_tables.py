@@ -9,6 +9,7 @@ from openpyxl import Workbook
 from core.errors import InputError
 from core.samples import Channel, Gap, GapCause
 from recordings.contents import Phase, WindowMethod
+from recordings.importers.files import preview_import
 from recordings.importers.options import AmbiguousError
 from tests.recordings.importers.importing import assert_waveform, imported, imported_text, values
 
@@ -29,6 +30,7 @@ SAME_WAVEFORM = {
     "titles": ("Run 7, bench 2\nSamples,4\n\n" + CLEAN + ",\n\n", {}),
     "empty rows": (CLEAN.replace("\n1,", "\n\n  \n,\n1,"), {}),
     "semicolons": (CLEAN.replace(",", ";").replace(".", ","), {}),
+    "spaces after commas": (CLEAN.replace(",", ", "), {}),
     "tabs": (CLEAN.replace(",", "\t").replace("\n", "\r"), {}),
     "spaces": ("time_ms  current_mA\n" + ROWS.replace(",", "   "), {}),
     "numpy": ("# time_ms current_mA\n" + ROWS.replace(",", " "), {}),
@@ -354,3 +356,56 @@ def test_any_table_imports_or_is_refused_in_words(tmp_path_factory, header, rows
     else:
         message = "table.csv" if session.waveform or len(session.inferences) else ""
     assert "table.csv" in message
+
+
+def test_all_logic_lines_are_kept_and_named(tmp_path):
+    text = "ms,uA,D0-D7,Radio (V)\n0,1,00000000,0.1\n1,1,11000000,3.2\n"
+    text += "2,1,01000001,3.3\n3,1,00000000,0\n"
+    session = imported_text(tmp_path, text, marker="D0", line=["d1=sensor", "Radio=radio"])
+    high = {
+        (line.input, line.name): session.waveform.line_high(line.input, 0, 4).tolist()
+        for line in session.waveform.lines
+    }
+    assert len(high) == 9
+    assert {line: runs for line, runs in high.items() if runs} == {
+        ("D0", None): [[1, 2]],
+        ("D1", "sensor"): [[1, 3]],
+        ("D7", None): [[2, 3]],
+        ("Radio", "radio"): [[1, 3]],
+    }
+    assert {state.name for state in session.states} == {"sensor", "radio"}
+
+
+def test_the_first_pulse_can_be_the_cold_start(tmp_path):
+    text = "ms,mA,M\n" + "".join(f"{n},1,{level}\n" for n, level in enumerate("0111010"))
+    session = imported_text(tmp_path, text, marker="M", cold_start=True)
+    assert session.inferences[["phase", "start", "stop"]].tolist() == [
+        (Phase.COLD, 1, 4),
+        (Phase.TIMING, 5, 6),
+    ]
+
+
+def test_tolerances_are_stated_or_else_those_of_the_named_instrument(tmp_path):
+    stated = {"gain_tolerance": "3 %", "offset_tolerance": "1 mV", "shunt_tolerance": "1 %"}
+    rail = {"voltage": "3 V", "voltage_tolerance": "20 mV"}
+    setup = imported_text(tmp_path, "s,V\n" + VOLTS, gain=10, **SHUNT, **stated, **rail).setup
+    meter = setup.meter
+    assert (meter.gain_tolerance, meter.shunt_tolerance) == (0.03, 0.01)
+    assert (meter.offset_tolerance_a, setup.rail.tolerance_v) == (pytest.approx(50e-6), 0.02)
+    meter = imported_text(tmp_path, "Device: JS220\n" + CLEAN).setup.meter
+    assert (meter.identity.model, meter.gain_tolerance) == ("JS220", 0.005)
+
+
+def test_a_large_drop_in_step_with_the_current_is_not_the_rail(tmp_path):
+    text = "ms,Voltage (V),mA\n" + "".join(
+        f"{n},{(n % 9 + 2) / 10},{n % 9 + 2}\n" for n in range(40)
+    )
+    assert imported_text(tmp_path, text).waveform.channels == (Channel.CURRENT,)
+
+
+def test_a_preview_says_what_was_taken_and_writes_nothing(tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN)
+    (preview,) = preview_import([tmp_path / "a.csv"])
+    assert preview.facts == {"Time": "Time", "Current": "Current, in mA", "Sample rate": "2 kS/s"}
+    assert preview.first_rows[:2] == [["Time (ms)", "Current (mA)"], ["0", "10.5"]]
+    assert [path.name for path in tmp_path.iterdir()] == ["a.csv"]

@@ -1,0 +1,52 @@
+"""A memory file must describe the model that it is given with."""
+
+import pytest
+
+from core.errors import InputError
+from core.workload import MemoryScope
+from firmware.memory.read import read_memory
+from tests.models.builder import write_classifier
+
+# One dense layer of 400 inputs and 10 outputs: 4,000 weights and 10 biases of four bytes.
+INT8_BYTES, FLOAT_BYTES, MACS = 4040, 16_040, 4010
+
+
+def report(tmp_path, weights_bytes, macs, compression="none"):
+    (tmp_path / "report.txt").write_text(
+        f"compression : {compression}\nmacc : {macs:,}\nweights (ro) : {weights_bytes:,} B\n"
+        "activations (rw) : 410 B\nram (total) : 410 B\n"
+    )
+    return tmp_path / "report.txt"
+
+
+@pytest.mark.parametrize(
+    ("dtype", "figures"),
+    [
+        ("int8", (INT8_BYTES, MACS)),
+        ("float32", (FLOAT_BYTES, MACS)),
+        ("float32", (5064, MACS, "medium")),
+    ],
+)
+def test_the_models_own_report_is_taken(tmp_path, dtype, figures):
+    model = write_classifier(tmp_path / "m.tflite", inputs=400, classes=10, dtype=dtype)
+    memory = read_memory(report(tmp_path, *figures), model)
+    assert (memory.weights_bytes, memory.scope) == (figures[0], MemoryScope.NETWORK)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "figures", "cause"),
+    [
+        ("int8", (FLOAT_BYTES, MACS), "16,040 bytes of weights"),
+        ("float32", (INT8_BYTES, MACS), "4,040 bytes of weights"),
+        ("int8", (INT8_BYTES, 90_000), "90,000 MACs"),
+    ],
+)
+def test_another_networks_report_is_refused(tmp_path, dtype, figures, cause):
+    model = write_classifier(tmp_path / "m.tflite", inputs=400, classes=10, dtype=dtype)
+    with pytest.raises(InputError, match=f"another network .* {cause}"):
+        read_memory(report(tmp_path, *figures), model)
+
+
+def test_the_stack_that_a_program_sets_aside_is_known(public_data):
+    memory = read_memory(public_data / "memory" / "u575_cubeai.map")
+    assert (memory.scope, memory.reserved_stack_bytes) == (MemoryScope.PROGRAM, 0x800)
