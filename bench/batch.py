@@ -47,7 +47,7 @@ def batch_requests(
     out = request.out
     if len(models) <= 1 and not precisions:
         model = models[0] if models else None
-        is_folder = out.is_dir() or not out.suffix
+        is_folder = out.is_dir() or not (out.is_file() or any(map(str.isalpha, out.suffix)))
         out = out / f"{model.stem}.h5" if model and is_folder else out
         return [replace(request, model=model, out=out)]
     _check_batch(request, bench)

@@ -72,7 +72,7 @@ def _supply_alone(name: str, action: Action) -> "Bench":
 
 def _holder_obeys(bench: "BenchSettings") -> bool:
     """If another program holds the supply, ask it to switch off: its port may take no other."""
-    from bench.station.off_requests import OffRequest
+    from bench.process.off_requests import OffRequest
     from instruments.locks import lock_instruments
 
     try:

@@ -91,6 +91,7 @@ def attend(
             show_warnings()
             show_progress(progress)
 
-        result = client.wait(future, on_progress, ask_on_terminal)
-        show_warnings()
-    return result
+        try:
+            return client.wait(future, on_progress, ask_on_terminal)
+        finally:
+            show_warnings()

@@ -45,7 +45,10 @@ def describe_workload(
         shape = coding.shape if is_whole else (size,)
         model = replace(model, output=replace(trial.handshake.outputs[0], shape=shape))
     if trial:
-        model = replace(model, layers=board_layers(trial.first_run, model.layers))
+        # ST's generator numbers the layers of the file that it was given, not of our conversion.
+        is_renumbered = model.source_name and trial.first_run.layer_ids
+        layers = board_layers(trial.first_run, () if is_renumbered else model.layers)
+        model = replace(model, layers=layers)
     recording.update_setup(
         model=model,
         float_model=twin,

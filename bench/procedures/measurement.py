@@ -27,6 +27,7 @@ from bench.station.recording import Destination, Recording, record_run
 from bench.station.safety import allowed_rail
 from bench.station.station import Station
 from core.errors import InputError, Setting
+from core.progress import Progress
 from core.units import format_quantity
 from core.workload import ModelFacts
 from firmware.image import FirmwareImage
@@ -50,13 +51,8 @@ class _Point:
 
 def measure(station: Station, request: MeasureRequest) -> list[Path]:
     if not (station.settings.addresses or request.data):
-        raise InputError(
-            "There is nothing to measure. Give ",
-            Setting("bench"),
-            ", or ",
-            Setting("data"),
-            " for the model's accuracy on this computer.",
-        )
+        advice = ("Give ", Setting("bench"), ", or ", Setting("data"), " for accuracy alone.")
+        raise InputError("There is nothing to measure. ", *advice)
     points = _points(station, request)
     board_model = None if request.model else _ask_for_model(station, request, points[0].rail)
     workload = load_workload(request, board_model, station.show_progress)
@@ -155,9 +151,12 @@ def _measure_point(
                 check_model(runner.handshake, workload.model)
                 _run(recording, runner, plan, trial, series)
             else:
-                for stimulus in workload.accuracy_stimuli(plan.inputs):  # For the host's outputs.
-                    row = Inference(Phase.ACCURACY, 1, stimulus.index, stimulus.label)
-                    recording.add_row(row)
+                stimuli = workload.accuracy_stimuli(plan.inputs)  # For the host's outputs.
+                recording.add_rows(
+                    [Inference(Phase.ACCURACY, 1, each.index, each.label) for each in stimuli]
+                )
+            # Not `begin_step`: a stop that comes this late must not spoil a complete run.
+            station.observer.on_progress(Progress("Saving the session", 0, 0))
 
 
 def _series(station: Station, plan: Plan, workload: Workload, trial: Trial) -> list[Series]:
@@ -187,9 +186,8 @@ def _expected_bytes(station: Station, plan: Plan, trial: Trial | None, series: l
     elif trial:
         for each in series:
             sampled_s += each.rows * (trial.row_s + (each.count - 1) * trial.inference_s)
-    return estimate_size_bytes(
-        meter.describe(zeroed=False) if meter else None, sampled_s
-    ) + _ROW_BYTES * sum(each.rows for each in series)
+    facts = meter.describe(zeroed=False) if meter else None
+    return estimate_size_bytes(facts, sampled_s) + _ROW_BYTES * sum(each.rows for each in series)
 
 
 def _run(

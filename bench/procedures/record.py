@@ -56,8 +56,8 @@ def present_rail(station: Station) -> Rail | None:
     return replace(rail, current_limit_a=found.set_current_limit_a or rail.current_limit_a)
 
 
-class LiveView:
-    """A recording that is not kept. It goes on until `end`, and needs `poll` meanwhile."""
+class ContinuousRecording:
+    """Goes on until `end`, and needs `poll` meanwhile. By itself it serves only the live view."""
 
     is_kept = False
 
@@ -119,7 +119,7 @@ class LiveView:
             self._recording.prepare_meter(_CAPTURE_S, Plan().settling)
 
 
-class FirmwareRecording(LiveView):
+class FirmwareRecording(ContinuousRecording):
     """Records whatever the board runs into a session, with its lines, text and marker pulses."""
 
     is_kept = True
@@ -250,15 +250,15 @@ class FirmwareRecording(LiveView):
         first, meter = self._next_pulse, recording.writer.setup.meter
         if meter is None or meter.marker_edges_only:  # What lies between its events is no pulse.
             return
-        for start, stop in waveform.pulses(first, waveform.sample_count).tolist():
-            self._next_pulse = max(self._next_pulse, stop)
-            duration_s = math.nan  # The window's own width.
-            if self._sampling.is_averaged:
-                if stop - start < _SHORTEST_AVERAGED_PULSE:
-                    continue
-                duration_s = (stop - start - 1) / waveform.rate_hz  # Each edge adds half a sample.
-            if start >= first:
-                if recording.writer.setup.window_method is None:
-                    recording.update_setup(window_method=WindowMethod.MARKER)
-                row = Inference(Phase.TIMING, duration_s=duration_s, start=start, stop=stop)
-                recording.add_row(row)
+        pulses = waveform.pulses(first, waveform.sample_count).tolist()
+        self._next_pulse = pulses[-1][1] if pulses else first
+        rows = [Inference(Phase.TIMING, start=a, stop=b) for a, b in pulses if a >= first]
+        if self._sampling.is_averaged:  # Each edge then adds half a sample to the window.
+            rows = [
+                replace(row, duration_s=(row.stop - row.start - 1) / meter.rate_hz)
+                for row in rows
+                if row.stop - row.start >= _SHORTEST_AVERAGED_PULSE
+            ]
+        if rows and recording.writer.setup.window_method is None:
+            recording.update_setup(window_method=WindowMethod.MARKER)
+        recording.add_rows(rows)

@@ -7,7 +7,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from bench.events import StopToken
-from bench.procedures.record import FirmwareRecording, LiveView, present_rail
+from bench.procedures.record import ContinuousRecording, FirmwareRecording, present_rail
+from bench.process.off_requests import OffRequest
 from bench.process.publisher import ClientPrompter, Publisher
 from bench.requests import RecordRequest
 from bench.settings import BenchSettings
@@ -28,7 +29,8 @@ class Controller:
         self.stop = StopToken()
         self.prompter = ClientPrompter(publisher, self.stop)
         self.station: Station | None = None
-        self.continuous: LiveView | None = None
+        self.continuous: ContinuousRecording | None = None
+        self.off_request: OffRequest | None = None  # While this program holds the bench.
         self._scratch = scratch
         self._activity = Activity.IDLE
 
@@ -38,6 +40,9 @@ class Controller:
         )
         if lock:
             station.lock()  # First: from here on, any failure switches the supply off.
+            off_request = OffRequest(settings)
+            off_request.clear()  # It was meant for an earlier program.
+            self.off_request = off_request
         self.station = station
         self.publisher.publish(settings=settings)
         station.open()
@@ -52,7 +57,7 @@ class Controller:
                 if not leave_on:
                     station.switch_off()
         finally:
-            self.station = None
+            self.station = self.off_request = None
             station.close()
             station.unlock()
             self.publisher.publish(settings=None, simulated=False, findings=())
@@ -85,7 +90,7 @@ class Controller:
     def start_live_view(self, rail: Rail | None = None) -> None:
         station = self.connected_station()
         if self.publisher.live and station.meter and self.continuous is None:
-            self.continuous = LiveView(station, rail or present_rail(station))
+            self.continuous = ContinuousRecording(station, rail or present_rail(station))
 
     def start_recording(self, request: RecordRequest) -> Future[Path]:
         self.continuous = FirmwareRecording(self.connected_station(), request)
@@ -94,7 +99,7 @@ class Controller:
     def infer(self, count: int) -> None:
         """Into the continuous recording, which is started for this if there is none."""
         station = self.connected_station()
-        self.continuous = self.continuous or LiveView(station, present_rail(station))
+        self.continuous = self.continuous or ContinuousRecording(station, present_rail(station))
         self.continuous.infer(count)
 
     def end_continuous(self, error: Exception | None = None) -> None:

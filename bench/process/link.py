@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 from bench.process.commands import Close, Command
@@ -42,8 +43,11 @@ class RecorderLink:
                 self._waiting[number] = future
                 if isinstance(command, Close):
                     self._closing = number
+                folder = None
+                with suppress(OSError):  # It has been deleted.
+                    folder = Path.cwd()
                 with suppress(OSError):  # The listener is about to find it dead.
-                    self._recorder.commands.send((number, command))
+                    self._recorder.commands.send((number, command, folder))
                 return
         future.set_exception(self._ended)
 

@@ -9,7 +9,7 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.process.messages import Pipe, Reply, WaveformQuery
+from bench.process.messages import CommandReply, Pipe, WaveformQuery
 from bench.state import RecordingState
 from core.equipment import LogicLine
 from core.errors import BenchError
@@ -27,7 +27,7 @@ class WaveformPipe:
         try:
             with self._lock:
                 self._connection.send(query)
-                reply: Reply = self._connection.recv()
+                reply: CommandReply = self._connection.recv()
         except (OSError, EOFError) as error:
             raise BenchError("That recording has ended.") from error
         if reply.error:

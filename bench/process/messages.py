@@ -21,7 +21,7 @@ class Pipe(Protocol):
 
 
 @dataclass(frozen=True)
-class Reply:
+class CommandReply:
     number: int  # The command's.
     value: Any = None
     error: Exception | None = None
@@ -49,7 +49,7 @@ class StateUpdate:
     sample_count: int | None = None  # Sent apart from its recording, whose set-up is large.
     recorded: RecordedItems = field(default_factory=RecordedItems)
     log: list[LogLine] = field(default_factory=list)
-    replies: list[Reply] = field(default_factory=list)
+    replies: list[CommandReply] = field(default_factory=list)
 
     def applied_to(self, state: BenchState) -> BenchState:
         state = replace(state, **self.changes)

@@ -9,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from bench.events import Observer, StopToken
-from bench.process.messages import RecordedItems, Reply, StateUpdate
+from bench.process.messages import CommandReply, RecordedItems, StateUpdate
 from bench.state import (
     Activity,
     Finding,
@@ -55,7 +55,7 @@ class Publisher(Observer):
         self._progress = None
         self.publish(activity=activity, progress=None, seconds_left=None)
 
-    def reply(self, reply: Reply) -> None:
+    def reply(self, reply: CommandReply) -> None:
         with self._editing() as update:
             update.replies.append(reply)
             self._changed.notify()

@@ -10,7 +10,6 @@ from queue import Empty, SimpleQueue
 from bench.connections import Connections
 from bench.events import StopToken
 from bench.state import Connection, LogKind, Output, SupplyState
-from bench.station.off_requests import OffRequest
 from bench.station.safety import amperes, may_be_rising, rail_fault, unknown_output, volts
 from core.equipment import RailFacts
 from core.errors import BenchError
@@ -28,7 +27,6 @@ class Power:
         supply: Supply,
         connections: Connections,
         stop: StopToken,
-        off_request: OffRequest,
         on_state: Callable[[SupplyState], None],
         log: Callable[[str, LogKind, str], None],
     ) -> None:
@@ -36,7 +34,7 @@ class Power:
         self.state = SupplyState()  # As last read back.
         self.rail: Rail | None = None  # What the output should be delivering; None while off.
         self.on_status: Callable[[SupplyStatus], None] | None = None
-        self._connections, self._stop, self._off_request = connections, stop, off_request
+        self._connections, self._stop = connections, stop
         self._on_state, self._write_log = on_state, log
         self._fault: Exception | None = None
         self._may_be_on = False  # By our own doing.
@@ -212,9 +210,6 @@ class Power:
     def _watch(self) -> None:
         rail = self.rail
         try:
-            if self._off_request.is_pending:
-                self._obey_off_request()
-                return
             status = self._read()
             if rail and (fault := rail_fault(rail, status)):
                 raise BenchError(fault)
@@ -224,13 +219,6 @@ class Power:
                 self._fault = error
                 self._fault = self._switch_off_after(error)
             self._log(str(self._fault or error), LogKind.ERROR)
-
-    def _obey_off_request(self) -> None:
-        message = 'Another program switched the supply off, with "supply off".'
-        self._fault = BenchError(message)
-        self._switch_off()
-        self._off_request.clear()
-        self._log(message, LogKind.ERROR)
 
     def _log(self, text: str, kind: LogKind = LogKind.EVENT) -> None:
         self._write_log(text, kind, "supply")

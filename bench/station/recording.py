@@ -28,6 +28,7 @@ from instruments.boards.board import Run
 from instruments.supplies.supply import Rail, SupplyStatus
 from recordings.annotations import Annotations
 from recordings.contents import Inference, Origin, Phase, Setup, Span, SupplyReading
+from recordings.rows import rows_from
 from recordings.writer import SESSION, SessionWriter
 
 
@@ -136,12 +137,17 @@ class Recording:
         self.acquisition.prepare(rail or self.rail, window_s, quiet_s)
         return self.describe_meter(zeroed=False)
 
-    def add_row(self, row: Inference, run: Run | None = None) -> None:
-        if run:
-            self.writer.add_inference(row, run.outputs[0], run.layer_cycles, run.outputs[1:])
-        else:
-            self.writer.add_inference(row)
-        self.station.observer.on_row(row, run.outputs[0] if run else None)
+    def add_row(self, row: Inference, run: Run) -> None:
+        output, *other_outputs = run.outputs
+        self.writer.add_inference(row, output, run.layer_cycles, other_outputs)
+        self.station.observer.on_row(row, output)
+
+    def add_rows(self, rows: list[Inference]) -> None:
+        """For rows that have no output."""
+        if rows:
+            self.writer.add_inferences(rows_from(rows))
+        for row in rows:
+            self.station.observer.on_row(row, None)
 
     def add_text(self, line: TextLine) -> None:
         with suppress(BenchError):  # A full disk is raised where samples and rows are added.

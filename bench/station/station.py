@@ -11,7 +11,6 @@ from bench.events import Observer, StopToken
 from bench.settings import BenchSettings
 from bench.state import Connection, InstrumentState, LogKind, LogLine, SupplyState
 from bench.station.interruptible_links import InterruptiblePorts
-from bench.station.off_requests import OffRequest
 from bench.station.power import Power
 from bench.station.safety import UnknownOutputError, unknown_output
 from core.equipment import BoardFacts, Identity, MeterFacts, RailFacts
@@ -80,7 +79,6 @@ class Station:
         """Keep other programs away until `unlock`. Raises BenchError if one of them came first."""
         addresses = {str(role): address for role, address in self.settings.addresses.items()}
         self._locks.enter_context(lock_instruments(addresses))
-        OffRequest(self.settings).clear()  # It was meant for an earlier program.
 
     def unlock(self) -> None:
         self._locks.close()
@@ -181,14 +179,7 @@ class Station:
     def _open_supply(self) -> InstrumentState:
         assert self.settings.supply
         supply = open_supply(self.settings.supply, self._links, self.prompter, self.meter)
-        self.power = Power(
-            supply,
-            self.connections,
-            self.stop,
-            OffRequest(self.settings),
-            self.observer.on_supply,
-            self.log,
-        )
+        self.power = Power(supply, self.connections, self.stop, self.observer.on_supply, self.log)
         self.note_origin(supply.identity)
         name = str(supply.identity or "Hand-set supply")
         return InstrumentState(Connection.CONNECTED, name, limitations=supply.limitations)

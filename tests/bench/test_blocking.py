@@ -5,7 +5,7 @@ from tests.bench.rig import QUICK
 
 
 def test_script_switches_records_and_measures_and_leaving_switches_off(
-    rig, bench_file, files, tmp_path
+    rig, bench_file, files, tmp_path, monkeypatch
 ):
     steps = []
 
@@ -21,7 +21,8 @@ def test_script_switches_records_and_measures_and_leaving_switches_off(
             bench.recording(tmp_path / "hand.h5"),
         ):
             pytest.fail("The block of a refused recording must not run.")
-        bench.measure(str(files.model), data=files.data, plan=QUICK, out=tmp_path, scaling="real")
+        monkeypatch.chdir(tmp_path)
+        bench.measure(str(files.model), data=files.data, plan=QUICK, out=".", scaling="real")
         bench.supply_on()
         raise ZeroDivisionError
 

@@ -180,11 +180,14 @@ def test_supply_off_works_while_another_program_measures(other_rig, files, tmp_p
     rig = other_rig(files.model, supply=supply)
     rig.settings.save(bench := tmp_path / "bench.toml")
     running = start_timing(rig, files, tmp_path / "first.h5")
+    queued = rig.client.measure(files.request(tmp_path / "next.h5"))
     result = microjoule("supply", "off", "--bench", bench)
     assert (result.returncode, rig.is_on) == (0, False)
     assert "Output    off" in result.stdout
-    with pytest.raises(BenchError, match="Another program switched the supply off"):
-        rig.run(running)
+    for run in (running, queued):
+        with pytest.raises(CancelledError):
+            rig.run(run)
+    assert not rig.is_on
 
 
 @pytest.mark.slow

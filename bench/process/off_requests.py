@@ -4,6 +4,7 @@ The request is a file beside the supply's lock. The holder removes it once the o
 """
 
 import time
+from concurrent.futures import Future
 from contextlib import suppress
 
 from bench.settings import BenchSettings
@@ -17,10 +18,20 @@ class OffRequest:
         address = bench.addresses.get("meter" if bench.meter_is_supply else "supply")
         lock = lock_path(address) if address else None
         self._path = lock.with_suffix(".off") if lock else None
+        self._taken_ns: int | None = None
 
-    @property
-    def is_pending(self) -> bool:
-        return self._path is not None and self._path.exists()
+    def take(self) -> bool:
+        """For the holder. Return True once for each time that it is asked."""
+        try:
+            asked_ns = self._path.stat().st_mtime_ns if self._path else None
+        except OSError:
+            asked_ns = None
+        is_new, self._taken_ns = asked_ns not in (None, self._taken_ns), asked_ns
+        return is_new
+
+    def confirm(self, switched: Future[None]) -> None:
+        if switched.exception() is None:
+            self.clear()
 
     def clear(self) -> None:
         if self._path:
@@ -36,6 +47,6 @@ class OffRequest:
         except OSError:
             return False
         deadline_s = time.monotonic() + _PATIENCE_S
-        while self.is_pending and time.monotonic() < deadline_s:
+        while self._path.exists() and time.monotonic() < deadline_s:
             time.sleep(0.02)
-        return not self.is_pending  # Otherwise it stays, for a holder that is only slow.
+        return not self._path.exists()  # Otherwise it stays, for a holder that is only slow.
