@@ -38,7 +38,7 @@ _OFF = ChipState(Work.OFF)
 
 
 @dataclass
-class Output:
+class ChannelOutput:
     """One channel of a supply."""
 
     on: bool = False
@@ -65,7 +65,7 @@ class Circuit:
         self.options = options
         self.errors = draw_errors(options)
         self.shunt_ohm = options.shunt_ohm * (1 + SHUNT_TOLERANCE * self.errors.shunt)
-        self.output = Output(on=options.supply is SupplyKind.NONE)
+        self.output = ChannelOutput(on=options.supply is SupplyKind.NONE)
         if options.supply in (SupplyKind.HAND_SET, SupplyKind.NONE):
             self.output.voltage_v = options.voltage_v
         self.source_v: float | None = None  # The meter's own, when it is the source.

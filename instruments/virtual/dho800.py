@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from instruments.simulated import SIMULATED_SERIAL
-from instruments.virtual.scope_panel import Acquisition, ScopePanel
+from instruments.virtual.scope_panel import ScopePanel, TriggerStatus
 from instruments.virtual.scpi_instrument import (
     NUMBER,
     SWITCH,
@@ -17,11 +17,11 @@ from instruments.virtual.scpi_instrument import (
 )
 
 _STATUS_WORDS = {
-    Acquisition.STOPPED: "STOP",
-    Acquisition.RUNNING: "RUN",
-    Acquisition.WAITING: "WAIT",
-    Acquisition.TRIGGERED: "TD",
-    Acquisition.ROLLING: "RUN",
+    TriggerStatus.STOPPED: "STOP",
+    TriggerStatus.RUNNING: "RUN",
+    TriggerStatus.WAITING: "WAIT",
+    TriggerStatus.TRIGGERED: "TD",
+    TriggerStatus.ROLLING: "RUN",
 }
 _CHUNK_POINTS = 250_000
 _SCREEN_POINTS = 1000
@@ -108,7 +108,7 @@ class VirtualDho800(ScpiInstrument):
     def _set_depth(self, text: str) -> None:
         points = text.replace("K", "000").replace("M", "000000")
         depths = self.depths(sum(channel.on for channel in self._panel.inputs.values()))
-        if int(points) not in depths or self._panel.acquisition() is Acquisition.STOPPED:
+        if int(points) not in depths or self._panel.acquisition() is TriggerStatus.STOPPED:
             raise ValueError(points)
         self._panel.depth = int(points)
 

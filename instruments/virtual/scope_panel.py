@@ -14,7 +14,7 @@ _ROLL_SCALE_S = 0.05
 _ARMING_S = 0.002  # It still says "stopped" for this long after being told to arm.
 
 
-class Acquisition(Enum):
+class TriggerStatus(Enum):
     STOPPED = auto()
     RUNNING = auto()  # Freely, or while filling the memory before the trigger.
     WAITING = auto()
@@ -71,26 +71,26 @@ class ScopePanel:
         self._ready_s = self._armed_s + max(self._length_s / 2 - self.delay_s, 0)
 
     def force(self) -> None:
-        if self.acquisition() is Acquisition.WAITING:
+        if self.acquisition() is TriggerStatus.WAITING:
             self._trigger_s = self._circuit.now_s
 
-    def acquisition(self) -> Acquisition:
+    def acquisition(self) -> TriggerStatus:
         now_s = self._circuit.now_s
         if self.rolls and self.time_scale_s >= _ROLL_SCALE_S:
-            return Acquisition.ROLLING
+            return TriggerStatus.ROLLING
         if self._ready_s is None or now_s < self._armed_s:
-            return Acquisition.RUNNING if self._free_running else Acquisition.STOPPED
+            return TriggerStatus.RUNNING if self._free_running else TriggerStatus.STOPPED
         if now_s < self._ready_s:
-            return Acquisition.RUNNING
+            return TriggerStatus.RUNNING
         if self._trigger_s is None and self._triggers_on_marker:
             self._trigger_s = self._circuit.next_rise_s(self._ready_s)
         if self._trigger_s is None:
-            return Acquisition.WAITING
+            return TriggerStatus.WAITING
         start_s = self._trigger_s + self.delay_s - self._length_s / 2
         if now_s < start_s + self._length_s * 1.001:
-            return Acquisition.TRIGGERED
+            return TriggerStatus.TRIGGERED
         self.capture(start_s)
-        return Acquisition.STOPPED
+        return TriggerStatus.STOPPED
 
     def capture(self, start_s: float) -> None:
         self.stop()
@@ -111,7 +111,7 @@ class ScopePanel:
 
     def divisions(self, channel: int) -> NDArray[np.float64]:
         """The last capture, above the centre of the screen. Empty if there is none to read."""
-        if self.acquisition() is not Acquisition.STOPPED or channel not in self._captured:
+        if self.acquisition() is not TriggerStatus.STOPPED or channel not in self._captured:
             return np.empty(0)
         return (self._captured[channel] - self.inputs[channel].centre_v) / self.inputs[
             channel

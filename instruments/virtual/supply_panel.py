@@ -1,6 +1,6 @@
 """A multi-channel supply's state, whatever its commands. One channel feeds the circuit."""
 
-from instruments.virtual.circuit import Circuit, Output, Terminals
+from instruments.virtual.circuit import ChannelOutput, Circuit, Terminals
 from instruments.virtual.options import Fault
 
 _TOP_V = 33.0
@@ -13,7 +13,7 @@ class SupplyPanel:
     def __init__(self, circuit: Circuit, channels: int, wired_channel: int = 1) -> None:
         self._circuit = circuit
         # Someone else's experiment is running on the other channels.
-        self._outputs = {number: Output(True, 12.0) for number in range(1, channels + 1)}
+        self._outputs = {number: ChannelOutput(True, 12.0) for number in range(1, channels + 1)}
         self._outputs[wired_channel] = circuit.output
         self.channels = channels
         self.locked = True  # The front panel, while the supply is under remote control.
@@ -22,9 +22,9 @@ class SupplyPanel:
     @property
     def other_channels_touched(self) -> bool:
         others = (output for output in self._outputs.values() if output is not self._circuit.output)
-        return any(output != Output(True, 12.0) for output in others)
+        return any(output != ChannelOutput(True, 12.0) for output in others)
 
-    def output(self, channel: str | None = None) -> Output:
+    def output(self, channel: str | None = None) -> ChannelOutput:
         return self._outputs[int(channel or self.selected)]
 
     def select(self, channel: str) -> None:

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from instruments.virtual.dho800 import VirtualDho800, number_setting
-from instruments.virtual.scope_panel import Acquisition
+from instruments.virtual.scope_panel import TriggerStatus
 from instruments.virtual.scpi_instrument import NUMBER, SWITCH, ScpiInstrument, block, is_on
 from tests.instruments.drivers.pacing import PacedInstrument
 
@@ -42,14 +42,14 @@ def ignore():
 
 
 def status(panel, *words):
-    return lambda: dict(zip(Acquisition, (*words, "Roll"), strict=True))[panel.acquisition()]
+    return lambda: dict(zip(TriggerStatus, (*words, "Roll"), strict=True))[panel.acquisition()]
 
 
 def trigger_mode(panel, rolls):
     """A Siglent is recalled to roll unasked at a slow time base, and to stay so once it does."""
 
     def set_mode():
-        if panel.acquisition() is not Acquisition.ROLLING:
+        if panel.acquisition() is not TriggerStatus.ROLLING:
             panel.rolls = rolls
         panel.run()
 
@@ -58,7 +58,7 @@ def trigger_mode(panel, rolls):
 
 def set_depth_while_running(panel):
     def set_depth(number, prefix):
-        if panel.acquisition() is Acquisition.STOPPED:
+        if panel.acquisition() is TriggerStatus.STOPPED:
             raise ValueError("The depth cannot change while it is stopped.")
         panel.depth = int(float(number) * SCALES[prefix])
 
@@ -128,7 +128,7 @@ class UsbLink:
 
 def siglent_xe(panel, seed):
     def single():
-        panel.force() if panel.acquisition() is Acquisition.WAITING else panel.arm()
+        panel.force() if panel.acquisition() is TriggerStatus.WAITING else panel.arm()
 
     headers = SimpleNamespace(on=True)
     commands = {
@@ -225,7 +225,7 @@ def infiniivision(panel, seed):
         panel.arm()
 
     def arm_event():
-        if held.arming and panel.acquisition() in (Acquisition.WAITING, Acquisition.TRIGGERED):
+        if held.arming and panel.acquisition() in (TriggerStatus.WAITING, TriggerStatus.TRIGGERED):
             held.arming, held.armed = False, True
         armed, held.armed = held.armed, False
         return f"+{armed:d}"
