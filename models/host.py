@@ -9,10 +9,12 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import InputError
-from models.graph import Graph, read_graph
+from core.files import read_bytes
+from models.graph import MAX_MODEL_BYTES, Graph, read_graph
 
 Tensors = tuple[NDArray[Any], ...]  # One for each of a model's inputs, or of its outputs.
 
@@ -30,7 +32,9 @@ class HostModel:
     def __init__(self, path: Path, kernels: Kernels = Kernels.DELEGATE) -> None:
         self._path = path
         self._kernels = kernels
-        self._stateful = read_graph(path).stateful
+        graph = read_graph(path)
+        self._stateful = graph.stateful
+        self._content = _content_for_litert(graph)
         self._interpreter: Any = None
 
     def run(self, inputs: Tensors, continues: bool = False) -> Tensors:
@@ -42,7 +46,7 @@ class HostModel:
                 self._interpreter.set_tensor(details["index"], values.reshape(details["shape"]))
             self._interpreter.invoke()
             return tuple(self._interpreter.get_tensor(index).ravel() for index in self._outputs)
-        except (OSError, ValueError, RuntimeError) as error:
+        except (ValueError, RuntimeError) as error:
             cause = " ".join(str(error).split())
             raise InputError(f"LiteRT cannot run {self._path.name} here: {cause}") from error
 
@@ -50,7 +54,7 @@ class HostModel:
         from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
         interpreter = Interpreter(
-            model_content=self._path.read_bytes(),
+            model_content=self._content,
             experimental_op_resolver_type=OpResolverType[self._kernels.value],
         )
         with _without_greeting():
@@ -58,6 +62,26 @@ class HostModel:
         self._inputs = interpreter.get_input_details()
         self._outputs = [details["index"] for details in interpreter.get_output_details()]
         self._interpreter = interpreter
+
+
+def _content_for_litert(graph: Graph) -> bytes:
+    """TFLM runs two kinds of file that LiteRT does not. One of them can be corrected."""
+    for operator in graph.operators:
+        states = [each.dtype for each in operator.inputs if each and each.variable]
+        if operator.kind == "SVDF" and states == ["int8"]:  # LiteRT would write past its end.
+            raise InputError(f"LiteRT cannot run {graph.path.name}: its SVDF has an 8-bit state.")
+    content = read_bytes(graph.path, MAX_MODEL_BYTES)
+    tensors = (each for operator in graph.operators for each in operator.inputs if each)
+    if not any(len(each.shape) == 1 and each.quantized_axis for each in tensors):
+        return content
+    from models.flatbuffer import pack_model, unpack_model
+
+    # Early converters gave a depthwise layer's bias the quantised axis of its weights.
+    model = unpack_model(content)
+    for tensor in model.subgraphs[0].tensors:
+        if tensor.quantization and np.size(tensor.shape) == 1:
+            tensor.quantization.quantizedDimension = 0
+    return pack_model(model)
 
 
 @contextmanager

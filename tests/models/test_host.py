@@ -3,6 +3,7 @@ import json
 import numpy as np
 import pytest
 
+from core.errors import InputError
 from models.datasets.loading import load_dataset
 from models.formats.loading import load_model
 from models.graph import read_graph
@@ -38,6 +39,22 @@ def test_the_reference_kernels_are_the_nearer_to_tflite_micro(keywords):
         for kernels, host in hosts.items():
             equal[kernels] += np.array_equal(host.run(inputs)[0], oracle.get_output(0)[0])
     assert equal[Kernels.REFERENCE] >= 36 > equal[Kernels.DELEGATE]
+
+
+def test_an_early_file_with_a_wrong_quantised_axis_runs(public_data):
+    micro = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
+    path = public_data / "users-models" / "person_detect.tflite"
+    picture = np.random.default_rng(0).integers(-128, 128, (1, 96, 96, 1), np.int8)
+    oracle = micro.Interpreter.from_file(path)
+    oracle.set_input(picture, 0)
+    oracle.invoke()
+    (scores,) = HostModel(path, Kernels.REFERENCE).run((picture,))
+    assert scores.tolist() == oracle.get_output(0).ravel().tolist()
+
+
+def test_a_model_that_would_crash_litert_is_refused(public_data):
+    with pytest.raises(InputError, match="SVDF has an 8-bit state"):
+        HostModel(public_data / "users-models" / "keyword_svdf.tflite")
 
 
 @pytest.mark.parametrize(
