@@ -1,5 +1,6 @@
 """What a measurement costs beyond its inferences, and how it behaves while it runs."""
 
+import os
 import statistics
 import tempfile
 import time
@@ -10,9 +11,10 @@ import psutil
 from bench.client import BenchClient
 from bench.demo import SAMPLE_FOLDER
 from bench.plan import Plan
-from bench.requests import MeasureRequest
+from bench.requests import MeasureRequest, RecordRequest
 from bench.settings import Virtual
 from core.samples import Channel
+from tests.bench.rig import microjoule
 
 SOAK_S = 90
 
@@ -26,7 +28,7 @@ def recorder_memory_mib(session: Path) -> float:
     return recorder.memory_info().rss / 2**20
 
 
-def main() -> None:
+def soak_measurement() -> None:
     with tempfile.TemporaryDirectory() as folder, BenchClient(live=True) as client:
         client.wait(client.connect(Virtual.METER))
         out = Path(folder).resolve() / "soak.h5"
@@ -54,5 +56,41 @@ def main() -> None:
     print(f"recorder's memory at each third: {', '.join(memory_mib)} MiB (target: flat)")
 
 
+def soak_recording() -> None:
+    with tempfile.TemporaryDirectory() as folder, BenchClient() as client:
+        client.wait(client.connect(Virtual.APPLICATION))
+        out = Path(folder).resolve() / "days.h5"
+        options = {"lines": {"D1": "sensor", "D3": "radio"}, "log_port": "board", "rate_hz": 1e3}
+        recording = client.record(RecordRequest(out, switch_on=True, **options))
+        time.sleep(SOAK_S / 2)  # The meter's part of the transcript fills to its limit first.
+        memory_mib, sizes_bytes = [], []
+        for _ in range(4):
+            memory_mib.append(f"{recorder_memory_mib(out):.0f}")
+            sizes_bytes.append(out.stat().st_size)
+            time.sleep(SOAK_S / 3)
+        client.stop()
+        recording.result()
+    day_mb = (sizes_bytes[-1] - sizes_bytes[0]) / SOAK_S * 86_400 / 1e6
+    print(f"recording at 1 kS/s, memory: {', '.join(memory_mib)} MiB (target: flat)")
+    print("  The supply's part of the transcript adds about 1 MiB a minute, up to 16 MiB.")
+    print(f"recording at 1 kS/s, growth: {day_mb:.0f} MB a day")
+
+
+def time_keywords(data: Path) -> None:
+    """MLPerf's keyword spotter on its 1,000 inputs, with the default plan."""
+    with tempfile.TemporaryDirectory() as folder:
+        out, began_s = Path(folder) / "kws.h5", time.perf_counter()
+        result = microjoule(
+            *("measure", data / "models" / "kws_ref_model.tflite", "--bench", "virtual"),
+            *("--data", data / "datasets" / "kws01", "-o", out),
+        )
+        took_s, size_mb = time.perf_counter() - began_s, out.stat().st_size / 1e6
+    assert result.returncode == 0, result.stderr
+    print(f"the kws run: {took_s:.0f} s (target: under 80 s), into {size_mb:.1f} MB")
+
+
 if __name__ == "__main__":
-    main()
+    soak_measurement()
+    soak_recording()
+    if data_folder := os.environ.get("MICROJOULE_DATA"):
+        time_keywords(Path(data_folder))

@@ -74,13 +74,9 @@ class LiveWaveform:
         return cast(RangeStatistics, self._call("statistics", channel, start, stop))
 
     def windows(
-        self,
-        channel: Channel,
-        starts: NDArray[np.int64],
-        stops: NDArray[np.int64],
-        extremes: bool = True,
+        self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64]
     ) -> WindowStatistics:
-        return cast(WindowStatistics, self._call("windows", channel, starts, stops, extremes))
+        return cast(WindowStatistics, self._call("windows", channel, starts, stops))
 
     def envelope(self, channel: Channel, start: int, stop: int, columns: int) -> Envelope:
         return cast(Envelope, self._call("envelope", channel, start, stop, columns))
