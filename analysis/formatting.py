@@ -22,7 +22,7 @@ class Shown(NamedTuple):
     ends: str = ""  # "647.2 to 665.2"
 
 
-class Column(NamedTuple):
+class ShownColumn(NamedTuple):
     unit: str
     cells: tuple[Shown, ...]
 
@@ -106,7 +106,7 @@ def signed(number: str, value: float) -> str:
     return f"+{number}" if value > 0 and number.strip("0.") else number
 
 
-def format_column(figures: Sequence[Figure], name: str | None = None) -> Column:
+def format_column(figures: Sequence[Figure], name: str | None = None) -> ShownColumn:
     """Figures of one kind, under one prefix."""
     known = [figure for figure in figures if figure.value is not None]
     unit = known[0].unit if known else ""
@@ -118,8 +118,8 @@ def format_column(figures: Sequence[Figure], name: str | None = None) -> Column:
         needed = max(_plain_decimals(size, scale, kind) for size in sizes)
         decimals = min(needed, max(5 - _whole_digits(max(sizes)), 2))
         texts = (UNKNOWN if one.value is None else _number(one.value, decimals) for one in figures)
-        return Column(shown_unit, tuple(map(Shown, texts)))
-    return Column(shown_unit, tuple(_show(figure, scale, kind) for figure in figures))
+        return ShownColumn(shown_unit, tuple(map(Shown, texts)))
+    return ShownColumn(shown_unit, tuple(_show(figure, scale, kind) for figure in figures))
 
 
 def scale_for(values: Iterable[float], unit: str, name: str | None = None) -> tuple[float, str]:

@@ -192,7 +192,7 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class OperatingPoint:
+class SweepPoint:
     session: str
     settings: str  # "1.8 V, 160 MHz"
     latency: Figure
@@ -206,7 +206,7 @@ class SweepResult:
     latency_figure: str
     energy_figure: str
     period_s: float
-    points: tuple[OperatingPoint, ...]
+    points: tuple[SweepPoint, ...]
     best: str | None
     text: str
 

@@ -112,6 +112,11 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
     tested = predictions and predictions.labelled
     wrong_order = why_order_is_wrong(tested, setup) if tested else None
     overlap = analyse_masks(session, rows) if task_of(setup) is Task.SEGMENTATION else None
+    if levels and wrong_order:
+        unknown = Figure.unknown("", wrong_order)
+        levels = replace(
+            levels, scores=(unknown,) * 3, quantization_loss=unknown, deployment_loss=unknown
+        )
     figures = {
         **energy.figures,
         **application.figures,

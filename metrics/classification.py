@@ -11,7 +11,7 @@ from metrics.intervals import Z_95, proportion, wilson_bounds, with_interval
 from metrics.outcomes import Population, Tally, from_draws, mean_outcome, simulate_mean
 
 
-class Scores(NamedTuple):
+class ClassScores(NamedTuple):
     precision: Figure
     recall: Figure
     f1: Figure
@@ -39,21 +39,21 @@ def top_k(labels: NDArray[Any], scores: NDArray[Any], k: int, population: Popula
     return mean_outcome(Tally.of_hits(hits, population.counts), population)
 
 
-def class_scores(matrix: NDArray[np.int64], index: int, population: Population) -> Scores:
+def class_scores(matrix: NDArray[np.int64], index: int, population: Population) -> ClassScores:
     """Of one class against the rest. Its recall is the same at any prevalence."""
     answered = matrix[:, index]
     hits, said, present = int(answered[index]), int(answered.sum()), int(population.counts[index])
     absent = Figure.unknown("", "no input is of this class")
     never = Figure.unknown("", "the model never gave this answer")
     if not present:
-        return Scores(proportion(0, said) if said else never, absent, absent)
+        return ClassScores(proportion(0, said) if said else never, absent, absent)
     if population.is_stated.any() and said:
         precision, f1 = _field_precision_and_f1(answered, index, population)
     else:
         independence = float(population.independence.min())
         precision = proportion(hits, said, independence) if said else never
         f1 = _f1(hits, said + present - hits, independence)
-    return Scores(precision, proportion(hits, present, population.independence[index]), f1)
+    return ClassScores(precision, proportion(hits, present, population.independence[index]), f1)
 
 
 def false_alarm_rate(matrix: NDArray[np.int64], index: int, population: Population) -> Figure:
@@ -96,13 +96,15 @@ def _field_precision_and_f1(
     return from_draws(precision[0], precision[1:], "", count), from_draws(f1[0], f1[1:], "", count)
 
 
-def macro_scores(matrix: NDArray[np.int64], population: Population) -> Scores:
+def macro_scores(matrix: NDArray[np.int64], population: Population) -> ClassScores:
     """Means over the classes that are present. A class that is never answered has precision 0."""
     present = np.flatnonzero(population.counts)
     if len(present) == 1:
         return class_scores(matrix, int(present[0]), population)
     cells = np.nonzero(matrix)
-    return Scores(*(_macro(cells, matrix[cells], population, weight) for weight in (0.0, 1.0, 0.5)))
+    return ClassScores(
+        *(_macro(cells, matrix[cells], population, weight) for weight in (0.0, 1.0, 0.5))
+    )
 
 
 def _macro(

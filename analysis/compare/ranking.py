@@ -35,7 +35,7 @@ class Rival:
 
 
 @dataclass(frozen=True)
-class Choice:
+class Standings:
     ranked: tuple[SessionEvaluation, ...]  # The winner comes first.
     rivals: tuple[Rival, ...]
     tied_in: tuple[str, ...]  # The priorities that could not decide.
@@ -118,7 +118,7 @@ def rank_key(session: SessionEvaluation, names: Sequence[str]) -> list[float]:
     return [math.inf if value is None else value for value in values]
 
 
-def choose(candidates: Sequence[SessionEvaluation], objectives: Objectives) -> Choice | None:
+def choose(candidates: Sequence[SessionEvaluation], objectives: Objectives) -> Standings | None:
     """None if the candidates have no figure in common to rank them by."""
     names = [
         n for n in objectives.figures if any(badness(one, n) is not None for one in candidates)
@@ -143,7 +143,7 @@ def choose(candidates: Sequence[SessionEvaluation], objectives: Objectives) -> C
     deciding = next(parting, known[0] if known else "")
     if not tied_in:
         tied_in = known[: known.index(deciding)] if known else []
-    return Choice((*pool, *others), tuple(filter(None, rivals)), tuple(tied_in), deciding)
+    return Standings((*pool, *others), tuple(filter(None, rivals)), tuple(tied_in), deciding)
 
 
 def _are_tied(first: SessionEvaluation, second: SessionEvaluation, name: str) -> bool:

@@ -10,9 +10,9 @@ from analysis.compare.more_inputs import inputs_to_separate
 from analysis.compare.ranking import (
     CLOSE_SHARE,
     COST,
-    Choice,
     Objectives,
     Rival,
+    Standings,
     badness,
     choose,
     choose_objectives,
@@ -53,8 +53,10 @@ def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
     obstacles = {one.name: _obstacles(one, sessions, requirements) for one in sessions}
     candidates = [one for one in sessions if not obstacles[one.name]]
     objectives = choose_objectives(sessions, candidates, requirements)
-    choice = choose(candidates, objectives) if len(tasks) == 1 else None
-    hopeful = _best_if_settled(sessions, candidates, objectives) if len(tasks) == 1 else None
+    no_cost = _why_no_cost(sessions, requirements)
+    can_rank = len(sessions) == 1 or (len(tasks) == 1 and not no_cost)
+    choice = choose(candidates, objectives) if can_rank else None
+    hopeful = _best_if_settled(sessions, candidates, objectives) if can_rank else None
     rivals = [*choice.rivals, *_cheaper_by_known_prices(choice)] if choice else []
     doubts = list(dict.fromkeys(rival.session.name for rival in rivals))
     if len(sessions) == 1:
@@ -66,7 +68,11 @@ def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
         decision, remarks = f"Only models of one task can be ranked. The tasks are: {kinds}.", []
     elif choice is None:
         headline = "No winner" if candidates else "No model can be recommended"
-        decision, remarks = _why_none(sessions, candidates), [_if_settled(hopeful)]
+        headline += f" yet ({hopeful.name} leads, but is marginal)" if hopeful else ""
+        decision, remarks = (
+            (candidates and no_cost) or _why_none(sessions, candidates),
+            [_if_settled(hopeful)],
+        )
     else:
         headline = f"Recommended: {choice.best.name}"
         if hopeful:
@@ -127,6 +133,15 @@ def _answers_given(session: SessionEvaluation) -> list[str]:
     return list(compress(quality.classes, quality.confusion.sum(axis=0).tolist()))
 
 
+def _why_no_cost(sessions: Sessions, requirements: Requirements) -> str | None:
+    """Where errors have prices, no other figure may rank in the cost's place unasked."""
+    priced = [one for one in sessions if one.errors_have_a_price and _answers_given(one)]
+    is_leading = (requirements.priorities or ("cost",))[0] == "cost"
+    if not (is_leading and priced) or any(badness(one, COST) is not None for one in sessions):
+        return None
+    return f"The cost that should rank them is unknown, since {priced[0].figures[COST].reason}."
+
+
 def _best_if_settled(
     sessions: Sessions, candidates: Sessions, objectives: Objectives
 ) -> SessionEvaluation | None:
@@ -143,7 +158,7 @@ def _if_settled(hopeful: SessionEvaluation | None) -> str | None:
     return f"{hopeful.name} would rank first, but is only marginal: its {'; its '.join(texts)}."
 
 
-def _cheaper_by_known_prices(choice: Choice) -> Iterator[Rival]:
+def _cheaper_by_known_prices(choice: Standings) -> Iterator[Rival]:
     """When accuracy ranks because some errors have no price, those that have one still count."""
     if any(one.cost and one.cost.unpriced for one in choice.ranked):
         for one in choice.ranked[1:]:
@@ -186,7 +201,7 @@ def _why_none(sessions: Sessions, candidates: Sessions) -> str:
     return " ".join(parts)
 
 
-def _decision(choice: Choice, sessions: Sessions, is_sure: bool) -> str:
+def _decision(choice: Standings, sessions: Sessions, is_sure: bool) -> str:
     """What to do and why, in two sentences."""
     best, tuned = choice.best, _tuned_threshold(choice.best)
     action = f"Ship {best.name}" if is_sure else f"The choice so far is {best.name}"
@@ -257,7 +272,7 @@ def _savings(
             yield f"{format_percent((apart.value or 0) / spent)} less {title_in_sentence(name)}"
 
 
-def _caution(choice: Choice, sessions: Sessions, objectives: Objectives) -> str | None:
+def _caution(choice: Standings, sessions: Sessions, objectives: Objectives) -> str | None:
     """What the leading objective is blind to."""
     best, leading = choice.best, objectives.figures[:1]
     if any(one.cost and one.cost.unpriced for one in sessions):
@@ -277,7 +292,7 @@ def _caution(choice: Choice, sessions: Sessions, objectives: Objectives) -> str 
 def _against(
     session: SessionEvaluation,
     obstacles: Sequence[str],
-    choice: Choice | None,
+    choice: Standings | None,
     objectives: Objectives,
 ) -> str | None:
     if obstacles:

@@ -7,10 +7,11 @@ from analysis.compare.differences import difference, within_uncertainty
 from analysis.compare.ranking import rank_key
 from analysis.formatting import format_brief, format_value, join_words
 from analysis.requirements import Requirements
-from analysis.results import OperatingPoint, SessionEvaluation, SweepResult, Verdict
+from analysis.results import SessionEvaluation, SweepPoint, SweepResult, Verdict
 from analysis.session import SessionAnalysis
 from core.figure import Figure
 
+SWEPT = ("voltage", "clock", "regulator", "instruction cache")  # A sweep varies these on purpose.
 _SWEEP_TAG = "sweep"
 _ENERGIES = ("energy.per_decision", "energy.mean_per_inference", "energy.per_inference")
 _SETTINGS = {"voltage": "{}", "clock": "{}", "regulator": "{}", "instruction_cache": "cache {}"}
@@ -108,10 +109,10 @@ def _missed(session: SessionEvaluation) -> str:
     return "; its ".join(texts) or "run is incomplete"
 
 
-def _point(session: SessionEvaluation, latency: str, energy: str) -> OperatingPoint:
+def _point(session: SessionEvaluation, latency: str, energy: str) -> SweepPoint:
     tags = session.analysis.tags
     settings = [words.format(tags[key]) for key, words in _SETTINGS.items() if key in tags]
-    return OperatingPoint(
+    return SweepPoint(
         session.name,
         ", ".join(settings) or session.name,
         session.figures[latency],

@@ -29,14 +29,14 @@ class Period:
 
 
 @dataclass(frozen=True)
-class History:
+class ModelHistory:
     sessions: tuple[SessionAnalysis, ...]
     periods: tuple[Period, ...]
 
 
 def find_histories(
     analyses: Sequence[SessionAnalysis], requirements: Requirements
-) -> Iterator[History]:
+) -> Iterator[ModelHistory]:
     by_model = defaultdict(list)
     for analysis in analyses:
         if analysis.predictions:
@@ -49,7 +49,7 @@ def find_histories(
         period_s = requirements.drift.period if requirements.drift else None
         for analysis in members:
             if len(periods := _timed_periods(analysis, period_s)) > 1:
-                yield History((analysis,), periods)
+                yield ModelHistory((analysis,), periods)
 
 
 def _timed(analysis: SessionAnalysis) -> Predictions | None:
@@ -75,7 +75,7 @@ def _extent_s(analysis: SessionAnalysis) -> tuple[float, float] | None:
     return (started.timestamp(),) * 2 if started else None
 
 
-def _dated_sessions(members: Sequence[SessionAnalysis]) -> History | None:
+def _dated_sessions(members: Sequence[SessionAnalysis]) -> ModelHistory | None:
     """Sessions that follow one another, on different days."""
     if len(members) < 2:
         return None
@@ -92,7 +92,7 @@ def _dated_sessions(members: Sequence[SessionAnalysis]) -> History | None:
         for extent, each in dated
         if each.predictions
     )
-    return History(tuple(each for _, each in dated), periods)
+    return ModelHistory(tuple(each for _, each in dated), periods)
 
 
 def _timed_periods(analysis: SessionAnalysis, period_s: float | None) -> tuple[Period, ...]:

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.compare.differences import within_uncertainty
-from analysis.drift.periods import History, find_histories
+from analysis.drift.periods import ModelHistory, find_histories
 from analysis.formatting import format_brief, format_percent, join_words, sentence
 from analysis.quality.classification import matrix_figures
 from analysis.quality.decisions import find_class
@@ -95,7 +95,7 @@ class _Results:
     scores: list[NDArray[np.float64] | None]
 
     @classmethod
-    def of(cls, history: History, task: TaskRequirements) -> "_Results":
+    def of(cls, history: ModelHistory, task: TaskRequirements) -> "_Results":
         names = (name for period in history.periods for name in period.predictions.classes)
         classes, cells, scores = tuple(dict.fromkeys(names)), [], []
         for period in history.periods:

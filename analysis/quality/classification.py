@@ -13,7 +13,7 @@ from analysis.resolved import TaskRequirements
 from analysis.results import ClassQuality, Quality
 from core.figure import Figure
 from metrics.classification import (
-    Scores,
+    ClassScores,
     accuracy,
     class_scores,
     confusion,
@@ -71,7 +71,7 @@ def evaluate_quality(
         matrix = confusion(predictions.labels, decisions.answers, len(classes))
     rankings, mean_ranking = predictions.rankings
     unanswered = Figure.unknown("", decisions.why_no_answers)
-    no_scores = Scores(unanswered, unanswered, unanswered)
+    no_scores = ClassScores(unanswered, unanswered, unanswered)
     unranked = Figure.unknown("", _why_unranked(decisions))
 
     def row(name: str, index: int | None, ranking: Ranking | None) -> ClassQuality:

@@ -134,7 +134,7 @@ def _conditions(sessions: Sessions) -> Table:
     facts = [describe_conditions(one.analysis.setup) for one in sessions]
     for known, dataset in zip(facts, (one.analysis.setup.dataset for one in sessions), strict=True):
         size = f" ({dataset.size:,} inputs)" if dataset and dataset.size else ""
-        known["dataset"] = dataset and dataset.name + size
+        known["dataset"] = dataset.name + size if dataset else None
     values = {
         aspect.capitalize(): join_words(dict.fromkeys(filter(None, (f[aspect] for f in facts))), 3)
         for aspect in (*_CONDITIONS, "dataset")

@@ -39,7 +39,7 @@ def in_memory(name, labels, answers, class_count, times_s=np.nan):
     return SessionAnalysis(name, Path(name), setup, figures, table, predictions=found)
 
 
-class Task:
+class SimulatedTask:
     """Class 0 is the one whose miss is expensive. Every other error costs 1."""
 
     def __init__(self, random, class_count=None, prevalence=None, price=None, size=None):
@@ -96,7 +96,7 @@ def _covers(task, rates):
 def _is_alarmed(random, fall):
     """Weeks of 1,000 inputs. With a fall, 15 % of them are faults, and it comes half-way."""
     weeks = int(random.integers(4, 13))
-    task = Task(random, prevalence=0.15 if fall else None, size=1000 * weeks)
+    task = SimulatedTask(random, prevalence=0.15 if fall else None, size=1000 * weeks)
     labels, times_s = task.labels(), np.arange(task.size) * 7 * 86.4
     missed = random.uniform(0.02, 0.15) + fall * (times_s >= weeks // 2 * 7 * 86400)
     answers = task.answers(labels, (missed, 0.02), random.random(task.size))
@@ -113,13 +113,13 @@ def _trial(random):
     rates = some_rates()
     close = [rates * np.exp(random.normal(0, 0.3, 2)) for _ in range(random.integers(2, 5))]
     # Clear: with at least 100 inputs of the rare class, a third of the errors of each kind.
-    clear = Task(random, size=20_000).judge([(0.08, 0.02), (0.3, 0.06)]).comparison
+    clear = SimulatedTask(random, size=20_000).judge([(0.08, 0.02), (0.3, 0.06)]).comparison
     return (
-        _is_wrongly_sure(Task(random), close),
-        _is_wrongly_sure(Task(random, 2, 0.01, 100, 1000), [(0.1, 0.01), (0.01, 0.03)]),
+        _is_wrongly_sure(SimulatedTask(random), close),
+        _is_wrongly_sure(SimulatedTask(random, 2, 0.01, 100, 1000), [(0.1, 0.01), (0.01, 0.03)]),
         clear.recommended == "0" and not clear.too_close_to_call,
-        _covers(Task(random), some_rates()),
-        _covers(Task(random, 12, 1 / 12, 1000, 1000), (random.uniform(0.002, 0.04), 0.01)),
+        _covers(SimulatedTask(random), some_rates()),
+        _covers(SimulatedTask(random, 12, 1 / 12, 1000, 1000), (random.uniform(0.002, 0.04), 0.01)),
         _is_alarmed(random, 0),
         _is_alarmed(random, 0.2),
     )

@@ -357,3 +357,11 @@ def test_two_resolutions_of_the_same_pictures_are_one_dataset(tmp_path):
     same = judge(large, at(48, 212, (10.5, 90.0, 199.0))).comparison
     assert (same.differences, same.too_close_to_call) == ((), False)
     assert judge(large, at(48, 212, (200.0, 10.0, 90.0))).comparison.too_close_to_call
+
+
+def test_accuracy_does_not_rank_in_place_of_a_cost_that_is_unknown(tmp_path):
+    sessions = model(tmp_path, "a", 10, power_w=0.02), model(tmp_path, "b", 200, power_w=0.01)
+    wanted = {"default_error_cost": 1, "decisions_per_day": 24, "energy_price_per_kwh": 1}
+    comparison = judge(*sessions, **wanted).comparison
+    assert comparison.recommended is None
+    assert "sleep_current" in comparison.explanation
