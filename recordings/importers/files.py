@@ -30,8 +30,8 @@ _LEVEL_OPTIONS = {
 _EXCLUSIVE: dict[str, Callable[[ImportedFile], object]] = {
     "a waveform": lambda part: part.setup.meter,
     "predictions": lambda part: part.setup.dataset,
-    "memory figures": lambda part: part.setup.memory,
-    "a model": lambda part: part.setup.model and part.setup.model.sha256,
+    "memory figures": lambda part: part.setup.memory and not part.rows,
+    "a model": lambda part: part.tflite_path,
     "latencies": lambda part: (
         part.marker_bit is not None
         or any((rows.rows["phase"] == Phase.TIMING).any() for rows in part.rows)
@@ -135,19 +135,7 @@ def _joined_setup(
                 f"{sources[0]} and {sources[1]} both hold {what}, and a session has room for one. "
                 "Import them as two sessions, and give both to the report."
             )
-    setups = [part.setup for _, part in parts]
-    # A model's own file says more than the name that a log gives it.
-    setups.sort(key=lambda setup: not (setup.model and setup.model.sha256))
-    setup = setups[0]
-    for name in (field.name for field in fields(Setup)):
-        stated = (
-            value for each in setups if (value := getattr(each, name)) != getattr(_EMPTY, name)
-        )
-        setup = replace(setup, **{name: next(stated, getattr(_EMPTY, name))})
-    # Cycle counts by layer belong to the layers of the file that timed them.
-    for _, part in parts:
-        if setup.model and part.setup.model and any(r.layer_cycles is not None for r in part.rows):
-            setup = replace(setup, model=replace(setup.model, layers=part.setup.model.layers))
+    setup = _merged([part for _, part in parts])
     used = {*_LEVEL_OPTIONS, *(option for _, part in parts for option in part.used_options)}
     if setup.meter:
         if ranges := ranges_of(str(setup.meter.identity)):
@@ -160,13 +148,13 @@ def _joined_setup(
         meter = replace(setup.meter, has_marker=True)
         setup = replace(setup, meter=meter, window_method=WindowMethod.MARKER)
         used.add("cold_start")
-    warnings = [warning for each in setups for warning in each.warnings]
+    warnings = [warning for _, part in parts for warning in part.setup.warnings]
     warnings += [
         Message(Setting(name), " was not used: it does not apply to these files.")
         for name, value in options
         if value is not None and value is not False and value != () and name not in used
     ]
-    simulated = any(each.origin is Origin.SIMULATED for each in setups)
+    simulated = any(part.setup.origin is Origin.SIMULATED for _, part in parts)
     return replace(
         setup,
         origin=Origin.SIMULATED if simulated else Origin.IMPORTED,
@@ -174,6 +162,27 @@ def _joined_setup(
         sources=tuple(dict.fromkeys(path.resolve().name for path in (*paths, *options.files))),
         warnings=tuple(map(str, warnings)),
     )
+
+
+def _merged(parts: list[ImportedFile]) -> Setup:
+    """Each fact from the first file that states it."""
+    # A model's own file, or a memory file, says more than the log of a run does.
+    setups = [p.setup for p in sorted(parts, key=lambda p: (not p.tflite_path, bool(p.rows)))]
+    setup = _EMPTY
+    for name in (field.name for field in fields(Setup)):
+        stated = [
+            getattr(each, name) for each in setups if getattr(each, name) != getattr(_EMPTY, name)
+        ]
+        setup = replace(setup, **{name: stated[0]}) if stated else setup
+    # But only a run knows its stack, and the layers that it timed.
+    for run in (part for part in parts if part.rows):
+        if setup.memory and run.setup.memory:
+            setup = replace(
+                setup, memory=replace(setup.memory, stack_bytes=run.setup.memory.stack_bytes)
+            )
+        if setup.model and run.setup.model and run.rows[0].layer_cycles is not None:
+            setup = replace(setup, model=replace(setup.model, layers=run.setup.model.layers))
+    return setup
 
 
 def read_levels(

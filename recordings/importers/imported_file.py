@@ -54,6 +54,7 @@ class ImportedFile:
     arrays: Mapping[DatasetArray, NDArray[Any]] = field(default_factory=dict)
     roles: Mapping[str, str] = field(default_factory=dict)  # What was taken as "Current" and so on.
     first_rows: list[list[str]] = field(default_factory=list)  # Of a table, with its header.
+    tflite_path: Path | None = None  # Of a model: the file itself, or its conversion.
 
     @property
     def marker_bit(self) -> int | None:

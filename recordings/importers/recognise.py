@@ -14,6 +14,7 @@ from core.errors import InputError, Message, Setting
 from core.files import HDF5_SIGNATURE, ZIP_SIGNATURE, EncodingError, first_bytes
 from core.tables.archive import open_archive
 from firmware.memory.read import check_network, is_memory_file, plain_lines, read_memory
+from models.formats.loading import is_model_file, load_model
 from recordings.contents import Origin, Setup
 from recordings.importers.imported_file import ImportContext, ImportedFile
 from recordings.importers.mlperf.runs import run_folder
@@ -50,10 +51,10 @@ def read_parts(paths: Sequence[Path], context: ImportContext) -> list[tuple[Path
 
         with _importing(first):
             parts += [(first, part) for part in read_mlperf(list(folders), context)]
-    models = [path for path, part in parts if part.setup.model and part.setup.model.sha256]
+    model_path = next((part.tflite_path for _, part in parts if part.tflite_path), None)
     for path, part in parts:
-        if part.setup.memory and models:
-            check_network(part.setup.memory, path, models[0])
+        if part.setup.memory and model_path:
+            check_network(part.setup.memory, path, model_path)
     return parts
 
 
@@ -68,6 +69,11 @@ def _importing(path: Path) -> Iterator[None]:
 def _read_file(
     path: Path, head: bytes, together: Sequence[Path], context: ImportContext
 ) -> ImportedFile:
+    if is_model_file(path):
+        loaded = load_model(path, context.on_progress)
+        # Imported scores are in the file's own units, so the model's scaling must not apply.
+        model = replace(loaded.facts, output=None, other_outputs=())
+        return ImportedFile("Model", Setup(Origin.IMPORTED, model=model), tflite_path=loaded.path)
     for signature, cause in _NOT_IMPORTED.items():
         if head.startswith(signature):
             raise InputError(f"{path} {cause}.")
@@ -77,8 +83,6 @@ def _read_file(
         return read_jls(path, context)
     if head.startswith(ZIP_SIGNATURE):
         return _read_archive(path, together, context)
-    if head[4:8] == b"TFL3":
-        return _read_model(path)
     is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = plain_lines(head.decode("utf-16" if is_utf16 else "utf-8-sig", "replace"))
     if profiles.is_profile(text):
@@ -101,14 +105,6 @@ def _is_binary(head: bytes) -> bool:
         len(_CONTROL_BYTE.findall(part)) > _MOST_CONTROL_BYTES * len(part) + 1
         for part in (content[:1024], content)
     )
-
-
-def _read_model(path: Path) -> ImportedFile:
-    from models.graph import read_model_facts
-
-    # Imported scores are in the file's own units, so the model's scaling must not apply.
-    model = replace(read_model_facts(path), output=None, other_outputs=())
-    return ImportedFile("Model", Setup(Origin.IMPORTED, model=model))
 
 
 def _read_archive(path: Path, together: Sequence[Path], context: ImportContext) -> ImportedFile:

@@ -76,7 +76,7 @@ def choose_channels(
         stated = _unit(path, voltage, "voltage_unit", options.voltage_unit, "V", VOLTAGE_UNITS)
         voltage = replace(voltage, unit=stated)
     elif unit.kind != "V" and options.voltage is None:
-        voltage = _rail_voltage(free)
+        voltage = _rail_voltage(free, current)
     return Channels(current, unit, voltage, lines)
 
 
@@ -149,7 +149,10 @@ def _only_current(path: Path, free: list[Column], options: ImportOptions) -> Col
     return candidates[0]
 
 
-def _rail_voltage(free: list[Column]) -> Column | None:
+def _rail_voltage(free: list[Column], current: Column) -> Column | None:
+    """Of the same output, where an instrument numbers them, as in I2 and U2."""
+    output = re.findall(r"\d+$", current.name)
+    free = [c for c in free if re.findall(r"\d+$", c.name) in (output, []) or not output]
     for names in _VOLTAGE_NAMES:
         found = [c for c in free if c.kind == "V" and re.fullmatch(names, c.name, re.I)]
         if len(found) == 1:

@@ -21,7 +21,9 @@ from recordings.importers.waveform_tables.layout import (
 
 _TIME_UNIT_KEYS = ("horizontalunits", "xunits")
 _SOURCE_KEYS = ("source", "tracename")
-_INDEX_NAME = re.compile(r"index|samples?|sequence|n|no\.?|nr\.?|#|序号", re.I)
+_INDEX_NAME = re.compile(
+    r"samples?|sequence|points?|row|n|序号|.*#|(.*[ _])?(index|idx|id|number|num|no\.?|nr\.?)", re.I
+)
 _UNIT_COLUMN_NAME = re.compile(r".*units? ?\d*|column \d+|单位", re.I)
 # Programs that write SI units without saying so: how their files begin, and their columns' units.
 _IMPLIED_UNITS = {

@@ -81,8 +81,10 @@ def _main_column(file: TableFile, layout: Layout, columns: list[Column]) -> Colu
         return clocks[0]
     first = columns[layout.value_columns[0]]
     is_other = first.unit or first.is_index or first.is_clock or _header_interval_s(layout)
+    steps = _steps(file, first)
+    counts_rows = (steps == 1).all() and _setting_interval_s(layout, None)
     is_alone = len(layout.value_columns) == 1
-    return None if is_other or is_alone or (_steps(file, first) < 0).any() else first
+    return None if is_other or counts_rows or is_alone or (steps < 0).any() else first
 
 
 def _values(file: TableFile, column: Column) -> NDArray[np.float64]:

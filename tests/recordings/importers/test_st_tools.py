@@ -53,6 +53,13 @@ def test_results_of_different_runs_are_not_pooled(tmp_path, old, new):
         imported_text(tmp_path, one + one.replace(old, new))
 
 
+def test_a_memory_file_joins_the_timing_and_gets_its_stack(tmp_path):
+    (tmp_path / "log.txt").write_text(RESULTS.format(ms="2.5"))
+    (tmp_path / "report.txt").write_text(REPORT)
+    memory = imported(tmp_path, tmp_path / "log.txt", tmp_path / "report.txt").setup.memory
+    assert (memory.source, memory.activations_bytes, memory.stack_bytes) == ("report.txt", 100, 648)
+
+
 def test_a_real_report_from_a_board(tmp_path, public_data):
     session = imported(tmp_path, public_data / "memory" / "f446_core2.2_validate.txt")
     assert figures_of(session)["latency.p50"] == pytest.approx(9.273e-3)

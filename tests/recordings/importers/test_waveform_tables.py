@@ -103,6 +103,10 @@ SAME_WAVEFORM = {
     "units beside": ("ms,I,Unit\n0,10.5,mA\n0.5,.0125,A DC\n1,13500,uA\n1.5,11.5,mA\n", {}),
     "stated interval": ("Sample interval: 0.5 ms\nmA\n10.5\n12.5\n13.5\n11.5\n", {}),
     "stated rate": ("Sample Rate (Hz),2000\n\nn,mA\n1,10.5\n2,12.5\n3,13.5\n4,11.5\n", {}),
+    "numbered readings": (
+        "Sample interval:,5e-4\nReading #,mA\n1,10.5\n2,12.5\n3,13.5\n4,11.5\n",
+        {},
+    ),
     "power and voltage": ("ms,P (mW),Voltage (V)\n0,21,2\n0.5,50,4\n1,27,2\n1.5,23,2\n", {}),
     "power": ("ms,P (mW)\n0,21\n0.5,25\n1,27\n1.5,23\n", {"voltage": "2 V"}),
     "Joulescope": (
@@ -312,6 +316,11 @@ def test_only_the_boards_voltage_is_taken_unasked(tmp_path):
     assert values(imported_text(tmp_path, text.format("Bus")), Channel.POWER).tolist() == [6, 9]
     alone = imported_text(tmp_path, text.replace("{} Voltage (V)", "range"))
     assert alone.waveform.channels == (Channel.CURRENT,)
+
+
+def test_the_voltage_of_another_output_is_not_taken(tmp_path):
+    text = "s,U1[V],I1[A],U2[V],I2[A]\n0,5,1,3,2\n1,5,1,3,3\n"
+    assert values(imported_text(tmp_path, text, channel="I2"), Channel.POWER).tolist() == [6, 9]
 
 
 def test_an_option_that_does_not_apply_is_named(tmp_path):
