@@ -16,7 +16,7 @@ from elftools.elf.sections import SymbolTableSection
 
 from core.errors import InputError
 from core.files import read_bytes
-from firmware.memory.program import Program, Section, Symbol, is_harness_name
+from firmware.memory.program import Program, ProgramSection, Symbol, is_harness_name
 
 MAX_ELF_BYTES = 2**29
 _DAMAGE = (
@@ -47,7 +47,7 @@ def read_elf(path: Path) -> Program:
         raise InputError(f"{path} is a damaged or incomplete ELF file. Build it again.") from error
 
 
-def _sections(elf: ELFFile, symbols: list[ElfSymbol]) -> Iterator[Section]:
+def _sections(elf: ELFFile, symbols: list[ElfSymbol]) -> Iterator[ProgramSection]:
     headers = list(elf.iter_sections())
     for index, header in enumerate(headers):
         flags, stored = header["sh_flags"], header["sh_type"] != "SHT_NOBITS"
@@ -56,7 +56,7 @@ def _sections(elf: ELFFile, symbols: list[ElfSymbol]) -> Iterator[Section]:
         if not (flags & SH_FLAGS.SHF_ALLOC and header["sh_size"]) or is_tbss:
             continue
         address, size_bytes = header["sh_addr"], header["sh_size"]
-        section = Section(
+        section = ProgramSection(
             header.name, address, size_bytes, _load_address(elf, header) if stored else None
         )
         if section.load_address not in (None, address):
@@ -73,7 +73,7 @@ def _sections(elf: ELFFile, symbols: list[ElfSymbol]) -> Iterator[Section]:
         yield section
 
 
-def _stack_bytes(sections: tuple[Section, ...], symbols: list[ElfSymbol]) -> int | None:
+def _stack_bytes(sections: tuple[ProgramSection, ...], symbols: list[ElfSymbol]) -> int | None:
     """As IAR's, Keil's and ST's start-up files set it aside."""
     named = {symbol.name: symbol for symbol in symbols}
     if "CSTACK$$Base" in named and "CSTACK$$Limit" in named:

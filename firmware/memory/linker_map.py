@@ -7,7 +7,7 @@ from itertools import pairwise, zip_longest
 from pathlib import Path
 
 from core.errors import InputError
-from firmware.memory.program import Program, Region, Section, Symbol, is_harness_name
+from firmware.memory.program import Program, ProgramSection, Region, Symbol, is_harness_name
 
 _HEX = r"0x([0-9a-fA-F]+)"
 # The headings are translated with the linker's other messages, so rows are known by their form.
@@ -46,7 +46,7 @@ def parse_linker_map(text: str, path: Path) -> Program:
 def _program(body: str, regions: tuple[Region, ...]) -> Program:
     headings = list(_OUTPUT_SECTION.finditer(body))
     has_memory_at_zero = any(region.origin == 0 for region in regions)
-    sections: list[Section] = []
+    sections: list[ProgramSection] = []
     symbols: list[Symbol] = []
     for heading, following in zip_longest(headings, headings[1:]):
         name, address, size_bytes = heading[1], int(heading[2], 16), int(heading[3], 16)
@@ -60,14 +60,16 @@ def _program(body: str, regions: tuple[Region, ...]) -> Program:
         stop = following.start() if following else len(body)
         inputs = [m for m in _INPUT_SECTION.finditer(body, heading.end(), stop) if int(m[3], 16)]
         is_stored = _has_contents(name, [match[1] for match in inputs])
-        sections.append(Section(name, address, size_bytes, load_address if is_stored else None))
+        sections.append(
+            ProgramSection(name, address, size_bytes, load_address if is_stored else None)
+        )
         symbols += [symbol for match in inputs for symbol in _symbols(match)]
     stack = _STACK_SIZE.search(body) if any("stack" in each.name for each in sections) else None
     stack_bytes = int(stack[1], 16) if stack else None
     return Program(tuple(sections), tuple(symbols), regions, stack_bytes=stack_bytes)
 
 
-def _overlaps_in_flash(section: Section, load_address: int) -> bool:
+def _overlaps_in_flash(section: ProgramSection, load_address: int) -> bool:
     start = section.load_address
     return start is not None and start <= load_address < start + section.size_bytes
 

@@ -35,7 +35,7 @@ class Region:
 
 
 @dataclass(frozen=True)
-class Section:
+class ProgramSection:
     name: str
     address: int
     size_bytes: int
@@ -53,7 +53,7 @@ class Symbol:
 
 @dataclass(frozen=True)
 class Program:
-    sections: tuple[Section, ...]  # Only those that take memory on the chip.
+    sections: tuple[ProgramSection, ...]  # Only those that take memory on the chip.
     symbols: tuple[Symbol, ...]
     regions: tuple[Region, ...] = ()  # An ELF file names none.
     stated_totals: tuple[int, int] | None = None  # Flash and RAM, where the linker adds them up.
@@ -72,16 +72,16 @@ class Program:
             return False
         return "RAM" in name or any(address in addresses for addresses in _CORTEX_M_RAM)
 
-    def flash_and_ram(self, section: Section) -> tuple[bool, bool]:
+    def flash_and_ram(self, section: ProgramSection) -> tuple[bool, bool]:
         """A section that is copied at start-up, as .data is, takes both."""
         if section.load_address in (None, section.address):
             return not self.is_ram(section.address), self.is_ram(section.address)
         return not self.is_ram(section.load_address), True
 
-    def section_of(self, symbol: Symbol) -> Section | None:
+    def section_of(self, symbol: Symbol) -> ProgramSection | None:
         if not self.sections:  # A map that lists symbols alone.
             load_address = None if self.is_ram(symbol.address) else symbol.address
-            return Section(symbol.name, symbol.address, symbol.size_bytes, load_address)
+            return ProgramSection(symbol.name, symbol.address, symbol.size_bytes, load_address)
         holders = (
             section
             for section in self.sections
@@ -128,7 +128,10 @@ def program_memory(program: Program, source: str) -> MemoryFacts:
 
 
 def _named_stack_bytes(program: Program, symbols: list[Symbol], harness: set[Symbol]) -> int | None:
-    holders: list[Section | Symbol] = [*program.sections, *(s for s in symbols if s not in harness)]
+    holders: list[ProgramSection | Symbol] = [
+        *program.sections,
+        *(s for s in symbols if s not in harness),
+    ]
     stacks = (each for each in holders if _STACK.fullmatch(each.name))
     return next((each.size_bytes for each in stacks if program.is_ram(each.address)), None)
 
@@ -137,7 +140,7 @@ def largest(items: Iterable[MemoryItem]) -> tuple[MemoryItem, ...]:
     return tuple(sorted(items, key=lambda item: (-item.size_bytes, item.name))[:LARGEST_SYMBOLS])
 
 
-def _totals(program: Program, parts: Iterable[tuple[Section, int]]) -> tuple[int, int]:
+def _totals(program: Program, parts: Iterable[tuple[ProgramSection, int]]) -> tuple[int, int]:
     flash_bytes = ram_bytes = 0
     for section, size_bytes in parts:
         in_flash, in_ram = program.flash_and_ram(section)

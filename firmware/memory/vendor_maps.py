@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from core.errors import InputError
-from firmware.memory.program import Program, Region, Section, Symbol, is_harness_name
+from firmware.memory.program import Program, ProgramSection, Region, Symbol, is_harness_name
 
 KEIL_MAP = re.compile(
     r"(?m)^.*Tool: armlink|^ARM Linker, |^ *(Load Region \S+ \(Base|Total ROM Size)"
@@ -39,13 +39,13 @@ def parse_keil_map(text: str, path: Path) -> Program:
         address = _number(base)
         # A load region is all that flash holds, the compressed first values of RAM included.
         if kind == "Load":
-            sections.append(Section(name, address, _number(compressed or size), address))
+            sections.append(ProgramSection(name, address, _number(compressed or size), address))
         elif not any(
             s.address <= address <= s.address + s.size_bytes
             for s in sections
             if s.load_address is not None
         ):
-            sections.append(Section(name, address, _number(size), None))
+            sections.append(ProgramSection(name, address, _number(size), None))
         else:
             continue
         regions.append(Region(name, address, _number(capacity)))

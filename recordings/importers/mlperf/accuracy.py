@@ -12,11 +12,11 @@ from core.workload import DatasetFacts, Task
 from models.datasets.mlperf import MlperfLabels, read_labels
 from recordings.contents import DatasetArray, Origin, Phase, Setup
 from recordings.importers.imported_file import ImportedFile, ImportedRows
-from recordings.importers.mlperf.runs import Run, Trial
+from recordings.importers.mlperf.runs import MlperfRun, MlperfTrial
 from recordings.rows import new_rows
 
 
-def read_accuracy(run: Run, benchmark: str, labels_path: Path | None) -> ImportedFile:
+def read_accuracy(run: MlperfRun, benchmark: str, labels_path: Path | None) -> ImportedFile:
     trials = [trial for trial in run.trials if trial.results]
     widths = {len(trial.results) for trial in trials}
     if len(widths) != 1:
@@ -68,7 +68,7 @@ def read_accuracy(run: Run, benchmark: str, labels_path: Path | None) -> Importe
     )
 
 
-def _mean(windows: list[Trial]) -> Trial:
+def _mean(windows: list[MlperfTrial]) -> MlperfTrial:
     """A recording is scored window by window, and its score is their mean error."""
     return replace(
         windows[0],
@@ -78,7 +78,9 @@ def _mean(windows: list[Trial]) -> Trial:
     )
 
 
-def _find_labels(run: Run, benchmark: str, names: list[str], path: Path | None) -> dict[str, int]:
+def _find_labels(
+    run: MlperfRun, benchmark: str, names: list[str], path: Path | None
+) -> dict[str, int]:
     """Empty if there are none. Test sets change between rounds, so a list must cover the files."""
     if path:
         labels = read_labels(path).by_file

@@ -23,7 +23,7 @@ from recordings.importers.imported_file import (
     ImportedRows,
 )
 from recordings.importers.mlperf.accuracy import read_accuracy
-from recordings.importers.mlperf.runs import Mode, Run, Trace, read_json, read_run
+from recordings.importers.mlperf.runs import EnergyTrace, MlperfRun, RunMode, read_json, read_run
 from recordings.importers.options import AmbiguousError
 from recordings.importers.signals import listing
 from recordings.rows import new_rows
@@ -32,8 +32,10 @@ from recordings.rows import new_rows
 def read_mlperf(folders: list[Path], context: ImportContext) -> list[ImportedFile]:
     """The folders are one benchmark's, or those of its runs."""
     runs = _find_runs(folders)
-    if all(run.mode is Mode.ENERGY and run.trace is None for run in runs.values()):
-        raise InputError(f"The energy run in {runs[Mode.ENERGY].folder} has no trace of samples.")
+    if all(run.mode is RunMode.ENERGY and run.trace is None for run in runs.values()):
+        raise InputError(
+            f"The energy run in {runs[RunMode.ENERGY].folder} has no trace of samples."
+        )
     roots = {run.folder.resolve().parent for run in runs.values()}
     logged = {run.benchmark for run in runs.values() if run.benchmark}
     if len(logged) > 1 or len(roots) > 1:
@@ -44,7 +46,7 @@ def read_mlperf(folders: list[Path], context: ImportContext) -> list[ImportedFil
     root = roots.pop()
     if [run.folder for run in runs.values()] == folders[:1]:  # A lone run may lie in it directly.
         alone = folders[0].resolve()
-        root = root if alone.name.lower() in tuple(Mode) else alone
+        root = root if alone.name.lower() in tuple(RunMode) else alone
     by_folder = f"{root.name.lower()}01"
     benchmark = logged.pop() if logged else by_folder if by_folder in CLASS_NAMES else root.name
     setup = Setup(
@@ -54,11 +56,11 @@ def read_mlperf(folders: list[Path], context: ImportContext) -> list[ImportedFil
         model=ModelFacts(benchmark),
     )
     parts = []
-    if run := runs.get(Mode.PERFORMANCE):
+    if run := runs.get(RunMode.PERFORMANCE):
         parts.append(_performance(run))
-    if run := runs.get(Mode.ENERGY):
+    if run := runs.get(RunMode.ENERGY):
         parts.append(_energy(run, context))
-    if run := runs.get(Mode.ACCURACY):
+    if run := runs.get(RunMode.ACCURACY):
         parts.append(read_accuracy(run, benchmark, context.options.labels))
     elif stream := next((run.stream for run in runs.values() if run.stream), None):
         setup = replace(setup, conditions=stream.conditions(), warnings=(stream.summary(),))
@@ -68,8 +70,8 @@ def read_mlperf(folders: list[Path], context: ImportContext) -> list[ImportedFil
     return [ImportedFile("MLPerf Tiny benchmark", setup), *parts]
 
 
-def _find_runs(folders: list[Path]) -> dict[Mode, Run]:
-    runs: dict[Mode, Run] = {}
+def _find_runs(folders: list[Path]) -> dict[RunMode, MlperfRun]:
+    runs: dict[RunMode, MlperfRun] = {}
     for run in (run for folder in folders for run in _runs_in(folder)):
         if (other := runs.setdefault(run.mode, run)) is not run:
             raise InputError(
@@ -79,11 +81,11 @@ def _find_runs(folders: list[Path]) -> dict[Mode, Run]:
     return runs
 
 
-def _runs_in(folder: Path) -> list[Run]:
+def _runs_in(folder: Path) -> list[MlperfRun]:
     children = sorted(child for child in folder.iterdir() if child.is_dir())
     if runs := list(filter(None, map(read_run, (folder, *children)))):
         return runs
-    inside = [child.name for child in children if any((child / mode).is_dir() for mode in Mode)]
+    inside = [child.name for child in children if any((child / mode).is_dir() for mode in RunMode)]
     raise InputError(
         f"{folder} holds no log.txt or results.json of an MLPerf Tiny run. "
         + (f"Import one benchmark in it: {listing(inside)}." if inside else "")
@@ -91,7 +93,7 @@ def _runs_in(folder: Path) -> list[Run]:
     )
 
 
-def _performance(run: Run) -> ImportedFile:
+def _performance(run: MlperfRun) -> ImportedFile:
     trials = [trial for trial in run.trials if trial.duration_s > 0 and trial.count > 0]
     rows = new_rows(
         len(trials),
@@ -106,7 +108,7 @@ def _performance(run: Run) -> ImportedFile:
     )
 
 
-def _energy(run: Run, context: ImportContext) -> ImportedFile:
+def _energy(run: MlperfRun, context: ImportContext) -> ImportedFile:
     kind, trace = "MLPerf Tiny energy run", run.trace
     if trace is None:
         warning = f"Energy is unknown: the run in {run.folder.name}/ has no trace of samples."
@@ -145,7 +147,7 @@ def _energy(run: Run, context: ImportContext) -> ImportedFile:
     )
 
 
-def _left_out(run: Run, kept: int) -> tuple[str, ...]:
+def _left_out(run: MlperfRun, kept: int) -> tuple[str, ...]:
     count = len(run.trials)
     if kept == count:
         return ()
@@ -155,7 +157,7 @@ def _left_out(run: Run, kept: int) -> tuple[str, ...]:
 
 
 def _blocks(
-    trace: Trace, voltage_v: float, windows: list[tuple[int, int, int]]
+    trace: EnergyTrace, voltage_v: float, windows: list[tuple[int, int, int]]
 ) -> Iterator[SampleBlock]:
     for first in range(0, len(trace.joules), BLOCK_SAMPLES):
         joules = trace.joules[first : first + BLOCK_SAMPLES].astype(np.float64) * trace.scale

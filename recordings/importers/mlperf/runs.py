@@ -34,14 +34,14 @@ _LOG_EVENT = re.compile(
 )
 
 
-class Mode(StrEnum):
+class RunMode(StrEnum):
     ACCURACY = "accuracy"
     PERFORMANCE = "performance"
     ENERGY = "energy"
 
 
 @dataclass
-class Trial:
+class MlperfTrial:
     """One input, inferred `count` times."""
 
     file: str
@@ -53,7 +53,7 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Trace:
+class EnergyTrace:
     joules: NDArray[Any]  # In each sample, once multiplied by `scale`.
     scale: float
     rate_hz: float
@@ -61,13 +61,13 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Run:
+class MlperfRun:
     folder: Path
-    mode: Mode
-    trials: list[Trial]
+    mode: RunMode
+    trials: list[MlperfTrial]
     benchmark: str | None = None  # Such as kws01.
     started: datetime | None = None
-    trace: Trace | None = None
+    trace: EnergyTrace | None = None
     stream: Stream | None = None  # Of the streaming wake word benchmark.
 
 
@@ -80,7 +80,7 @@ def _is_log(head: bytes) -> bool:
     return bool(re.search(rb'm-sequencer-start|\A\s*\[\s*\{.*"infer"', head, re.S))
 
 
-def read_run(folder: Path) -> Run | None:
+def read_run(folder: Path) -> MlperfRun | None:
     """None if the folder holds no raw data of a run."""
     if trials := _find(folder, _TRIALS):
         return _read_python_run(trials)
@@ -119,7 +119,7 @@ def read_json(path: Path, kind: Any) -> Any:
         raise InputError(f"{path}{where} is not as MLPerf writes it: {first['msg']}.") from error
 
 
-def _read_eembc_run(path: Path) -> Run:
+def _read_eembc_run(path: Path) -> MlperfRun:
     folder, log = path.parent, read_text(path, MAX_FILE_BYTES)
     trials = _logged_trials(path, log)
     if not trials:
@@ -128,9 +128,13 @@ def _read_eembc_run(path: Path) -> Run:
     started = re.search(r"m-session-start-id\[(\d{14})\]", log)
     trace, trace_path, edges_path = None, _find(folder, _TRACE), _find(folder, _EDGES)
     if "key[runMode]-val[multi]" in log and not trace_path:
-        mode = Mode.ACCURACY
+        mode = RunMode.ACCURACY
     else:
-        mode = Mode.ENERGY if trace_path or "m-timestamp-mode-energy" in log else Mode.PERFORMANCE
+        mode = (
+            RunMode.ENERGY
+            if trace_path or "m-timestamp-mode-energy" in log
+            else RunMode.PERFORMANCE
+        )
     if trace_path and edges_path:
         trace = _read_trace(trace_path, log)
         edges_s = read_json(edges_path, list[FiniteFloat])[1:]  # The first only synchronises.
@@ -141,7 +145,7 @@ def _read_eembc_run(path: Path) -> Run:
             )
         for trial, start_s, stop_s in zip(trials, edges_s[::2], edges_s[1::2], strict=False):
             trial.window = round(start_s * trace.rate_hz), round(stop_s * trace.rate_hz)
-    return Run(
+    return MlperfRun(
         folder, mode, trials, benchmark and benchmark[1], started and _date(started[1]), trace
     )
 
@@ -153,15 +157,15 @@ def _date(digits: str) -> datetime | None:
         return None
 
 
-def _logged_trials(path: Path, log: str) -> list[Trial]:
-    trials: list[Trial] = []
+def _logged_trials(path: Path, log: str) -> list[MlperfTrial]:
+    trials: list[MlperfTrial] = []
     file = ""
     laps_us: list[int] | None = None  # Only while an inference is under way.
     for event in _LOG_EVENT.finditer(log):
         if event["file"]:
             file, laps_us = PureWindowsPath(event["file"]).name, None
         elif event["count"]:
-            trials.append(Trial(file, int(event["count"])))
+            trials.append(MlperfTrial(file, int(event["count"])))
             laps_us = []
         elif event["lap"] and laps_us is not None:
             laps_us.append(int(event["lap"]))
@@ -177,7 +181,7 @@ def _logged_trials(path: Path, log: str) -> list[Trial]:
     return trials
 
 
-def _read_trace(path: Path, log: str) -> Trace:
+def _read_trace(path: Path, log: str) -> EnergyTrace:
     data = read_bytes(path, MAX_FILE_BYTES)
     version, rate_hz = _TRACE_HEADER.unpack_from(data.ljust(_TRACE_HEADER.size, b"\0"))
     if version != 0xF1 or not 0 < rate_hz < 1e9:
@@ -186,7 +190,9 @@ def _read_trace(path: Path, log: str) -> Trace:
     # The last setting is the one in force; the first is the voltage at which the board booted.
     voltages_mv = re.findall(r"m-voltage-mv\[(\d{1,6})\]", log)
     voltage_v = int(voltages_mv[-1]) / 1e3 if voltages_mv else None
-    return Trace(np.frombuffer(data, "<f4", count, _TRACE_HEADER.size), 1e-6, rate_hz, voltage_v)
+    return EnergyTrace(
+        np.frombuffer(data, "<f4", count, _TRACE_HEADER.size), 1e-6, rate_hz, voltage_v
+    )
 
 
 class _Infer(BaseModel):
@@ -213,7 +219,7 @@ class _Entry(BaseModel):
     dutycycle: DutyCycle | None = None
 
 
-def _read_python_run(path: Path) -> Run:
+def _read_python_run(path: Path) -> MlperfRun:
     entries: list[_Entry] = read_json(path, list[_Entry])
     if not entries:
         raise InputError(f"{path} holds no trial.")
@@ -222,7 +228,9 @@ def _read_python_run(path: Path) -> Run:
     for entry in entries:
         infer = entry.infer
         name = PureWindowsPath(entry.file).name
-        trial = Trial(name, infer.iterations, infer.elapsed_time / 1e6, infer.results, entry.label)
+        trial = MlperfTrial(
+            name, infer.iterations, infer.elapsed_time / 1e6, infer.results, entry.label
+        )
         if entry.power:  # Each trial has the samples since the one before.
             edges = [stamp[-1] for stamp in entry.power.timestamps[-2:] if stamp]
             if len(edges) == 2 and all(isinstance(edge, int) for edge in edges):
@@ -232,22 +240,26 @@ def _read_python_run(path: Path) -> Run:
     voltages_v = {entry.power.voltage for entry in entries if entry.power}
     if len(voltages_v) > 1:
         raise InputError(f"The trials in {path} were run at different voltages.")
-    trace = Trace(np.array(joules), 1, _PYTHON_RUNNER_RATE_HZ, *voltages_v) if joules else None
-    mode = next(mode for mode in Mode if mode.startswith(entries[0].mode))
-    run = Run(path.parent, mode, trials, trace=trace)
+    trace = (
+        EnergyTrace(np.array(joules), 1, _PYTHON_RUNNER_RATE_HZ, *voltages_v) if joules else None
+    )
+    mode = next(mode for mode in RunMode if mode.startswith(entries[0].mode))
+    run = MlperfRun(path.parent, mode, trials, trace=trace)
     return run if entries[0].infer.detection_windows is None else _as_streaming(path, run, entries)
 
 
-def _as_streaming(path: Path, run: Run, entries: list[_Entry]) -> Run:
+def _as_streaming(path: Path, run: MlperfRun, entries: list[_Entry]) -> MlperfRun:
     """The runner counts the whole recording as one inference. Ours is one frame of it."""
     infer, frames = entries[0].infer, entries[0].dutycycle
     if len(entries) > 1 or frames is None or not frames.durations_s():
         raise InputError(f"{path} is of the streaming benchmark, but is not one run with frames.")
     stream = Stream(frames, infer.detection_windows or [], infer.detections, infer.length_sec)
-    trials = [Trial("", 1, duration_s) for duration_s in frames.durations_s()]
-    if run.mode is Mode.ENERGY and run.trace:
+    trials = [MlperfTrial("", 1, duration_s) for duration_s in frames.durations_s()]
+    if run.mode is RunMode.ENERGY and run.trace:
         start, stop = window = run.trials[0].window or (0, 0)
         trials = [
-            Trial("", round((stop - start) / run.trace.rate_hz / frames.period), window=window)
+            MlperfTrial(
+                "", round((stop - start) / run.trace.rate_hz / frames.period), window=window
+            )
         ]
     return replace(run, trials=trials, benchmark="sww01", stream=stream)

@@ -27,7 +27,7 @@ _PAIRS = (
 
 
 @dataclass
-class Scores:
+class TableScores:
     classes: list[str]
     columns: list[str] = field(default_factory=list)  # Those that were read.
     outputs: NDArray[np.float64] | None = None
@@ -52,7 +52,7 @@ def read_scores(
     labels: ClassColumn | None,
     predictions: ClassColumn | None,
     options: ImportOptions,
-) -> Scores:
+) -> TableScores:
     named = [column for column in (labels, predictions) if column]
     spellings = {class_key(name): name for name in classes}
     by_class = {name: name for name in table.columns if class_key(class_name(name)) in spellings}
@@ -67,13 +67,13 @@ def read_scores(
             if len({*map(class_key, headed)}) < len(headed):
                 raise InputError(f"{file.path} has two scores for one class: {listing([*group])}.")
             values = [finite_numbers(file, table[name]) for name in group]
-            return Scores(headed, list(group), np.column_stack(values))
+            return TableScores(headed, list(group), np.column_stack(values))
         if predictions is None and columns.score is None:
             raise InputError(
                 f'{file.path}, line {outside[0]}: the class "{outside[1]}" has no column '
                 f'"score_{outside[1]}". The score columns are for {listing(headed)}.'
             )
-    scores = Scores(classes)
+    scores = TableScores(classes)
     others = {name: of for group in columns.score_groups for name, of in group.items()}
     others = {name: of for name, of in others.items() if table[name].dtype.kind in "fiu"}
     if lone := columns.score or (next(iter(others)) if len(others) == 1 else None):
@@ -89,7 +89,7 @@ def read_scores(
 
 def _take_lone_score(
     path: Path,
-    scores: Scores,
+    scores: TableScores,
     values: NDArray[np.float64],
     predictions: ClassColumn | None,
     positive: str | None,

@@ -9,8 +9,8 @@ from core.errors import InputError, Setting
 from recordings.importers.headers import SIGNAL_UNITS, VOLTAGE_UNITS, Unit, unit_option
 from recordings.importers.options import AmbiguousError, ImportOptions
 from recordings.importers.signals import choose_lines, choose_signal, listing
-from recordings.importers.waveform_tables.columns import Column, with_settings
-from recordings.importers.waveform_tables.layout import Layout
+from recordings.importers.waveform_tables.columns import TableColumn, with_settings
+from recordings.importers.waveform_tables.layout import TableLayout
 from recordings.importers.waveform_tables.times import TimeColumns
 
 # The best first. Not any voltage: that of the shunt or of a marker would give a wrong power.
@@ -29,7 +29,7 @@ _NORDIC_LOGIC = "D0-D7"  # Eight digits in one cell, D0 first.
 
 @dataclass(frozen=True)
 class LineColumn:
-    column: Column
+    column: TableColumn
     line: LogicLine
     is_digital: bool  # Otherwise its two levels are found from the samples.
     digit: int | None = None  # Counted from the right, where lines share a column.
@@ -37,16 +37,16 @@ class LineColumn:
 
 @dataclass(frozen=True)
 class Channels:
-    current: Column  # In amperes, in watts, or in volts across the shunt.
+    current: TableColumn  # In amperes, in watts, or in volts across the shunt.
     unit: Unit
-    voltage: Column | None
+    voltage: TableColumn | None
     lines: list[LineColumn]
 
 
 def choose_channels(
     path: Path,
-    layout: Layout,
-    columns: list[Column],
+    layout: TableLayout,
+    columns: list[TableColumn],
     time: TimeColumns | None,
     options: ImportOptions,
 ) -> Channels:
@@ -54,7 +54,7 @@ def choose_channels(
     if not signals:
         raise InputError(f"{path} has no column of current or voltage beside its time.")
 
-    def chosen(option: str, wanted: str | None) -> Column | None:
+    def chosen(option: str, wanted: str | None) -> TableColumn | None:
         if wanted is None:
             return None
         return signals[choose_signal(path, option, wanted, [column.names for column in signals])]
@@ -80,14 +80,14 @@ def choose_channels(
     return Channels(current, unit, voltage, lines)
 
 
-def _is_logic(column: Column) -> bool:
+def _is_logic(column: TableColumn) -> bool:
     names = (_LOGIC_NAME, _EXPORTED_LINE, _NORDIC_LOGIC)
     if not any(re.fullmatch(name, column.names[-1]) for name in names):
         return False
     return not set("".join(cell.removesuffix(".0") for cell in column.cells)) - set("01X-")
 
 
-def _is_signal(column: Column, layout: Layout, time: TimeColumns | None) -> bool:
+def _is_signal(column: TableColumn, layout: TableLayout, time: TimeColumns | None) -> bool:
     if column.is_clock or (time and column.number in (each.number for each in time.all)):
         return False
     if _is_logic(column):  # These may hold letters.
@@ -100,10 +100,13 @@ def _is_signal(column: Column, layout: Layout, time: TimeColumns | None) -> bool
 
 
 def _lines(
-    path: Path, signals: list[Column], taken: tuple[Column | None, ...], options: ImportOptions
+    path: Path,
+    signals: list[TableColumn],
+    taken: tuple[TableColumn | None, ...],
+    options: ImportOptions,
 ) -> list[LineColumn]:
     names = [column.names for column in signals]
-    sources: list[tuple[Column, int | None]] = [(column, None) for column in signals]
+    sources: list[tuple[TableColumn, int | None]] = [(column, None) for column in signals]
     exported_states = {}
     for position, column in enumerate(signals):
         if found := _EXPORTED_LINE.fullmatch(column.names[-1]):
@@ -128,7 +131,7 @@ def _lines(
     ]
 
 
-def _only_current(path: Path, free: list[Column], options: ImportOptions) -> Column:
+def _only_current(path: Path, free: list[TableColumn], options: ImportOptions) -> TableColumn:
     if not free:
         raise InputError(f"{path} has no column left for the current.")
     in_amperes, in_volts, in_watts = ([c for c in free if c.kind == kind] for kind in "AVW")
@@ -149,7 +152,7 @@ def _only_current(path: Path, free: list[Column], options: ImportOptions) -> Col
     return candidates[0]
 
 
-def _rail_voltage(free: list[Column], current: Column) -> Column | None:
+def _rail_voltage(free: list[TableColumn], current: TableColumn) -> TableColumn | None:
     """Of the same output, where an instrument numbers them, as in I2 and U2."""
     output = re.findall(r"\d+$", current.name)
     free = [c for c in free if re.findall(r"\d+$", c.name) in (output, []) or not output]
@@ -160,7 +163,7 @@ def _rail_voltage(free: list[Column], current: Column) -> Column | None:
     return None
 
 
-def _current_unit(path: Path, current: Column, options: ImportOptions) -> Unit:
+def _current_unit(path: Path, current: TableColumn, options: ImportOptions) -> Unit:
     if _OTHER_UNIT.fullmatch(current.name):
         raise InputError(
             f'{path}: "{current.name}" is not a current, a power or a shunt\'s voltage.'
@@ -182,7 +185,12 @@ def _current_unit(path: Path, current: Column, options: ImportOptions) -> Unit:
 
 
 def _unit(
-    path: Path, column: Column, option: str, text: str | None, kinds: str, examples: tuple[str, ...]
+    path: Path,
+    column: TableColumn,
+    option: str,
+    text: str | None,
+    kinds: str,
+    examples: tuple[str, ...],
 ) -> Unit:
     """The file's, or else the one that an option states."""
     stated = unit_option(option, text, kinds, examples) if text else None

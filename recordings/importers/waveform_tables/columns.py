@@ -15,7 +15,7 @@ from recordings.importers.headers import Unit, parse_unit, split_header
 from recordings.importers.waveform_tables.layout import (
     QUANTITY,
     SIGNAL_UNIT_KEYS,
-    Layout,
+    TableLayout,
     setting_key,
 )
 
@@ -38,7 +38,7 @@ _IMPLIED_UNITS = {
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     number: int  # From 0.
     names: tuple[str, ...]  # The first is shown.
     cells: tuple[str, ...]  # The first few hundred that are not missing.
@@ -63,7 +63,7 @@ class Column:
         return bool(self.cells) and is_clock(self.cells[0])
 
 
-def name_columns(layout: Layout) -> list[Column]:
+def name_columns(layout: TableLayout) -> list[TableColumn]:
     columns = [_from_headers(number, layout) for number in range(layout.width)]
     columns = [_with_row_units(column, columns) for column in columns]
     lines = "\n".join(",".join(row.cells) for row in layout.above)
@@ -73,7 +73,7 @@ def name_columns(layout: Layout) -> list[Column]:
     return columns
 
 
-def _from_headers(number: int, layout: Layout) -> Column:
+def _from_headers(number: int, layout: TableLayout) -> TableColumn:
     headers = layout.headers
     names: list[str] = []
     unit = None
@@ -87,10 +87,12 @@ def _from_headers(number: int, layout: Layout) -> Column:
         names += [name, cell] if name else []
     names += [row.cell(number) for row in headers if not is_missing(row.cell(number))]
     cells = tuple(cell for row in layout.samples if not is_missing(cell := row.cell(number)))
-    return Column(number, tuple(dict.fromkeys(names)) or (f"column {number + 1}",), cells, unit)
+    return TableColumn(
+        number, tuple(dict.fromkeys(names)) or (f"column {number + 1}",), cells, unit
+    )
 
 
-def _with_row_units(column: Column, columns: list[Column]) -> Column:
+def _with_row_units(column: TableColumn, columns: list[TableColumn]) -> TableColumn:
     """Multimeters write a unit after each reading, in its cell or in the next."""
     first = column.cells[0] if column.cells else ""
     if (found := QUANTITY.match(first)) and (unit := parse_unit(found[2])):
@@ -102,14 +104,14 @@ def _with_row_units(column: Column, columns: list[Column]) -> Column:
     return column
 
 
-def _with_implied_unit(column: Column, units: dict[str, str]) -> Column:
+def _with_implied_unit(column: TableColumn, units: dict[str, str]) -> TableColumn:
     implied = (
         Unit(kind, 1) for kind, names in units.items() if re.fullmatch(names, column.name, re.I)
     )
     return replace(column, unit=column.unit or next(implied, None))
 
 
-def with_settings(column: Column, layout: Layout, is_time: bool = False) -> Column:
+def with_settings(column: TableColumn, layout: TableLayout, is_time: bool = False) -> TableColumn:
     """Take what the header lacks from "key, value" cells above or beside the samples."""
     unit_keys = _TIME_UNIT_KEYS if is_time else SIGNAL_UNIT_KEYS
     source, unit = "", None
@@ -125,7 +127,7 @@ def with_settings(column: Column, layout: Layout, is_time: bool = False) -> Colu
     return replace(column, names=names, unit=column.unit or unit, holds_codes=holds_codes)
 
 
-def _settings(column: Column, layout: Layout) -> list[tuple[str, str]]:
+def _settings(column: TableColumn, layout: TableLayout) -> list[tuple[str, str]]:
     """Those to the left of a column. Above the samples, its own cell counts before the next."""
 
     def of_row(row: Row, is_above: bool) -> list[tuple[str, str]]:
@@ -140,7 +142,7 @@ def _settings(column: Column, layout: Layout) -> list[tuple[str, str]]:
     return [setting for row, is_above in rows for setting in of_row(row, is_above)]
 
 
-def read_column(file: TableFile, chunk: pd.DataFrame, column: Column) -> NDArray[np.float64]:
+def read_column(file: TableFile, chunk: pd.DataFrame, column: TableColumn) -> NDArray[np.float64]:
     """In the column's unit, with NaN where a value is missing."""
     cells = chunk[column.number]
     if column.unit is None or column.unit_column is None:

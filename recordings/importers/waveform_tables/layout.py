@@ -19,7 +19,7 @@ _NAME = re.compile(r"^(t|i|time.*|current.*|power.*|ch\d)$", re.I)
 
 
 @dataclass(frozen=True)
-class Layout:
+class TableLayout:
     above: list[Row]  # Titles, settings and headers.
     headers: list[Row]  # At most two, the nearest to the samples first.
     samples: list[Row]  # The first few hundred.
@@ -27,7 +27,7 @@ class Layout:
     width: int
 
 
-def find_layout(file: TableFile) -> Layout:
+def find_layout(file: TableFile) -> TableLayout:
     head = file.head
     values = _value_columns(file)
     keyed_count = _count_keyed_rows(head, values)
@@ -40,7 +40,9 @@ def find_layout(file: TableFile) -> Layout:
         width = max(usual_width(len(row.cells) for row in samples), values[-1] + 1)
     if width > MAX_COLUMNS:
         raise InputError(f"{file.path} has more than the limit of {MAX_COLUMNS:,} columns.")
-    return Layout(head[:start], headers, samples, [each for each in values if each < width], width)
+    return TableLayout(
+        head[:start], headers, samples, [each for each in values if each < width], width
+    )
 
 
 def setting_key(cell: str) -> str:

@@ -15,8 +15,8 @@ from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext
 from recordings.importers.options import AmbiguousError
 from recordings.importers.spool import Spool
 from recordings.importers.waveform_tables.channels import Channels, LineColumn
-from recordings.importers.waveform_tables.columns import Column, read_column
-from recordings.importers.waveform_tables.layout import Layout
+from recordings.importers.waveform_tables.columns import TableColumn, read_column
+from recordings.importers.waveform_tables.layout import TableLayout
 from recordings.importers.waveform_tables.logic import SchmittTrigger, find_levels
 from recordings.importers.waveform_tables.times import TimeReader
 
@@ -44,8 +44,8 @@ class Readings:
 
 def read_rows(
     file: TableFile,
-    layout: Layout,
-    key: Column | None,
+    layout: TableLayout,
+    key: TableColumn | None,
     time_reader: TimeReader,
     channels: Channels,
     scale: float,
@@ -90,7 +90,11 @@ def read_rows(
 
 
 def _only_samples(
-    file: TableFile, chunk: pd.DataFrame, layout: Layout, key: Column | None, signal: Column
+    file: TableFile,
+    chunk: pd.DataFrame,
+    layout: TableLayout,
+    key: TableColumn | None,
+    signal: TableColumn,
 ) -> pd.DataFrame:
     """Leave out empty rows, repeated headers and totals. A time with no value is a lost sample."""
     if chunk[0].dtype.kind == "O":
@@ -109,7 +113,7 @@ def _only_samples(
 
 
 def _lines_of_text(
-    file: TableFile, chunk: pd.DataFrame, layout: Layout, key: Column | None
+    file: TableFile, chunk: pd.DataFrame, layout: TableLayout, key: TableColumn | None
 ) -> list[int]:
     """Those of totals, and of the header where a logger wrote it again."""
     headers = {row.cell(0) for row in layout.headers} - {""}

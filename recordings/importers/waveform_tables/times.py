@@ -16,8 +16,8 @@ from recordings.importers import clock
 from recordings.importers.headers import TIME_UNITS, parse_unit, split_header, unit_option
 from recordings.importers.options import AmbiguousError, ImportOptions
 from recordings.importers.signals import choose_signal
-from recordings.importers.waveform_tables.columns import Column, read_column, with_settings
-from recordings.importers.waveform_tables.layout import Layout, setting_key
+from recordings.importers.waveform_tables.columns import TableColumn, read_column, with_settings
+from recordings.importers.waveform_tables.layout import TableLayout, setting_key
 
 _TIME_NAME = re.compile(
     r"((elapsed|relative|rel|unix|epoch|run|up)[ _]?)?time([ _]?stamp)?s?|elapsed|epoch|ts?"
@@ -35,17 +35,17 @@ _STATED = re.compile(r"([+-]?[\d.,]+(?:e[+-]?\d+)?) *(\S*)", re.I)
 
 @dataclass(frozen=True)
 class TimeColumns:
-    main: Column  # Numbers, times of day, or dates with times.
-    date: Column | None = None
-    fraction: Column | None = None  # What is added to whole seconds.
+    main: TableColumn  # Numbers, times of day, or dates with times.
+    date: TableColumn | None = None
+    fraction: TableColumn | None = None  # What is added to whole seconds.
 
     @property
-    def all(self) -> list[Column]:
+    def all(self) -> list[TableColumn]:
         return [column for column in (self.date, self.main, self.fraction) if column]
 
 
 def find_time_columns(
-    file: TableFile, layout: Layout, columns: list[Column], options: ImportOptions
+    file: TableFile, layout: TableLayout, columns: list[TableColumn], options: ImportOptions
 ) -> TimeColumns | None:
     if options.time_column:
         names = [column.names for column in columns]
@@ -62,7 +62,9 @@ def find_time_columns(
     return TimeColumns(main, next(dates, None) if needs_date else None, next(fractions, None))
 
 
-def _main_column(file: TableFile, layout: Layout, columns: list[Column]) -> Column | None:
+def _main_column(
+    file: TableFile, layout: TableLayout, columns: list[TableColumn]
+) -> TableColumn | None:
     clocks = [c for c in columns if c.is_clock and clock.has_time_of_day(c.cells[0])]
     named = [
         column
@@ -87,21 +89,21 @@ def _main_column(file: TableFile, layout: Layout, columns: list[Column]) -> Colu
     return None if is_other or counts_rows or is_alone or (steps < 0).any() else first
 
 
-def _values(file: TableFile, column: Column) -> NDArray[np.float64]:
+def _values(file: TableFile, column: TableColumn) -> NDArray[np.float64]:
     return np.array([file.number(cell) or 0 for cell in column.cells if is_number(cell)], float)
 
 
-def _steps(file: TableFile, column: Column) -> NDArray[np.float64]:
+def _steps(file: TableFile, column: TableColumn) -> NDArray[np.float64]:
     with np.errstate(invalid="ignore"):
         return np.diff(_values(file, column))
 
 
-def _runs_one_way(file: TableFile, column: Column) -> bool:
+def _runs_one_way(file: TableFile, column: TableColumn) -> bool:
     steps = _steps(file, column)
     return bool((steps > 0).any() != (steps < 0).any())
 
 
-def _is_fraction(file: TableFile, column: Column, whole: Column) -> bool:
+def _is_fraction(file: TableFile, column: TableColumn, whole: TableColumn) -> bool:
     if _FRACTION_NAME.search(column.name):
         return True
     if column.number != whole.number + 1:
@@ -114,7 +116,7 @@ def _is_fraction(file: TableFile, column: Column, whole: Column) -> bool:
     return bool((_values(file, column) * column.unit.scale < 1).all())
 
 
-def _header_interval_s(layout: Layout) -> float | None:
+def _header_interval_s(layout: TableLayout) -> float | None:
     """Rigol gives the interval at the end of its header, and an index or nothing for the time."""
     for row in layout.headers:
         for number, cell in enumerate(row.cells):
@@ -125,7 +127,7 @@ def _header_interval_s(layout: Layout) -> float | None:
     return None
 
 
-def _setting_interval_s(layout: Layout, time_unit: str | None) -> float | None:
+def _setting_interval_s(layout: TableLayout, time_unit: str | None) -> float | None:
     """From a line above the samples, such as "Sample interval: 2 ms" or "Sample rate,1000"."""
     for row in layout.above:
         texts = [" ".join(row.cells)] if row.is_comment else []
@@ -158,7 +160,11 @@ class TimeReader:
     """Reads the rows' times in units of `unit_s`. Where `columns` is None, a row is one unit."""
 
     def __init__(
-        self, file: TableFile, layout: Layout, found: TimeColumns | None, options: ImportOptions
+        self,
+        file: TableFile,
+        layout: TableLayout,
+        found: TimeColumns | None,
+        options: ImportOptions,
     ) -> None:
         self._file = file
         self.columns = None if options.rate else found
@@ -168,7 +174,7 @@ class TimeReader:
         self._days = 0  # From the first date to the last.
         self._last_s: list[float] = []
 
-    def _find_unit_s(self, layout: Layout, options: ImportOptions) -> float:
+    def _find_unit_s(self, layout: TableLayout, options: ImportOptions) -> float:
         path, main = self._file.path, self.columns.main if self.columns else None
         if main and main.is_clock:
             return 1.0

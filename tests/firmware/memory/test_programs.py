@@ -8,7 +8,7 @@ import pytest
 
 from core.errors import InputError
 from firmware.image import build_image
-from firmware.memory.program import Program, Section, Symbol, program_memory
+from firmware.memory.program import Program, ProgramSection, Symbol, program_memory
 from firmware.memory.read import read_memory
 from firmware.targets import DEFAULT_TARGET
 from tests.models.builder import write_classifier
@@ -124,7 +124,7 @@ def test_damaged_elf_is_read_or_refused_but_never_crashes(folder, tmp_path):
 )
 def test_activations_are_found_under_the_names_that_compilers_give(name, size_bytes):
     ram = 0x2000_0000
-    program = Program((Section(".bss", ram, 512, None),), (Symbol(name, ram, 512, False),))
+    program = Program((ProgramSection(".bss", ram, 512, None),), (Symbol(name, ram, 512, False),))
     assert program_memory(program, "").activations_bytes == size_bytes
 
 
@@ -138,8 +138,8 @@ def test_every_byte_of_a_built_in_image_is_accounted_for(tmp_path):
     memory = image.memory
     counted = memory.flash_bytes + memory.harness_flash_bytes + memory.unused_kernel_bytes
     assert 0 <= len(image.data) - counted < 64  # Alignment between sections.
-    # Weights, biases, a scale for each layer, and tables for the ReLU and the softmax.
-    assert memory.weights_bytes == 64 * 32 + 32 * 4 + 4 * (32 + 4) + 2 * 8 + 256 + 1024
+    # Weights, biases, a scale for each layer, and a table for the softmax.
+    assert memory.weights_bytes == 64 * 32 + 32 * 4 + 4 * (32 + 4) + 2 * 8 + 1024
     assert memory.activations_bytes == 64 + 32
     assert memory.unused_kernel_bytes > 3 * (memory.flash_bytes - memory.weights_bytes)
     assert memory.regions[1].capacity_bytes == DEFAULT_TARGET.chip.ram_bytes
