@@ -132,8 +132,10 @@ def _by_its_clock(figure: Figure, rows: NDArray[Any], setup: Setup | None) -> Fi
     if figure.value is None:
         return figure
     if setup and setup.meter and np.isnan(rows["duration_s"]).any():
-        sample_s = 1 / setup.meter.rate_hz / max(int(rows["count"].min()), 1)
-        error_s = sample_s + figure.value * setup.meter.timebase_tolerance
+        # A resampled log's samples are finer than its rows, which placed the two edges.
+        rows_s = 2 * setup.window_uncertainty_s * (setup.origin is Origin.IMPORTED)
+        edges_s = (1 / setup.meter.rate_hz + rows_s) / max(int(rows["count"].min()), 1)
+        error_s = edges_s + figure.value * setup.meter.timebase_tolerance
         note = "from the marker's width"
     elif setup and setup.board and setup.board.clock_locked:
         return with_clock_error(figure, figure.value * _LOCKED_CLOCK_TOLERANCE)

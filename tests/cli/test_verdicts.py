@@ -208,6 +208,7 @@ def test_limits_take_kb_and_the_false_alarm_rate(report, bench_run):
     assert (found.verdicts, found.values("accuracy.false_alarm_rate")) == (["pass"], [0.02])
 
 
+@pytest.mark.slow
 def test_letter_case_does_not_change_the_order_of_classes(microjoule, report):
     shutil.copy(CASES / "data-named.csv", "plain.csv")
     Path("capital.csv").write_text(Path("plain.csv").read_text().replace("\nnormal", "\nNormal", 1))
