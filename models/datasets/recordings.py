@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,9 @@ from models.datasets.stored import (
     check_size,
     file_labels,
 )
+
+if TYPE_CHECKING:
+    from models.datasets.tables import InputTable
 
 AUDIO_SUFFIXES = {".aif", ".aiff", ".flac", ".mp3", ".ogg", ".wav"}
 TABLE_SUFFIXES = {".csv", ".tsv", ".xlsx"}
@@ -93,7 +96,12 @@ def read_recordings(
             groups += [group] * len(starts)
             group, short_spans = group + bool(starts), short_spans + (not starts)
     if not windows:
-        raise InputError(f"No label in {files[0].path} lasts for a window of {options.window}.")
+        raise InputError(
+            f"No label in {files[0].path} lasts for a window of {options.window}. If the labels "
+            "are measured values, say ",
+            Setting("task", Task.REGRESSION),
+            ".",
+        )
     more = (
         [f"There are {len(warnings):,} such warnings in all."] if warnings[_MOST_WARNINGS:] else []
     )
@@ -172,6 +180,7 @@ def _spans(file: InputFile, recording: _Recording, options: DatasetOptions) -> I
     elif rows is None or options.task is Task.REGRESSION:
         yield LabelSpan(0, count, file.label)
     else:
+        rows = np.strings.lower(rows) if rows.dtype.kind == "U" else rows
         edges = [0, *(np.flatnonzero(rows[1:] != rows[:-1]) + 1).tolist(), count]
         yield from (LabelSpan(start, stop, file.label) for start, stop in itertools.pairwise(edges))
 
@@ -212,15 +221,28 @@ def _read_table(path: Path) -> _Recording:
     from models.datasets.tables import InputTable  # Tables load pandas.
 
     table = InputTable(path)
-    labels, rate_hz = table.pop_labels(), None
-    for name in list(table.columns):
-        if found := _TIME_COLUMN.fullmatch(name.lower()):
-            # Edge Impulse's "timestamp" counts milliseconds. Other names must give their unit.
-            unit = found[1] or found[2] or ("ms" if name == "timestamp" else "")
-            times = table.pop(name)
-            if unit in _SECONDS_PER and times.dtype.kind in "fiu" and times[-1] > times[0]:
-                rate_hz = float((len(times) - 1) / (times[-1] - times[0]) / _SECONDS_PER[unit])
+    labels, rate_hz = table.pop_labels(), _pop_time(table)
+    table.drop_text_columns()
+    if not table.columns:
+        raise InputError(f"{path} has no column of samples.")
     channels = table.columns if table.has_header else _numbered(len(table.columns))
     return _Recording(
         table.values().astype(np.float32), rate_hz, tuple(channels), labels, table.warnings
     )
+
+
+def _pop_time(table: "InputTable") -> float | None:
+    """Take out the columns of time, and return the rate if one of them gives it."""
+    rate_hz = None
+    for name in table.columns:
+        found, times = _TIME_COLUMN.fullmatch(name.lower()), table.column(name)
+        if not found or times.dtype.kind not in "fiu":
+            continue
+        if len(name) == 1 and not (np.diff(times) > 0).all():
+            continue  # "T" may be a temperature.
+        table.pop(name)
+        # Edge Impulse's "timestamp" counts milliseconds. Other names must give their unit.
+        unit = found[1] or found[2] or ("ms" if name == "timestamp" else "")
+        if unit in _SECONDS_PER and times[-1] > times[0]:
+            rate_hz = float((len(times) - 1) / (times[-1] - times[0]) / _SECONDS_PER[unit])
+    return rate_hz

@@ -57,6 +57,9 @@ class InputTable:
         )
         return (*self._file.warnings, *taken)
 
+    def column(self, name: str) -> NDArray[Any]:
+        return self._table[name].to_numpy()
+
     def pop(self, name: str) -> NDArray[Any]:
         return self._table.pop(name).to_numpy()
 
@@ -76,6 +79,13 @@ class InputTable:
         fractions = [number for number in numbers if number is not None and number % 1]
         are_names = None in numbers or len(set(fractions)) < len(fractions)
         return np.take(np.array(texts if are_names else numbers), codes)
+
+    def drop_text_columns(self) -> None:
+        """Leave out names and remarks. One number in a column makes its text an error instead."""
+        for name in [name for name, dtype in self._table.dtypes.items() if dtype.kind == "O"]:
+            if not any(is_number(str(cell)) for cell in self._table[name].unique()):
+                self._file.warnings.append(f'{self._path.name}: the column "{name}" was left out.')
+                del self._table[name]
 
     def pop_numbers(self, names: Sequence[str]) -> NDArray[np.float64]:
         values = np.empty((len(self._table), len(names)))
@@ -126,6 +136,8 @@ def table_dataset(table: InputTable, path: Path, model: ModelFacts, is_raw: bool
     """With `is_raw`, the user's own code makes the model's input from a row of any length."""
     sizes = [math.prod(tensor.shape) for tensor in model.inputs]
     labels = table.pop_labels()
+    if labels is not None and len(table.columns) > sum(sizes):
+        table.drop_text_columns()
     if labels is None and len(table.columns) > sum(sizes):
         targets = [name for name in table.columns if _TARGET_COLUMN.fullmatch(name)]
         # Beside x and z, "y" is an axis of a sensor.

@@ -48,7 +48,7 @@ def test_every_format_and_a_table_for_each_recording(
 ):
     names = ["plain_2.keras", "plain_3.h5", "torch.onnx", "array.h"]
     for name in names[:2]:
-        shutil.copy(saved_keras_models(tmp_path_factory) / name, tmp_path)
+        shutil.copy(saved_keras_models(tmp_path_factory.getbasetemp()) / name, tmp_path)
     installed.run("microjoule", "install", "keras", cwd=tmp_path)
     body = "c = Conv(x, w) r = Relu(c) f = Flatten(r) d = MatMul(f, k) y = Softmax(d)"
     write_onnx(tmp_path / names[2], (1, 3, 16), body, w=(4, 3, 3), k=(56, 2))

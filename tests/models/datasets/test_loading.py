@@ -355,6 +355,13 @@ def test_tables_as_numpy_and_pandas_save_them(tmp_path, text, labels):
     assert load_dataset(tmp_path / "data.csv", model(output=(2,))).targets.labels.tolist() == labels
 
 
+def test_a_column_of_remarks_is_left_out_by_name(tmp_path):
+    (tmp_path / "data.csv").write_text("who,a,b,c,d,label\nAnn,0,0.25,-0.25,1,2\n")
+    dataset = load_dataset(tmp_path / "data.csv", model())
+    assert inputs_of(dataset).tolist() == X_CODES[:1]
+    assert dataset.warnings == ('data.csv: the column "who" was left out.',)
+
+
 def test_a_table_of_several_real_targets(tmp_path):
     (tmp_path / "data.csv").write_text("a,b,c,d,target_x,target_y\n0.5,2,3,4,0.25,7.5\n")
     assert load_dataset(tmp_path / "data.csv", model(output=(2,))).targets.values.tolist() == [

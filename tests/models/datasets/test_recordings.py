@@ -105,8 +105,13 @@ def test_a_bad_table_is_named(tmp_path, text, cause):
         load(tmp_path, (2,))
 
 
+def test_a_temperature_is_not_taken_for_the_time(tmp_path):
+    write(tmp_path / "1.csv", "t,T,H\n0,21.5,40\n1,21,41\n")
+    assert inputs_of(load(tmp_path, (2, 2))).tolist() == [[[21.5, 40], [21, 41]]]
+
+
 def test_no_window_crosses_from_one_label_to_another(tmp_path):
-    rows = "".join(f"{number},{label}\n" for number, label in enumerate("aaaaabaabb"))
+    rows = "".join(f"{number},{label}\n" for number, label in enumerate("aAaaabaabb"))
     dataset = load(write(tmp_path / "log.csv", f"x,label\n{rows}"), (2,), window=2)
     assert inputs_of(dataset).tolist() == [[0, 1], [2, 3], [6, 7], [8, 9]]
     assert (dataset.targets.labels.tolist(), dataset.recordings.tolist()) == (

@@ -10,9 +10,10 @@ from tools.start import ROOT
 
 
 @cache
-def saved_keras_models(tmp_path_factory):
+def saved_keras_models(scratch):
     install_keras()
-    folder = tmp_path_factory.mktemp("keras")
+    folder = scratch / "keras models"
+    folder.mkdir()
     script = Path(__file__).with_name("make_keras_models.py")
     subprocess.run([keras_python(), "-I", script, folder], check=True, capture_output=True)
     return folder

@@ -81,7 +81,7 @@ def test_without_tensorflow_the_message_says_how_to_get_it(tmp_path, monkeypatch
 
 @pytest.fixture(scope="module")
 def saved_models(tmp_path_factory):
-    return saved_keras_models(tmp_path_factory)
+    return saved_keras_models(tmp_path_factory.getbasetemp())
 
 
 @pytest.mark.slow
