@@ -30,7 +30,7 @@ _FLASH_WORD_BYTES = 16  # The chip programs no less at a time, and not every too
 
 
 @dataclass(frozen=True)
-class Program:
+class LinkedImage:
     """A linked image with no model."""
 
     code: bytes  # All of its flash, up to where the model's blob begins.
@@ -56,13 +56,13 @@ class FirmwareImage:
     firmware_sha256: str  # Of the code without the model, as the handshake gives it.
 
 
-def read_program(elf_path: Path) -> Program:
+def read_program(elf_path: Path) -> LinkedImage:
     with elf_path.open("rb") as file:
         table = ELFFile(file).get_section_by_name(".symtab")
         assert isinstance(table, SymbolTableSection)
         address = {symbol.name: symbol["st_value"] for symbol in table.iter_symbols()}
     code = join_segments(elf_segments(elf_path.read_bytes()))
-    return Program(
+    return LinkedImage(
         code=code.ljust(address["mj_blob_start"] - FLASH_ADDRESS, ERASED),
         settings_offset=address["mj_image_settings"] - FLASH_ADDRESS,
         free_ram_bytes=address["mj_arena_end"] - address["mj_arena_start"],
@@ -70,7 +70,7 @@ def read_program(elf_path: Path) -> Program:
 
 
 @cache
-def _prebuilt(target: Target) -> Program:
+def _prebuilt(target: Target) -> LinkedImage:
     return read_program(target.elf_path)
 
 
@@ -108,7 +108,7 @@ def build_application(model_path: Path) -> bytes:
     return read_program(APPLICATION_ELF_PATH).code + compile_model(read_graph(model_path)).blob
 
 
-def _shortages(model: CompiledModel, program: Program, target: Target) -> list[str]:
+def _shortages(model: CompiledModel, program: LinkedImage, target: Target) -> list[str]:
     budgets = {
         "flash": (len(model.blob), target.flash_bytes - len(program.code)),
         "RAM": (model.arena_bytes, program.free_ram_bytes),

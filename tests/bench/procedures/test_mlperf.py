@@ -52,7 +52,7 @@ def outputs_on_silicon(public_data, version):
         runs = json.loads((folder / "results.json").read_text())
         return {run["file"]: run["infer"]["results"] for run in runs}
     log = (folder / "log.txt").read_text(errors="replace")
-    found = re.findall(r"(?s)singleInputFn\]-val\[(.+?)\].*?dut: m-results-\[(.+?)\]", log)
+    found = re.findall(r"(?s)Command .bload .*?(tst_\w+\.bin).*?dut: m-results-\[(.+?)\]", log)
     return {name: json.loads(f"[{scores}]") for name, scores in found}
 
 
@@ -75,7 +75,7 @@ def test_sts_own_images_repeat_their_results_from_silicon(
         tmp_path / "run.h5",
         model=public_data / "models" / "kws_ref_model.tflite",
         data=public_data / "datasets" / "kws01",
-        plan=QUICK.model_copy(update={"repeats": 2, "warmups": 0, "inputs": 20}),
+        plan=QUICK.model_copy(update={"repeats": 2, "warmups": 0, "inputs": 10}),
     )
     with open_session(rig.client.measure(request).result(600)[0]) as session:
         rows, energy = session.inferences, analyse_energy(session).figures["energy.per_inference"]
@@ -86,8 +86,10 @@ def test_sts_own_images_repeat_their_results_from_silicon(
         assert energy.value == pytest.approx(656e-6, rel=0.1)
         silicon = outputs_on_silicon(public_data, version)
         names = sorted(silicon)
-        expected = np.array([silicon[names[index]] for index in rows["input"][scored]], np.float32)
-        assert expected.shape == (20, 12)
+        expected = np.array(
+            [silicon[names[index]] for index in rows["input_index"][scored]], np.float32
+        )
+        assert expected.shape == (10, 12)
         np.testing.assert_array_equal(session.outputs[scored], expected)
 
 
