@@ -31,7 +31,7 @@ def record_day(path: Path, wakes: int) -> None:
     current_a = levels_a * np.random.default_rng(0).normal(1, 0.01, lines.size).astype(np.float32)
     meter = with_ranges(MeterFacts(Identity("", "meter"), 1000.0, lines=LINES), PPK2_RANGES)
     with SessionWriter(path, Setup(Origin.SIMULATED, meter=meter, rail=RailFacts(3.3))) as writer:
-        for start in range(0, DAY_SAMPLES, lines.size):
+        for start in range(0, wakes * lines.shape[1], lines.size):
             marker = lines.ravel() == 1
             writer.add_samples(SampleBlock(start, current_a, marker=marker, lines=lines.ravel()))
         starts = np.arange(wakes) * lines.shape[1] + 30

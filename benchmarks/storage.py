@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,9 @@ import pyjls
 
 from core.equipment import Identity, MeterFacts, RailFacts
 from core.samples import Channel, SampleBlock
+from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.options import VirtualOptions
+from instruments.virtual.simulation import simulate
 from recordings.contents import Origin, Setup
 from recordings.session import open_session
 from recordings.writer import SessionWriter
@@ -146,6 +150,33 @@ def compare_reading(ours: Path, theirs: Path, count: int) -> None:
                 interleave(f"  1e{decade} to 1e{decade + 1} samples", *calls, cases)
 
 
+def compare_packed(folder: Path) -> None:
+    """A PPK2's samples of a board that infers for 30 ms in every 45."""
+    idle = ChipState(Work.SLEEP, clock_hz=160e6, voltage_range=1, smps=True)
+    layers = [replace(idle, work=Work.INFERENCE, marker=True, layer=n) for n in range(10)]
+    timeline = [*(Activity(3e-3, layer) for layer in layers), Activity(15.0037e-3, idle)] * 1000
+    bench, ours, theirs = simulate(VirtualOptions(), timeline), folder / "p.h5", folder / "p.jls"
+    with SessionWriter(ours, Setup(Origin.SIMULATED, meter=bench.meter, rail=bench.rail)) as writer:
+        writer.add_samples(bench.samples)
+        before = time.process_time()
+    packing_s = time.process_time() - before
+    write_jls(theirs, [bench.samples])
+    zooms_s = []
+    with open_session(ours) as session:
+        for start, stop in (
+            case for cases in ranges(bench.samples.stop).values() for case in cases
+        ):
+            before = time.process_time()
+            for channel in Channel:
+                session.waveform.envelope(channel, start, stop, COLUMNS)
+            zooms_s.append(time.process_time() - before)
+    print(
+        f"A finished PPK2 session of {bench.samples.stop:,} samples, packed in {packing_s:.2f} s: "
+        f"{ours.stat().st_size / theirs.stat().st_size:.2f} of JLS's size  target 0.33\n"
+        f"  Its slowest zoom of three channels: {max(zooms_s) * 1e3:.1f} ms  target 33"
+    )
+
+
 def peak_reading_bytes(path: Path, count: int) -> int:
     peak = 0
     with open_session(path) as session:
@@ -160,6 +191,7 @@ def main() -> None:
     count = int(float(sys.argv[1])) if len(sys.argv) > 1 else 10**9
     with tempfile.TemporaryDirectory() as name:
         ours, theirs = Path(name, "large.h5"), Path(name, "large.jls")
+        compare_packed(Path(name))
         compare_writing(Path(name))
         write_session(ours, list(blocks(count, 100_000)))
         write_jls(theirs, list(blocks(count, 100_000)))

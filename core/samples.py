@@ -79,6 +79,15 @@ class WindowStatistics:
 
 
 @dataclass(frozen=True)
+class SegmentTotals:
+    """For each of some adjacent stretches: the samples present, and their sums."""
+
+    count: NDArray[np.int64]
+    current: NDArray[np.float64]
+    power: NDArray[np.float64] | None
+
+
+@dataclass(frozen=True)
 class Envelope:
     """A range cut into columns for drawing. A column with no sample is NaN."""
 
@@ -116,12 +125,8 @@ class Waveform(Protocol):
         channel: Channel,
         starts: NDArray[np.int64],
         stops: NDArray[np.int64],
-        extremes: bool = True,
     ) -> WindowStatistics:
-        """Many ranges at once. What lies outside the time axis counts as missing.
-
-        It is quicker without `extremes`, and the minima and maxima may then be NaN.
-        """
+        """Many ranges at once. What lies outside the time axis counts as missing."""
 
     def envelope(self, channel: Channel, start: int, stop: int, columns: int) -> Envelope:
         """At most about `columns` columns; one per sample when the range is shorter."""

@@ -7,30 +7,29 @@ from numpy.typing import NDArray
 
 from analysis.application.stretches import Stretches, true_stretches
 from analysis.energy.steady_power import burden_factors
-from core.samples import Channel, Waveform
 from recordings.contents import Setup
+from recordings.storage.waveform import SessionWaveform
 
 
 class Segments:
     """Each array has an entry per segment, and counts only the samples that are present."""
 
     def __init__(
-        self, waveform: Waveform, setup: Setup, cuts: Sequence[Stretches], off: Stretches
+        self, waveform: SessionWaveform, setup: Setup, cuts: Sequence[Stretches], off: Stretches
     ) -> None:
         """`off` are the stretches in which the supply was off. They count as nothing at all."""
         edges = np.sort(np.concatenate([[0, waveform.sample_count], *map(np.ravel, (*cuts, off))]))
         self.edges = edges[np.r_[True, np.diff(edges) > 0]]
-        starts, stops, rate_hz = self.edges[:-1], self.edges[1:], waveform.rate_hz
-        current = waveform.windows(Channel.CURRENT, starts, stops, extremes=False)
+        totals, rate_hz = waveform.totals(self.edges), waveform.rate_hz
         self.is_on = ~self.inside(off)
-        self.count, self.missing = current.count * self.is_on, current.missing * self.is_on
-        self.duration_s, self.charge_c = self.count / rate_hz, current.total * self.is_on / rate_hz
-        self.current_a = current.total / np.maximum(current.count, 1)
+        self.count = totals.count * self.is_on
+        self.missing = np.diff(self.edges) * self.is_on - self.count
+        self.duration_s, self.charge_c = self.count / rate_hz, totals.current * self.is_on / rate_hz
+        self.current_a = totals.current / np.maximum(totals.count, 1)
         self.energy_j: NDArray[np.float64] | None = None
-        if Channel.POWER in waveform.channels:
-            power = waveform.windows(Channel.POWER, starts, stops, extremes=False)
+        if totals.power is not None:
             factors = burden_factors(setup, self.current_a) * self.is_on
-            self.energy_j = power.total / rate_hz * factors
+            self.energy_j = totals.power / rate_hz * factors
 
     def places(self, stretches: Stretches) -> Stretches:
         """The same stretches, counted in segments. Their ends must be among the cuts."""

@@ -38,7 +38,8 @@ def pauses(stretches: Stretches, length: int) -> Stretches:
 
 
 def true_stretches(flags: NDArray[np.bool_]) -> Stretches:
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
+    padded = np.concatenate(([False], flags, [False]))
+    return np.flatnonzero(padded[1:] != padded[:-1]).reshape(-1, 2)
 
 
 def typical_length(stretches: Stretches) -> float:

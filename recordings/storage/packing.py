@@ -15,6 +15,8 @@ from recordings.storage.layout import WAVEFORM
 
 _LEAST_BYTES = 2**21  # A smaller file is not worth the time.
 _MOST_BYTES = 2**30  # A larger one would keep the user waiting for over half a minute.
+# At a lower rate, states are shorter than the summaries' rows, so analysis reads every sample.
+_LEAST_RATE_HZ = 20e3
 _CHUNK_BYTES = 2**16  # A read inflates whole chunks, so they are kept short.
 _DEFLATE_LEVEL = 3
 _MOST_PACKED_SHARE = 0.6
@@ -38,7 +40,8 @@ def pack(path: Path) -> None:
 def _write(path: Path, scratch: Path) -> bool:
     """Whether `scratch` now holds a smaller copy that reads back the same."""
     with io.FileIO(path) as source_disk, h5py.File(source_disk) as source:
-        if WAVEFORM not in source or not _packs_well(source[f"{WAVEFORM}/current"]):
+        is_fast = WAVEFORM in source and source[WAVEFORM].attrs["rate_hz"] >= _LEAST_RATE_HZ
+        if not (is_fast and _packs_well(source[f"{WAVEFORM}/current"])):
             return False
         with io.FileIO(scratch, "w+") as disk:
             with h5py.File(disk, "w", libver="earliest") as target:
@@ -59,10 +62,9 @@ def _stored_parts(dataset: h5py.Dataset) -> list[slice]:
 def _packs_well(samples: h5py.Dataset) -> bool:
     """A meter's few codes do. Averaged or filtered readings, whose last bits are noise, do not."""
     parts = _stored_parts(samples)
-    trial = b"".join(
-        samples[part].tobytes()[:_CHUNK_BYTES] for part in parts[:: len(parts) // 8 + 1]
-    )
-    return len(zlib.compress(trial, _DEFLATE_LEVEL)) < _MOST_PACKED_SHARE * len(trial)
+    trials = [samples[part].tobytes()[:_CHUNK_BYTES] for part in parts[:: len(parts) // 8 + 1]]
+    packed_bytes = sum(len(zlib.compress(trial, _DEFLATE_LEVEL)) for trial in trials)
+    return packed_bytes < _MOST_PACKED_SHARE * sum(map(len, trials))
 
 
 def _copy(name: str, item: h5py.Dataset | h5py.Group, target: h5py.File) -> None:

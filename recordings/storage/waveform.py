@@ -1,7 +1,7 @@
 """The Waveform of a session, stored or still being recorded."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from core.equipment import LogicLine
 from core.errors import InputError
-from core.samples import Channel, Envelope, Gap, RangeStatistics, WindowStatistics
+from core.samples import Channel, Envelope, Gap, RangeStatistics, SegmentTotals, WindowStatistics
 from recordings.contents import Setup
 from recordings.storage.conversion import Conversion, conversions
 from recordings.storage.layout import GAP_CAUSES, GAPS, MARKER, line_name
@@ -51,9 +51,11 @@ class View:
 
     def samples(self, channel: Channel, start: int, stop: int) -> NDArray[np.float64]:
         conversion = self.conversion(channel)
+        return conversion.apply(self._stored(conversion.stored, start, stop))
+
+    def _stored(self, channel: Channel, start: int, stop: int) -> NDArray[np.float64]:
         first, last = self.clamp(start, stop)
-        stored = self.levels.samples(conversion.stored, first, last)
-        found = conversion.apply(stored.astype(np.float64))
+        found = self.levels.samples(channel, first, last).astype(np.float64)
         if len(found) >= stop - start:
             return found
         padded = np.full(stop - start, np.nan)
@@ -105,38 +107,74 @@ class View:
         return Envelope(edges, low, mean, high)
 
     def windows(
-        self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64], extremes: bool
+        self, channel: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64]
     ) -> WindowStatistics:
-        lengths = np.maximum(stops - starts, 0)
+        conversion, lengths = self.conversion(channel), np.maximum(stops - starts, 0)
         counts, totals = np.zeros(len(starts), np.int64), np.zeros(len(starts))
         minima, maxima = np.full((2, len(starts)), np.nan)
         for index in np.flatnonzero(lengths > _SCAN_SAMPLES):
             one = self.statistics(channel, starts[index], stops[index])
             counts[index], totals[index] = one.count, one.total
             minima[index], maxima[index] = one.minimum, one.maximum
-        short = np.flatnonzero((lengths > 0) & (lengths <= _SCAN_SAMPLES))
+        for batch, stored, cuts in self._short_windows(conversion.stored, starts, stops):
+            values = conversion.apply(stored)
+            minima[batch] = np.fmin.reduceat(values, cuts)[::2]
+            maxima[batch] = np.fmax.reduceat(values, cuts)[::2]
+            counts[batch], totals[batch] = _count_and_add(values, cuts)
+        return WindowStatistics(counts, lengths - counts, totals, minima, maxima)
+
+    def totals(self, edges: NDArray[np.int64]) -> SegmentTotals:
+        starts, stops = edges[:-1], edges[1:]
+        power = self.conversions.get(Channel.POWER)
+        if power is None or power.stored is not Channel.CURRENT:
+            measured = power and self.windows(Channel.POWER, starts, stops).total
+            current = self.windows(Channel.CURRENT, starts, stops)
+            return SegmentTotals(current.count, current.total, measured)
+        # The power follows from the current and its square, so the samples are read only once.
+        counts, (sums, squares) = np.zeros(len(starts), np.int64), np.zeros((2, len(starts)))
+        for index in np.flatnonzero(stops - starts > _SCAN_SAMPLES):
+            count, total, _, _, m2 = self.levels.summary(power.stored, starts[index], stops[index])
+            if count > 0:
+                counts[index], sums[index] = count, total - count * power.zero
+                squares[index] = m2 + sums[index] ** 2 / count
+        for batch, values, cuts in self._short_windows(power.stored, starts, stops):
+            if power.zero:
+                values -= power.zero
+            counts[batch], sums[batch] = _count_and_add(values, cuts)
+            squares[batch] = np.add.reduceat(np.square(values, out=values), cuts)[::2]
+        current_totals = sums * self.conversions[Channel.CURRENT].linear
+        return SegmentTotals(
+            counts, current_totals, sums * power.linear + squares * power.quadratic
+        )
+
+    def _short_windows(
+        self, stored: Channel, starts: NDArray[np.int64], stops: NDArray[np.int64]
+    ) -> Iterator[tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.int64]]]:
+        """Neighbouring windows, their stored samples, and each one's start and stop in those."""
+        short = np.flatnonzero((stops > starts) & (stops - starts <= _SCAN_SAMPLES))
         short = short[np.argsort(starts[short], kind="stable")]
         batch_starts = np.flatnonzero(np.diff(starts[short] // _BATCH_SAMPLES)) + 1
         for batch in np.split(short, batch_starts) if len(short) else ():
             first = starts[batch[0]]
             # One sample more, since reduceat takes no index past the last.
-            values = self.samples(channel, first, stops[batch].max() + 1)
-            cuts = np.column_stack((starts[batch], stops[batch])).ravel() - first
-            if extremes:
-                minima[batch] = np.fmin.reduceat(values, cuts)[::2]
-                maxima[batch] = np.fmax.reduceat(values, cuts)[::2]
-            counts[batch] = lengths[batch]
-            sums = np.add.reduceat(values, cuts)[::2]
-            if np.isnan(sums).any():
-                lost = np.isnan(values)
-                values[lost] = 0
-                counts[batch] -= np.add.reduceat(lost, cuts, dtype=np.int64)[::2]
-                sums = np.add.reduceat(values, cuts)[::2]
-            totals[batch] = sums
-        return WindowStatistics(counts, lengths - counts, totals, minima, maxima)
+            values = self._stored(stored, first, stops[batch].max() + 1)
+            yield batch, values, np.column_stack((starts[batch], stops[batch])).ravel() - first
 
     def runs(self, name: str, start: int, stop: int) -> Runs:
         return runs_touching(self.levels.dataset(name), start, stop)
+
+
+def _count_and_add(
+    values: NDArray[np.float64], cuts: NDArray[np.int64]
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """The samples present in each window, and their sum. Lost ones are set to zero."""
+    counts, sums = cuts[1::2] - cuts[::2], np.add.reduceat(values, cuts)[::2]
+    if np.isnan(sums).any():
+        lost = np.isnan(values)
+        values[lost] = 0
+        counts = counts - np.add.reduceat(lost, cuts, dtype=np.int64)[::2]
+        sums = np.add.reduceat(values, cuts)[::2]
+    return counts, sums
 
 
 class UseView(Protocol):
@@ -171,12 +209,14 @@ class SessionWaveform:
         """What lies beyond either end of the time axis counts as missing."""
         return self._use(lambda view: view.statistics(channel, start, stop))
 
-    def windows(
-        self, channel: Channel, starts: ArrayLike, stops: ArrayLike, extremes: bool = True
-    ) -> WindowStatistics:
+    def windows(self, channel: Channel, starts: ArrayLike, stops: ArrayLike) -> WindowStatistics:
         """The statistics of many ranges at once."""
         edges = np.asarray(starts, np.int64), np.asarray(stops, np.int64)
-        return self._use(lambda view: view.windows(channel, *edges, extremes))
+        return self._use(lambda view: view.windows(channel, *edges))
+
+    def totals(self, edges: NDArray[np.int64]) -> SegmentTotals:
+        """Of the stretches between rising edges, which must lie on the time axis."""
+        return self._use(lambda view: view.totals(edges))
 
     def envelope(self, channel: Channel, start: int, stop: int, columns: int) -> Envelope:
         """Of the part of the range that lies on the time axis."""

@@ -24,12 +24,14 @@ from recordings.storage.summaries import CACHED_BLOCKS, NARROW, WIDE, summarise
 
 _UNITS = {Channel.CURRENT: "A", Channel.VOLTAGE: "V", Channel.POWER: "W"}
 _STAGE_SAMPLES = 2**18
-_LEAST_CHUNK_SAMPLES, _LEAST_CHUNK_ROWS = 4096, 64
+_CAPTURE_CHUNK_SAMPLES, _LEAST_CHUNK_SAMPLES, _LEAST_CHUNK_ROWS = 4096, 16384, 64
 
 
 def _chunk_samples(meter: MeterFacts) -> int:
-    """Large chunks write quickly, but every commit rewrites one, and every capture pads two."""
-    eighth_of_a_second = 2 ** round(math.log2(meter.rate_hz / 8)) if meter.streaming else 0
+    """Large chunks are quick, but every commit rewrites one, and every capture pads two."""
+    if not meter.streaming:
+        return _CAPTURE_CHUNK_SAMPLES
+    eighth_of_a_second = 2 ** round(math.log2(meter.rate_hz / 8))
     return int(min(max(eighth_of_a_second, _LEAST_CHUNK_SAMPLES), _STAGE_SAMPLES))
 
 

@@ -242,3 +242,20 @@ def test_the_size_estimate_is_a_close_upper_bound(tmp_path, measures_voltage):
     with SessionWriter(tmp_path / "a.h5", setup, packs=False) as writer:
         writer.add_samples(SampleBlock(0, *np.ones((2, 3_000_000), "f4")))
     assert 1 < estimate_size_bytes(setup.meter, 30) / (tmp_path / "a.h5").stat().st_size < 1.15
+
+
+@pytest.mark.parametrize("measures_voltage", [False, True])
+def test_totals_equal_the_sums_of_the_samples(tmp_path, measures_voltage):
+    current_a, voltage_v = np.random.default_rng(0).uniform(0.01, 0.2, (2, 60_000)).astype("f4")
+    current_a[[150, 30_000]], current_a[40_000:] = np.nan, np.nan
+    with SessionWriter(tmp_path / "a.h5", with_meter(measures_voltage=measures_voltage)) as writer:
+        writer.add_samples(SampleBlock(0, current_a, voltage_v))
+        writer.add_span(Span(Phase.ZERO, 0, 100))
+    edges = np.array([0, 1, 140, 200, 35_000, 40_000, 60_000])
+    with open_session(tmp_path / "a.h5") as session:
+        session.correct(Corrections(gain=2))
+        totals = session.waveform.totals(edges)
+        for channel, found in ((Channel.CURRENT, totals.current), (Channel.POWER, totals.power)):
+            parts = np.split(session.waveform.samples(channel, 0, 60_000), edges[1:-1])
+            assert found == pytest.approx([np.nansum(part) for part in parts])
+            assert totals.count.tolist() == [np.isfinite(part).sum() for part in parts]
