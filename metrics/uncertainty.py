@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.equipment import GainCalibration, Identity, MeterFacts, MeterRange, RailFacts
+from core.meter_accuracy import ranges_of
 from metrics.estimate import COVERAGE_FACTOR, Estimate, Source
 
 USUAL_SCOPE_OFFSET_V = 2e-3  # The fixed part of the offset in most 8-bit scopes' data sheets.
@@ -148,9 +149,12 @@ def _gain_terms(
 ) -> Iterator[tuple[Source, Hashable, float]]:
     calibration = meter.calibration_at(current_a)
     if calibration is None:
-        # Each range has its own gain error. The step tells a scope's ranges apart.
+        # Each range has its own gain error. The step tells a scope's ranges apart, and a session
+        # of format version 1 names its meter but not that meter's ranges.
+        ranges = meter.ranges or ranges_of(meter.identity.model)
+        number = sum(abs(current_a) > each.top_a for each in ranges)
         yield Source.SHUNT, meter.shunt_ohm, _standard(meter.shunt_tolerance)
-        yield Source.GAIN, (held.top_a, held.step_a), _standard(held.gain_tolerance)
+        yield Source.GAIN, (number, held.step_a), _standard(held.gain_tolerance)
         return
     voltage = _standard(calibration.voltage_tolerance_v, calibration.voltage_v)
     yield Source.RESISTOR, calibration, _standard(calibration.resistor_tolerance)

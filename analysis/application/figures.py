@@ -129,6 +129,7 @@ def _cycles(
         )
 
     insides = {state.name: segments.inside(state.occurrences) for state in states}
+    counts = {state.name: len(state.occurrences) for state in states}
     awake_s = sums(segments.duration_s * awake, places)
     missing, present = (int(each[in_cycles].sum()) for each in (segments.missing, segments.count))
     return Cycles(
@@ -138,7 +139,9 @@ def _cycles(
         frozenset(
             frozenset(pair)
             for pair in combinations(insides, 2)
-            if (insides[pair[0]] & insides[pair[1]]).any()
+            # Where samples were averaged, neighbours share one at each end.
+            if segments.count[insides[pair[0]] & insides[pair[1]]].sum()
+            > 2 * min(counts[name] for name in pair)
         ),
         Estimate(sleep_a, sleep.errors, sleep.shifts),
         budget_of(segments, awake, setup).without({Source.VOLTAGE, Source.TIMEBASE}),

@@ -26,7 +26,8 @@ from recordings.session import Session
 _OF_POWER = (
     *INFERENCE_FIGURES,
     *SPLIT_FIGURES,
-    *("energy.voided_windows", "energy.wake", "power.idle", "power.sleep", "waveform.energy"),
+    *("energy.voided_windows", "energy.wake", "power.idle", "power.sleep"),
+    *("waveform.energy", "waveform.mean_power"),
 )
 _OF_CURRENT = ("waveform.samples", "waveform.duration", "waveform.mean_current")
 _RANGE_COLUMNS = 2000
@@ -39,7 +40,7 @@ def analyse_energy(session: Session) -> EnergyAnalysis:
     average = None
     if waveform is not None:
         found.add_unknown(_OF_POWER, NO_VOLTAGE)
-        _add_whole_recording(found, waveform, setup)
+        _add_whole_recording(found, waveform, session)
         average = average_inference(waveform, rows[rows["phase"] == Phase.TIMING])
     if waveform is None or Channel.POWER not in waveform.channels:
         return EnergyAnalysis(
@@ -93,36 +94,50 @@ def _old_calibrations(setup: Setup) -> Iterator[str]:
             )
 
 
-def _add_whole_recording(found: Findings, waveform: Waveform, setup: Setup) -> None:
-    meter, length = setup.meter, waveform.sample_count
+def _powered_total(
+    session: Session, waveform: Waveform, channel: Channel
+) -> tuple[float, int, int]:
+    """The sum of the samples, and how many are present and missing, while the supply was on."""
+    whole = waveform.statistics(channel, 0, waveform.sample_count)
+    spans = (span for span in session.spans if span.phase is Phase.OFF)
+    off = [waveform.statistics(channel, s.start, min(s.stop, waveform.sample_count)) for s in spans]
+    count = whole.count - sum(each.count for each in off)
+    if count <= 0:  # The supply never went on, so the recording shows what flows without it.
+        return whole.total, whole.count, whole.missing
+    missing = whole.missing - sum(each.missing for each in off)
+    return whole.total - sum(each.total for each in off), count, missing
+
+
+def _add_whole_recording(found: Findings, waveform: Waveform, session: Session) -> None:
+    setup, meter, length = session.setup, session.setup.meter, waveform.sample_count
     assert meter is not None
-    current = waveform.statistics(Channel.CURRENT, 0, length)
-    found.figures["waveform.samples"] = Figure(current.count, "")
+    present = waveform.statistics(Channel.CURRENT, 0, length).count
+    found.figures["waveform.samples"] = Figure(present, "")
     found.figures["waveform.duration"] = Figure(length / waveform.rate_hz, "s")
-    floor_a = noise_floor_a(meter, max(current.count, 1))
-    if current.count == 0 or 0 < floor_a >= abs(current.mean):
-        reason = current.count and below_noise_floor(setup, abs(current.mean), current.count)
-        names = ("waveform.mean_current", "waveform.energy")
-        found.add_unknown(names, reason or "every sample is lost or clipped")
+    total_a, count, missing = _powered_total(session, waveform, Channel.CURRENT)
+    names = ("waveform.mean_current", "waveform.mean_power", "waveform.energy")
+    if count == 0:
+        found.add_unknown(names, "every sample is lost or clipped")
+        return
+    mean_a = total_a / count
+    if noise_floor_a(meter, count) and (below := below_noise_floor(setup, abs(mean_a), count)):
+        found.add_unknown(names, below)
         return
     columns = waveform.envelope(Channel.CURRENT, 0, length, _RANGE_COLUMNS)
-    budget = energy_budget(
-        meter,
-        setup.rail,
-        current.mean,
-        current.count / waveform.rate_hz,
-        by_range=charge_by_range(meter, columns.mean),
-    ).without({Source.EDGE_TIMING})
+    by_range = charge_by_range(meter, columns.mean)
+    budget = energy_budget(meter, setup.rail, mean_a, count / waveform.rate_hz, by_range=by_range)
+    budget = budget.without({Source.EDGE_TIMING})
     notes = [tolerance_note(budget) if budget.possible_offset else None]
-    if current.missing:
-        notes.append(f"of the {format_percent(current.count / length)} of the time with samples")
-    mean = budget.without({Source.VOLTAGE, Source.TIMEBASE}).estimate(current.mean)
-    found.add("waveform.mean_current", mean, current.count, *notes)
+    if missing:
+        notes.append(f"of the {format_percent(count / (count + missing))} of the time with samples")
+    mean = budget.without({Source.VOLTAGE, Source.TIMEBASE}).estimate(mean_a)
+    found.add("waveform.mean_current", mean, count, *notes)
     if meter.power_only:
         found.add_unknown(["waveform.mean_current"], POWER_ONLY)
     if Channel.POWER in waveform.channels:
-        energy_j = waveform.statistics(Channel.POWER, 0, length).total / waveform.rate_hz
-        energy = budget.estimate(energy_j)
-        if current.missing:  # The gaps can only add to it.
+        total_w = _powered_total(session, waveform, Channel.POWER)[0]
+        found.add("waveform.mean_power", budget.estimate(total_w / count), count, *notes)
+        energy = budget.estimate(total_w / waveform.rate_hz)
+        if missing:  # The gaps can only add to it.
             energy = energy.shifted(0.0, np.inf)
-        found.add("waveform.energy", energy, current.count, *notes)
+        found.add("waveform.energy", energy, count, *notes)

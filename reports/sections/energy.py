@@ -4,6 +4,7 @@ from collections.abc import Container, Iterator
 from dataclasses import replace
 from functools import partial
 
+from analysis.catalogue import FIGURES, Group
 from analysis.energy.results import AveragedInference, EnergyAnalysis, LayerEnergy
 from analysis.energy.split import SPLIT_FIGURES
 from analysis.formatting import format_percent
@@ -36,12 +37,6 @@ _OF_AN_INFERENCE = (
     *("efficiency.tops_per_watt", "power.mean", "power.peak"),
 )
 _BETWEEN_INFERENCES = ("power.idle", "power.sleep", "energy.wake")
-_OF_THE_RECORDING = (
-    "waveform.samples",
-    "waveform.duration",
-    "waveform.mean_current",
-    "waveform.energy",
-)
 _MOST_PLOTS = 4
 _PRUNED_FROM = 0.2  # Quantising alone leaves a few zeros.
 
@@ -77,7 +72,7 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
         for one in recorded
         if one.analysis.setup.origin is Origin.IMPORTED or one.analysis.energy.budget is None
     ]
-    yield from figure_tables(recorded, _OF_THE_RECORDING, "The whole recording")
+    yield from figure_tables(recorded, FIGURES.of_group(Group.RECORDING), "The whole recording")
 
 
 def _method(session: SessionEvaluation) -> Iterator[str | None]:

@@ -12,7 +12,7 @@ from reports.plots.application import wake_overlay_plot
 from reports.plots.current import overlay_plot
 from reports.plots.data import PlotData
 from reports.sections.energy import layer_shape
-from reports.tables import figure_cell, figure_column, from_columns, plain_column
+from reports.tables import NumberColumn, figure_cell, figure_column, from_columns, plain_column
 
 _CAPTION = (
     "Errors that both sessions share cancel in the change, so its margin can be far smaller than "
@@ -57,19 +57,23 @@ def _shapes(change: LayerChange) -> str:
     return after if before == after else f"{before} → {after}"
 
 
+def _before_and_after(title: str, pairs: Sequence[tuple[Figure, Figure]]) -> list[NumberColumn]:
+    """Two columns under one prefix."""
+    unit, cells = figure_column("", [figure for pair in pairs for figure in pair])
+    return [(f"{title} before\n{unit}", cells[::2]), (f"{title} after\n{unit}", cells[1::2])]
+
+
 def _layer_table(title: str, changes: Sequence[LayerChange]) -> Table:
     columns = [
         ("Layer", [Cell(one.name, _tone(one.change)) for one in changes]),
         plain_column("Output", map(_shapes, changes)),
-        figure_column("Time before", [_time(one.before) for one in changes]),
-        figure_column("Time after", [_time(one.after) for one in changes]),
+        *_before_and_after("Time", [(_time(one.before), _time(one.after)) for one in changes]),
     ]
     if changes[0].change.value is None:
         return from_columns(title, columns, text_columns=2)
     header, cells = figure_column("Change", [one.change for one in changes])
     columns += [
-        figure_column("Energy before", [one.energy_before for one in changes]),
-        figure_column("Energy after", [one.energy_after for one in changes]),
+        *_before_and_after("Energy", [(one.energy_before, one.energy_after) for one in changes]),
         (
             header,
             [

@@ -121,6 +121,7 @@ def test_the_time_with_no_power_and_the_start_up_are_in_no_cycle(tmp_path):
     current_a = np.r_[boot_a, sensor_node()[0], np.zeros(1000)]
     off = [Span(Phase.OFF, 0, 20010), Span(Phase.OFF, len(current_a) - 1010, len(current_a))]
     found = values(analysed(tmp_path / "a.h5", current_a, add_span=off))
+    assert found["waveform.mean_current"] == pytest.approx(current_a[20010:-1010].mean())
     assert found["application.mean_current"] == pytest.approx(MEAN_A, rel=1e-3)
     assert found["application.sleep_current"] == pytest.approx(SLEEP_A, rel=1e-3)
 

@@ -47,9 +47,10 @@ def test_each_range_has_its_own_burden(record):
     assert figures["power.mean"].value == pytest.approx(7e-3 * (2 - 7e-3 * 0.94))
 
 
-def test_gain_cancels_only_within_one_range(record):
+@pytest.mark.parametrize("meter", [PPK2, replace(PPK2, ranges=(), step_a=0, offset_tolerance_a=0)])
+def test_gain_cancels_only_within_one_range(record, meter):
     first, near, far = (
-        analyse_energy(record(square_a(level_a, 1e-3), meter=PPK2, rail=ONE_SUPPLY))
+        analyse_energy(record(square_a(level_a, 1e-3), meter=meter, rail=ONE_SUPPLY))
         for level_a in (6.9e-3, 6.5e-3, 1.9e-3)
     )
     first, near, far = (one.estimates["energy.per_inference"] for one in (first, near, far))
