@@ -54,7 +54,7 @@ from recordings.storage.layout import (
     read_whole,
     write_document,
 )
-from recordings.storage.levels import Levels
+from recordings.storage.levels import StoredChannels
 from recordings.storage.session_tables import write_array
 from recordings.storage.waveform import Result, SessionWaveform, View
 
@@ -78,7 +78,7 @@ class Session:
             self.status = Status(read_text(hdf5, "status"))
             self.reason = "" if self.status is Status.COMPLETE else read_text(hdf5, "reason")
             self.recorded_setup = read_document(hdf5, SETUP, Setup)
-            self._levels: Levels | None = None
+            self._levels: StoredChannels | None = None
             self._recorded_zero_a: float | None = None
             self._take_waveform()
             self._take(read_document(hdf5, ANNOTATIONS, Annotations))
@@ -88,7 +88,7 @@ class Session:
         meter = self.recorded_setup.meter
         if meter is None:
             return
-        self._levels = Levels(self._hdf5, meter, growing=False)
+        self._levels = StoredChannels(self._hdf5, meter, growing=False)
         if self._levels.length > MAX_SAMPLE_COUNT or not 0 < meter.rate_hz < math.inf:
             raise ValueError(f"it declares {self._levels.length:,} samples at {meter.rate_hz} Hz")
         if not math.isnan(zero_a := read_number(self._hdf5, "zero_a", WAVEFORM)):

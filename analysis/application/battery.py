@@ -14,7 +14,7 @@ from analysis.application.cycles import (
 )
 from analysis.application.results import INFERENCE, ApplicationAnalysis, CycleLoad, Cycles
 from analysis.catalogue import FIGURES
-from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings, join_notes
+from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet, join_notes
 from analysis.formatting import format_value, join_words
 from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
 from analysis.session import SessionAnalysis
@@ -68,7 +68,7 @@ def field_use(
     application: SessionAnalysis | None = None,
 ) -> FieldUse:
     """`application` is the recorded cycle in which the session's model is to be placed."""
-    found, battery = Findings(), requirements.battery
+    found, battery = FigureSet(), requirements.battery
     try:
         drain = _drain(analysis, requirements, period_s, application)
     except NoEstimateError as error:
@@ -108,7 +108,7 @@ def field_use(
 
 
 def _without_settings(
-    found: Findings, requirements: Requirements, cause: str | None
+    found: FigureSet, requirements: Requirements, cause: str | None
 ) -> dict[str, Figure]:
     """The figures, with the reasons for those that the requirements do not ask for."""
     if requirements.battery is None:
@@ -268,7 +268,7 @@ def _life_s(drain: _Drain, battery: Battery, rail_a: float) -> float:
     return min(usable_c / total_a, SHELF_LIFE_S) if total_a > 0 else SHELF_LIFE_S
 
 
-def _add_life(found: Findings, drain: _Drain, battery: Battery) -> None:
+def _add_life(found: FigureSet, drain: _Drain, battery: Battery) -> None:
     life_s, current = partial(_life_s, drain, battery), drain.current_a.figure("A")
     life = found.estimates["battery.life"] = drain.current_a.through(life_s)
     notes = [f"from {drain.source}", *drain.notes]
@@ -317,7 +317,7 @@ def _life_by_rate(
             yield factor / period_s, _life_s(drain, battery, drain.current_a.value)
 
 
-def _add_running_cost(found: Findings, drain: _Drain, requirements: Requirements) -> None:
+def _add_running_cost(found: FigureSet, drain: _Drain, requirements: Requirements) -> None:
     battery, per_joule = (
         requirements.battery,
         (requirements.energy_price_per_kwh or 0) / _JOULES_PER_KWH,

@@ -20,7 +20,7 @@ from analysis.application.states import LocatedState, locate_states
 from analysis.application.stretches import Stretches, as_stretches, joined, pauses
 from analysis.application.table import budget_of, rest_states, summarise_states
 from analysis.application.wakes import find_wake_level_a, find_wakes
-from analysis.energy.findings import POWER_ONLY, Findings
+from analysis.energy.figure_set import POWER_ONLY, FigureSet
 from analysis.energy.steady_power import below_noise_floor
 from analysis.formatting import format_percent
 from core.figure import Figure
@@ -42,7 +42,7 @@ _UNPOWERED = (Phase.ZERO, Phase.OFF)
 
 def analyse_application(session: Session) -> ApplicationAnalysis:
     """A run of a model on the bench has no duty cycle, but it may have states."""
-    waveform, setup, found = session.waveform, session.setup, Findings()
+    waveform, setup, found = session.waveform, session.setup, FigureSet()
     if waveform is None or setup.meter is None:
         return ApplicationAnalysis()
     length = waveform.sample_count
@@ -151,7 +151,7 @@ def _cycles(
     )
 
 
-def _add_cycle_figures(found: Findings, cycles: Cycles, setup: Setup) -> None:
+def _add_cycle_figures(found: FigureSet, cycles: Cycles, setup: Setup) -> None:
     assert setup.meter is not None
     count, periods_s, sleep_a = len(cycles.periods_s), cycles.periods_s, cycles.sleep_a
     period = Estimate(float(periods_s.mean())).with_scatter(standard_error(periods_s) or 0)

@@ -11,7 +11,7 @@ from analysis.application.segments import Segments, sums
 from analysis.application.states import LocatedState
 from analysis.application.stretches import lengths
 from analysis.catalogue import state_figure
-from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings
+from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet
 from analysis.energy.steady_power import below_noise_floor
 from core.figure import Figure
 from metrics.energy import standard_error
@@ -51,7 +51,7 @@ def budget_of(segments: Segments, chosen: NDArray[np.bool_], setup: Setup) -> Bu
 
 
 def summarise_states(
-    found: Findings,
+    found: FigureSet,
     segments: Segments,
     marked: Sequence[LocatedState],
     rests: Sequence[LocatedState],
@@ -98,7 +98,7 @@ def summarise_states(
 
 
 def _add_one_occurrence(
-    found: Findings, state: LocatedState, segments: Segments, setup: Setup
+    found: FigureSet, state: LocatedState, segments: Segments, setup: Setup
 ) -> None:
     assert setup.meter is not None
     duration, charge, energy = (

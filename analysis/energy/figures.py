@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from analysis.energy.averaging import average_inference
-from analysis.energy.findings import NO_VOLTAGE, POWER_ONLY, Findings, tolerance_note
+from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet, tolerance_note
 from analysis.energy.inference import INFERENCE_FIGURES, add_inference_energy
 from analysis.energy.layers import layer_energies, layer_times
 from analysis.energy.results import EnergyAnalysis, LayerEnergy
@@ -35,7 +35,7 @@ _RANGE_COLUMNS = 2000
 
 def analyse_energy(session: Session) -> EnergyAnalysis:
     waveform, setup, rows = session.waveform, session.setup, session.inferences
-    found, times = Findings(), layer_times(rows, session.layer_cycles, setup)
+    found, times = FigureSet(), layer_times(rows, session.layer_cycles, setup)
     found.add_unknown((*_OF_POWER, *_OF_CURRENT), "no current was recorded")
     average = None
     if waveform is not None:
@@ -108,7 +108,7 @@ def _powered_total(
     return whole.total - sum(each.total for each in off), count, missing
 
 
-def _add_whole_recording(found: Findings, waveform: Waveform, session: Session) -> None:
+def _add_whole_recording(found: FigureSet, waveform: Waveform, session: Session) -> None:
     setup, meter, length = session.setup, session.setup.meter, waveform.sample_count
     assert meter is not None
     present = waveform.statistics(Channel.CURRENT, 0, length).count

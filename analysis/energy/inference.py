@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.energy.findings import Findings, tolerance_note
+from analysis.energy.figure_set import FigureSet, tolerance_note
 from analysis.energy.steady_power import SteadyLevel, below_noise_floor, burden_factors
 from analysis.energy.windows import Settling, WindowEnergies
 from core.figure import Figure
@@ -38,7 +38,7 @@ def _headline_rows(rows: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def add_inference_energy(
-    found: Findings,
+    found: FigureSet,
     waveform: Waveform,
     rows: NDArray[Any],
     windows: WindowEnergies,
@@ -125,7 +125,7 @@ def _clipped_count(waveform: Waveform, voided: NDArray[Any]) -> int:
 
 
 def _add_above_idle(
-    found: Findings,
+    found: FigureSet,
     energies_j: NDArray[np.float64],
     durations_s: NDArray[np.float64],
     idle: SteadyLevel | None,

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from analysis.energy.findings import Findings
+from analysis.energy.figure_set import FigureSet
 from analysis.energy.steady_power import below_noise_floor, level_estimate, measure_level
 from core.samples import Channel, Waveform
 from metrics.energy import standard_error
@@ -13,7 +13,7 @@ from recordings.contents import Phase, Setup, Span
 _NAMES = ("power.sleep", "energy.wake")
 
 
-def add_sleep(found: Findings, waveform: Waveform, spans: tuple[Span, ...], setup: Setup) -> None:
+def add_sleep(found: FigureSet, waveform: Waveform, spans: tuple[Span, ...], setup: Setup) -> None:
     meter, level = setup.meter, measure_level(waveform, spans, Phase.STOP)
     assert meter is not None
     if level is None:

@@ -46,7 +46,7 @@ class _Level:
         return found
 
 
-class Levels:
+class StoredChannels:
     """The waveform group of a file. Every range lies within `length`."""
 
     def __init__(self, hdf5: h5py.File, meter: MeterFacts, growing: bool) -> None:

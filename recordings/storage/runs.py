@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from recordings.storage.layout import check_size
-from recordings.storage.tables import Table
+from recordings.storage.tables import GrowingTable
 
 START, STOP, KIND = range(3)
 Runs = NDArray[np.int64]
@@ -46,7 +46,7 @@ class RunTable:
     """Its last row can still change, since a run may go on in the next block."""
 
     def __init__(self, group: h5py.Group, name: str, kinds: str) -> None:
-        self._table = Table(group, name, "<i8", "sample, sample, 1", (3,))
+        self._table = GrowingTable(group, name, "<i8", "sample, sample, 1", (3,))
         self._table.dataset.attrs["columns"] = f"start, stop, {kinds}"
         self._finished_count = 0
         self._stored_last: list[int] = []

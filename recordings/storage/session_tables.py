@@ -43,9 +43,9 @@ from recordings.storage.layout import (
     outputs_name,
     write_document,
 )
-from recordings.storage.levels import Levels
+from recordings.storage.levels import StoredChannels
 from recordings.storage.summaries import COUNT, SUM
-from recordings.storage.tables import Table
+from recordings.storage.tables import GrowingTable
 from recordings.storage.waveform import View
 from recordings.storage.waveform_writer import WaveformWriter
 
@@ -86,14 +86,14 @@ class SessionTables:
         # What a reader finds if nobody gets to say otherwise.
         write_status(hdf5, Status.INTERRUPTED, "The program ended before the recording did.")
         row_units = ", ".join(_ROW_UNITS.get(name, "1") for name in INFERENCE_DTYPE.names or ())
-        self.rows = Table(hdf5, INFERENCES, INFERENCE_DTYPE, row_units)
-        self._has_output = Table(hdf5, HAS_OUTPUT, "u1", "1")
+        self.rows = GrowingTable(hdf5, INFERENCES, INFERENCE_DTYPE, row_units)
+        self._has_output = GrowingTable(hdf5, HAS_OUTPUT, "u1", "1")
         self._beside_rows = {HAS_OUTPUT: self._has_output}
-        self._spans = Table(hdf5, SPANS, SPAN_DTYPE, "1, sample, sample")
-        self._supply = Table(hdf5, SUPPLY, SUPPLY_DTYPE, "s, V, A")
-        self._log = Table(hdf5, LOG, "u1", "bytes of UTF-8: a JSON object on each line")
-        self._text_times = Table(hdf5, TEXT_TIMES, TEXT_TIME_DTYPE, "s, s")
-        self._text = Table(hdf5, TEXT, "u1", "bytes of UTF-8: a line for each of the times")
+        self._spans = GrowingTable(hdf5, SPANS, SPAN_DTYPE, "1, sample, sample")
+        self._supply = GrowingTable(hdf5, SUPPLY, SUPPLY_DTYPE, "s, V, A")
+        self._log = GrowingTable(hdf5, LOG, "u1", "bytes of UTF-8: a JSON object on each line")
+        self._text_times = GrowingTable(hdf5, TEXT_TIMES, TEXT_TIME_DTYPE, "s, s")
+        self._text = GrowingTable(hdf5, TEXT, "u1", "bytes of UTF-8: a line for each of the times")
         self._zero_span: Span | None = None  # Until its samples have all arrived.
         self.waveform: WaveformWriter | None = None
         self.set_annotations(Annotations())
@@ -108,7 +108,7 @@ class SessionTables:
             del self._hdf5[WAVEFORM]
         self.waveform = WaveformWriter(self._hdf5, setup.meter) if setup.meter else None
         if self.waveform and setup.meter:
-            self._levels = Levels(self._hdf5, setup.meter, growing=True)
+            self._levels = StoredChannels(self._hdf5, setup.meter, growing=True)
             for line in setup.meter.lines:
                 if line.name and not line.is_marker:
                     state = LineState(line.name, line.input)
@@ -138,7 +138,7 @@ class SessionTables:
 
     def _put_beside_rows(self, name: str, values: NDArray[Any], units: str, fill: int) -> None:
         if name not in self._beside_rows:
-            table = Table(self._hdf5, name, values.dtype, units, values.shape[1:], fill)
+            table = GrowingTable(self._hdf5, name, values.dtype, units, values.shape[1:], fill)
             self._beside_rows[name] = table
         self._beside_rows[name].put(self.rows.length, values)
 

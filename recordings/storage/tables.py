@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 _CHUNK_BYTES = 8192  # The last chunk is rewritten at every commit.
 
 
-class Table:
+class GrowingTable:
     """Rows wait in memory until `store`, since each write through h5py is slow."""
 
     def __init__(

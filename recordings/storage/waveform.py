@@ -13,7 +13,7 @@ from core.samples import Channel, Envelope, Gap, RangeStatistics, SegmentTotals,
 from recordings.contents import Setup
 from recordings.storage.conversion import Conversion, conversions
 from recordings.storage.layout import GAP_CAUSES, GAPS, MARKER, line_name
-from recordings.storage.levels import Levels
+from recordings.storage.levels import StoredChannels
 from recordings.storage.runs import KIND, Runs, runs_touching, stretches
 from recordings.storage.summaries import M2, NARROW, WIDE
 
@@ -26,7 +26,7 @@ Result = TypeVar("Result")
 class View:
     """A waveform group, with the set-up and the corrections through which it is seen."""
 
-    def __init__(self, levels: Levels, setup: Setup, current_factor: float = 1.0) -> None:
+    def __init__(self, levels: StoredChannels, setup: Setup, current_factor: float = 1.0) -> None:
         assert setup.meter
         self.levels = levels
         meter = setup.meter

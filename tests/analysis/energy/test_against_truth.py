@@ -76,3 +76,15 @@ def test_with_exact_instruments_the_method_itself_is_good_to_a_few_parts_in_1000
     analysis, truth = measure(tmp_path / "run.h5", options)
     assert analysis.figures["energy.per_inference"].value == pytest.approx(truth.energy_j, 2e-3)
     assert analysis.layers[0].energy.value == pytest.approx(truth.layer_energies_j[0], 5e-3)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_ppk2_measures_3_3_microamperes(tmp_path, seed):
+    options = VirtualOptions(seed=seed, calibration=Calibration.SPECIFIED, resistor_ohm=1e6)
+    bench = simulate(options, [Activity(0.1, ASLEEP)])
+    setup = Setup(Origin.SIMULATED, meter=bench.meter, rail=bench.rail)
+    with SessionWriter(tmp_path / "a.h5", setup) as writer:
+        writer.add_samples(bench.samples)
+    with open_session(tmp_path / "a.h5") as session:
+        mean = analyse_energy(session).figures["waveform.mean_current"]
+    assert abs(mean.value - 3.3e-6) <= mean.uncertainty < 0.25 * mean.value

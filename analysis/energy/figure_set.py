@@ -15,7 +15,7 @@ POWER_ONLY = "the file holds only power; give its voltage with edit --voltage"
 
 
 @dataclass(frozen=True)
-class Findings:
+class FigureSet:
     figures: dict[str, Figure] = field(default_factory=dict)
     estimates: dict[str, Estimate] = field(default_factory=dict)
 
