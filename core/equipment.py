@@ -73,6 +73,7 @@ class MeterFacts:
     power_only: bool = False  # An imported file held power alone. It is stored as a current at 1 V.
     # Only the time of each event is known: the marker is high, and low for one sample at each.
     marker_edges_only: bool = False
+    averaged_samples: int = 1  # Each stored sample is the mean of this many of the meter's own.
     lines: tuple[LogicLine, ...] = ()
     ranges: tuple[MeterRange, ...] = ()  # Lowest first, for a meter that changes range by itself.
     calibrations: tuple[GainCalibration, ...] = ()  # At most one for each range.

@@ -77,3 +77,12 @@ class ApplicationAnalysis:
     cycles: Cycles | None = None  # With two wakes or more.
     example: ExampleCycle | None = None
     warnings: tuple[str, ...] = ()
+
+    @property
+    def shows_a_product(self) -> bool:
+        """False for a capture of inferences alone, with idle time or short pauses between them."""
+        if {state.name for state in self.states if not state.is_rest} != {INFERENCE}:
+            return bool(self.states)
+        if self.cycles is None or not self.cycles.really_sleeps:
+            return False
+        return bool(self.cycles.wakes.duration_s[:-1].sum() < self.cycles.periods_s.sum() / 2)

@@ -96,7 +96,7 @@ def add_inference_energy(
     noise_w = (setup.meter.range_at(current_a).noise_a or 0) * mean_w / current_a
     peak = peak.with_scatter(noise_w * math.sqrt(2 * math.log(lengths.sum())) / COVERAGE_FACTOR)
     rate = format_quantity(waveform.rate_hz, "S/s")
-    if off_scale or waveform.rate_hz < _LEAST_PEAK_RATE_HZ:
+    if off_scale or waveform.rate_hz < _LEAST_PEAK_RATE_HZ or setup.meter.averaged_samples > 1:
         add("power.peak", peak, off_scale or f"a lower bound, since {rate} misses short peaks")
     else:
         found.add("power.peak", peak, count, f"the highest sample at {rate}", note)

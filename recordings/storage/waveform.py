@@ -127,7 +127,7 @@ class View:
         starts, stops = edges[:-1], edges[1:]
         power = self.conversions.get(Channel.POWER)
         if power is None or power.stored is not Channel.CURRENT:
-            measured = power and self.windows(Channel.POWER, starts, stops).total
+            measured = self.windows(Channel.POWER, starts, stops).total if power else None
             current = self.windows(Channel.CURRENT, starts, stops)
             return SegmentTotals(current.count, current.total, measured)
         # The power follows from the current and its square, so the samples are read only once.

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 
-from analysis.application.results import INFERENCE
 from analysis.catalogue import FIGURES, Group, state_figure
 from analysis.formatting import format_percent, sentence
 from analysis.requirements import SECONDS_PER_YEAR, Battery
@@ -38,11 +37,7 @@ def application_section(evaluation: Evaluation) -> Section:
 
 
 def shows_states(session: SessionEvaluation) -> bool:
-    """A capture of inferences with idle time between them has nothing to show."""
-    application = session.analysis.application
-    if {state.name for state in application.states if not state.is_rest} == {INFERENCE}:
-        return application.cycles is not None and application.cycles.really_sleeps
-    return bool(application.states)
+    return session.analysis.application.shows_a_product
 
 
 def _host_application(sessions: Sessions) -> list[SessionEvaluation]:
