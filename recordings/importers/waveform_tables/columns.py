@@ -25,6 +25,7 @@ _INDEX_NAME = re.compile(
     r"samples?|sequence|points?|row|n|序号|.*#|(.*[ _])?(index|idx|id|number|num|no\.?|nr\.?)", re.I
 )
 _UNIT_COLUMN_NAME = re.compile(r".*units? ?\d*|column \d+|单位", re.I)
+_READING_NAME = re.compile(r"^(reading|value|measurement)", re.I)
 # Programs that write SI units without saying so: how their files begin, and their columns' units.
 _IMPLIED_UNITS = {
     r"^#time,current|JS\d{3}-\w+\.\w$": {  # Joulescope.
@@ -97,11 +98,21 @@ def _with_row_units(column: TableColumn, columns: list[TableColumn]) -> TableCol
     first = column.cells[0] if column.cells else ""
     if (found := QUANTITY.match(first)) and (unit := parse_unit(found[2])):
         return replace(column, unit=column.unit or unit, unit_column=column.number)
-    for beside in columns[column.number + 1 : column.number + 2]:
-        may_hold_units = beside.cells and _UNIT_COLUMN_NAME.fullmatch(beside.name)
-        if is_number(first) and may_hold_units and (unit := parse_unit(beside.cells[0])):
+    # The readings stand to the left of their units, unless a name says otherwise.
+    for step in (1, -1) if is_number(first) else ():
+        beside, beyond = (_at(columns, column.number + count * step) for count in (1, 2))
+        if not (beside and beside.cells and _UNIT_COLUMN_NAME.fullmatch(beside.name)):
+            continue
+        is_own = _READING_NAME.search(column.name) or (
+            step == 1 and not (beyond and _READING_NAME.search(beyond.name))
+        )
+        if is_own and column.kind != "s" and (unit := parse_unit(beside.cells[0])):
             return replace(column, unit=unit, unit_column=beside.number)
     return column
+
+
+def _at(columns: list[TableColumn], number: int) -> TableColumn | None:
+    return columns[number] if 0 <= number < len(columns) else None
 
 
 def _with_implied_unit(column: TableColumn, units: dict[str, str]) -> TableColumn:

@@ -30,6 +30,7 @@ _INTERVAL_KEY = re.compile(
     r"|hresolution|采样间隔"
 )
 _RATE_KEY = re.compile(r"sampl(e|ing)(rate|freq(uency)?)|采样率")
+_LONGEST_UNIX_STEPS = {1.0: 1, 1e-3: 60_000}  # By the unit in seconds.
 _STATED = re.compile(r"([+-]?[\d.,]+(?:e[+-]?\d+)?) *(\S*)", re.I)
 
 
@@ -198,9 +199,10 @@ class TimeReader:
             )
         if unit := main.unit or stated:
             return unit.scale
-        # A microcontroller's counter of microseconds can reach 4e9 too, but in far larger steps.
+        # A counter that runs from power-on can be as large, but then its steps are far larger.
         unit_s = clock.unix_time_unit_s(_values(self._file, main))
-        if unit_s and (unit_s < 1 or np.abs(_steps(self._file, main)).min(initial=np.inf) <= 1):
+        shortest_step = np.abs(_steps(self._file, main)).min(initial=np.inf)
+        if unit_s and shortest_step <= _LONGEST_UNIX_STEPS.get(unit_s, -1):
             return unit_s
         raise AmbiguousError(
             f'{path} gives no unit for the time in "{main.name}". State it, as in ',
@@ -240,7 +242,7 @@ class TimeReader:
         dates, seconds = clock.split_clock(text)
         if (unread := np.isnan(seconds)).any():
             raise self._unreadable(int(text.index[unread][0]), text[unread].iloc[0])
-        if dates[0] and not re.fullmatch(r".*(?<![:\d])\d\d?:\d\d[.,]\d+", text.iloc[0]):
+        if dates[0]:
             changes = np.flatnonzero(np.r_[True, dates[1:] != dates[:-1]])
             days = [self._days_until(dates[row], text.index[row]) for row in changes.tolist()]
             row_days = np.repeat(days, np.diff([*changes, len(dates)]))

@@ -101,6 +101,10 @@ SAME_WAVEFORM = {
     "newest first": ("ms,mA\n1.5,11.5\n1,13.5\n0.5,12.5\n0,10.5\n", {}),
     "units in cells": ("ms,I\n0,10.5 mA\n0.5,0.0125 A\n1,13500uA\n1.5,11.5 mA\n", {}),
     "units beside": ("ms,I,Unit\n0,10.5,mA\n0.5,.0125,A DC\n1,13500,uA\n1.5,11.5,mA\n", {}),
+    "units before": (
+        "ms,Range,Unit,Reading\n0,1,mA,10.5\n0.5,1,mA,12.5\n1,1,mA,13.5\n1.5,1,mA,11.5\n",
+        {},
+    ),
     "stated interval": ("Sample interval: 0.5 ms\nmA\n10.5\n12.5\n13.5\n11.5\n", {}),
     "stated rate": ("Sample Rate (Hz),2000\n\nn,mA\n1,10.5\n2,12.5\n3,13.5\n4,11.5\n", {}),
     "numbered readings": (
@@ -160,6 +164,8 @@ def test_a_workbook(tmp_path):
         ("s,CH1 (V),CH2 (A)\n0,1,2\n1,1,2\n", SHUNT, "channel", '"CH1", "CH2"'),
         ("s,CH2 (A),CH3 (A)\n0,1,2\n1,1,2\n", {"channel": "2"}, "channel", '"CH2" or "CH3"'),
         ("index,mA\n1,3\n2,1\n3,2\n", {}, "rate", "no column of time"),
+        ("time,mA\n1700000000000000,3\n1700000001000000,1\n", {}, "time_unit", "no unit"),
+        ("time,mA\n1700000000,3\n1700004000,1\n", {}, "time_unit", "no unit"),
         ("time,mA\n10:00,3\n10:01,1\n", {}, "rate", "not a time like"),
         ("Sample interval: 10\nmA\n3\n1\n", {}, "rate", "no column of time"),
         ("ms,mA,rail\n0,1,3300\n1,1,3300\n", {"voltage_channel": "2"}, "voltage_unit", "no unit"),
