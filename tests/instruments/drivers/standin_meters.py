@@ -46,7 +46,7 @@ class StPowerMonitor:
         reply = self._reply(line) if time.monotonic() >= self._busy_until_s else f"error {line}"
         prompt, end = ("stlp > ", "\r\n\r\n") if self._v3pwr else ("\r\nPowerShield > ", "\r\n")
         summary = "summary beg\r\n1000-08\r\n2000-05\r\nsummary end\r\n" * streamed
-        completed = f"{prompt}TriggerStatus completed{end}" * (streamed and not self._v3pwr)
+        completed = f"{prompt}Acquisition completed{end}" * (streamed and not self._v3pwr)
         connection.sendall(f"{summary}{prompt}{reply}{end}{completed}".encode())
         if streamed and self.settings["pwrend"] == "off":
             self._power(False)
