@@ -50,6 +50,14 @@ def write_sounds(folder: Path, count: int) -> tuple[Path, int]:
     return link_copies(folder / "sounds.wav", count), count * 320_000
 
 
+def write_table(folder: Path, count: int) -> tuple[Path, int]:
+    """Its own size is that of the file."""
+    row = ",".join(f"{value:.6f}" for value in np.random.default_rng(0).normal(size=256))
+    header = ",".join(f"x{number}" for number in range(256))
+    path = folder / "table.csv"
+    return path, path.write_text(f"{header},label\n" + f"{row},0\n{row},1\n" * (count // 2))
+
+
 def load(path: Path, shape: tuple[int, ...], options: DatasetOptions) -> tuple[float, int, str]:
     """Run in a new process. A float model is the hard case: its inputs are four times as large."""
     model = ModelFacts("", input=TensorFacts(shape, "float32"), output=TensorFacts((2,), "float32"))
@@ -71,6 +79,7 @@ def main() -> None:
         ("JPEG files", write_pictures, pixels, (10_000, 100_000, 160_000)),
         ("pictures in a .npz", write_archive, pixels, (10_000, 100_000)),
         ("WAV files of 10 s", write_sounds, windows, (500, 5000, 14_000)),
+        ("rows of a CSV", write_table, ((256,), DatasetOptions()), (10_000, 100_000)),
     ):
         for count in counts:
             spawning = multiprocessing.get_context("spawn")

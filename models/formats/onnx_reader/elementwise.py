@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from onnx import TensorProto
 
 from models.formats.onnx_reader.builder import (
     RELU,
@@ -64,6 +65,12 @@ def binary(node: Node) -> Value:
 
 def unary(node: Node) -> Value:
     return node.graph.mapped(node.source, UNARY[node.kind])
+
+
+def cast(node: Node) -> Value:
+    if node.attributes["to"] != TensorProto.FLOAT:
+        raise node.unsupported("to another type than float32")
+    return node.source
 
 
 def relu(node: Node) -> Value:

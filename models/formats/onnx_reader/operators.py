@@ -33,6 +33,7 @@ CONVERTERS: dict[str, Callable[[Node], Value | Constant | list[Value]]] = {
     **dict.fromkeys(("Dropout", "Identity"), movement.identity),
     **dict.fromkeys(("Flatten", "Reshape", "Squeeze", "Unsqueeze"), movement.reshape),
     **dict.fromkeys(("Resize", "Upsample"), movement.resize),
+    "Cast": elementwise.cast,
     "Concat": movement.concatenation,
     "Gather": movement.gather,
     "Pad": movement.pad,
@@ -40,14 +41,15 @@ CONVERTERS: dict[str, Callable[[Node], Value | Constant | list[Value]]] = {
     "Split": movement.split,
     "Transpose": movement.transpose,
 }
-_END_TYPES = (TensorProto.FLOAT, TensorProto.INT8, TensorProto.UINT8)
 
 
 def convert_graph(model: Any) -> FloatGraph:
     """An error's message continues a sentence about the model."""
     source, graph = model.graph, FloatGraph()
     if unknown := sorted({node.op_type for node in source.node} - CONVERTERS.keys()):
-        raise InputError(f"it has operators that are not supported: {', '.join(unknown)}.")
+        is_quantized = any(kind.startswith("QLinear") or "Integer" in kind for kind in unknown)
+        advice = " Of quantised models, only the static QDQ format is read." * is_quantized
+        raise InputError(f"it has operators that are not supported: {', '.join(unknown)}.{advice}")
     shapes = {
         each.name: _shape(each) for each in (*source.input, *source.value_info, *source.output)
     }
@@ -56,9 +58,10 @@ def convert_graph(model: Any) -> FloatGraph:
     values: dict[str, Value | Constant] = {
         each.name: Constant(numpy_helper.to_array(each)) for each in source.initializer
     }
+    dequantized = {node.input[0] for node in source.node if node.op_type == "DequantizeLinear"}
     for end in source.input:
-        if end.type.tensor_type.elem_type not in _END_TYPES:
-            raise InputError(f'its input "{end.name}" is neither float32 nor 8 bits.')
+        if end.type.tensor_type.elem_type != TensorProto.FLOAT and end.name not in dequantized:
+            raise InputError(f'its input "{end.name}" is neither float32 nor quantised.')
         graph.inputs.append(tensor := Tensor(end.name, shapes[end.name], "float32"))
         values[end.name] = Value(tensor, tensor.shape, in_order(tensor.shape))
     opset = max(each.version for each in model.opset_import if each.domain in ("", "ai.onnx"))
@@ -89,7 +92,10 @@ def convert_graph(model: Any) -> FloatGraph:
 def _converted(node: Node) -> list[Value] | list[Value | Constant]:
     if any(0 in shape for shape in node.shapes):
         raise node.unsupported("whose shape is known only as it runs")
-    result = CONVERTERS[node.kind](node)
+    try:
+        result = CONVERTERS[node.kind](node)
+    except (LookupError, StopIteration, TypeError, ValueError) as error:  # ONNX allows many forms.
+        raise node.unsupported("of an unusual form") from error
     return result if isinstance(result, list) else [result]
 
 

@@ -5,12 +5,10 @@ import onnx
 from onnx import numpy_helper, parser
 
 
-def write_onnx(path, shape, body, opset=17, **weight_shapes):
+def write_onnx(path, shape, body, **weight_shapes):
     """The input is x and the output y. A weight is given as its shape, or as an array."""
-    model = parser.parse_model(
-        f'<ir_version: 8, opset_import: ["": {opset}]> g (float{list(shape)} x) => (float y) '
-        f"{{ {body} }}"
-    )
+    header = f"g (float[{', '.join(map(str, shape))}] x) => (float y)"
+    model = parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> {header} {{ {body} }}')
     model.graph.output[0].type.tensor_type.ClearField("shape")
     random = np.random.default_rng(3)
     for name, weight in weight_shapes.items():

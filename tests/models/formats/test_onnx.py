@@ -103,6 +103,7 @@ CASES = {
         "c = Sub(x, m) d = Div(c, s) y = LeakyRelu(d)",
         {"m": (3, 1, 1), "s": floats(2)},
     ),
+    "cast": (IMAGE, "c = Cast<to=1>(x) y = Relu(c)", {}),
     "prelu": (IMAGE, CONV + "y = PRelu(a, p)", {**W, "p": (4, 1, 1)}),
     "softmax of pixels": (IMAGE, CONV + "y = Softmax<axis=1>(a)", W),
     "split": (IMAGE, CONV + "l, r = Split<axis=1>(a) e = Elu(r) y = Mul(l, e)", W),
