@@ -96,7 +96,7 @@ def _unbatched(tensor: Tensor) -> tuple[int, ...]:
 
 def _layer_facts(number: int, operator: Operator) -> LayerFacts:
     flowing = [t for t in operator.inputs if t and not t.constant and t.dtype != "resource"]
-    filters = operator.inputs[_WEIGHT_OPERANDS.get(operator.kind, slice(0))]
+    filters = operator.inputs[WEIGHT_OPERANDS.get(operator.kind, slice(0))]
     weights = [tensor.data for tensor in filters if tensor and tensor.data is not None]
     count = sum(values.size for values in weights)
     zeros = count - sum(int(np.count_nonzero(values)) for values in weights)
@@ -112,7 +112,7 @@ def _layer_facts(number: int, operator: Operator) -> LayerFacts:
 
 
 # Which of an operator's inputs are weights. Biases are not counted.
-_WEIGHT_OPERANDS = {
+WEIGHT_OPERANDS = {
     **dict.fromkeys(
         ("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "TRANSPOSE_CONV"),
         slice(1, 2),

@@ -2,6 +2,7 @@
 
 import math
 import struct
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,9 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
 from core.errors import InputError
+from models.graph_constants import constant_output
 from models.graph_nodes import Operator, Subgraph, Tensor
-from models.graph_shapes import settled_output
+from models.graph_shapes import output_shapes
 
 SCHEMA_VERSION = 3
 
@@ -22,7 +24,7 @@ _OPERATOR_NAMES = {
 _TYPE_NAMES = {
     code: name.lower() for name, code in vars(schema.TensorType).items() if name.isupper()
 }
-_PLAIN_TYPES = {"float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8"}
+_PLAIN_TYPES = {"bool", "float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8"}
 _OTHER_FORMATS = {
     b"\x89HDF": "an HDF5 file, such as a Keras model or a session",
     b"PK\x03\x04": "a ZIP archive, such as a Keras or PyTorch model",
@@ -85,17 +87,28 @@ def _subgraph(model: Any, subgraph: Any, content: bytes) -> Subgraph:
             tuple(tensors[index] for index in outputs),
             vars(stored.builtinOptions) if stored.builtinOptions else {},
         )
-        if len(outputs) == 1:
-            signature = _list(subgraph.tensors[outputs[0]].shapeSignature)
-            open_axes = [axis for axis, length in enumerate(signature) if length < 0]
-            tensors[outputs[0]] = settled_output(operator, open_axes)
-            operator = replace(operator, outputs=(tensors[outputs[0]],))
+        is_open = any(-1 in _list(subgraph.tensors[index].shapeSignature) for index in outputs)
+        operator = _settled(operator, is_open=is_open)
+        tensors.update(zip(outputs, operator.outputs, strict=True))
         operators.append(operator)
     return Subgraph(
         tuple(operators),
         tuple(tensors[index] for index in _list(subgraph.inputs)),
         tuple(tensors[index] for index in _list(subgraph.outputs)),
     )
+
+
+def _settled(operator: Operator, *, is_open: bool) -> Operator:
+    """With its outputs' true shapes, and with their values where those are constant."""
+    # An unusual use of an operator is left as it is. Another runtime may run it all the same.
+    unusual = suppress(ArithmeticError, AttributeError, LookupError, TypeError, ValueError)
+    with unusual, np.errstate(all="raise", under="ignore"):
+        if is_open:
+            shaped = zip(operator.outputs, output_shapes(operator), strict=True)
+            operator = replace(operator, outputs=tuple(replace(t, shape=s) for t, s in shaped))
+        if constant := constant_output(operator):
+            operator = replace(operator, outputs=(constant,))
+    return operator
 
 
 def _list(vector: NDArray[Any] | None) -> list[Any]:

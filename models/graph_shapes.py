@@ -1,13 +1,12 @@
-"""Settles what a converter leaves open: shapes, for a batch of one, and constant values.
+"""Settles the shapes that a converter leaves open, for a batch of one.
 
 Keras leaves the batch size open, and the file then says 1 for every length that depends on it.
-That is wrong inside a dilated convolution or a Dense layer over a sequence, which fold other
-axes into the batch.
+That is wrong inside a dilated convolution or a Dense layer over a sequence, which fold other axes
+into the batch, and after any layer that works out its size at run time, such as UpSampling2D.
 """
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -15,18 +14,35 @@ from numpy.typing import NDArray
 
 from models.graph_nodes import Operator, Tensor
 
-_MAX_SHAPE_VALUES = 16
-_MAX_FILLED_VALUES = 2**16
-_KEEPS_BATCH = {
-    *("AVERAGE_POOL_2D", "CONV_2D", "DEPTHWISE_CONV_2D", "MAX_POOL_2D", "PAD", "PADV2"),
-    *("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
-}
-_VALUE_BY_VALUE = {
-    *("ABS", "ADD", "CAST", "DEQUANTIZE", "DIV", "ELU", "EXP", "HARD_SWISH", "LEAKY_RELU", "LOG"),
-    *("LOGISTIC", "LOG_SOFTMAX", "MAXIMUM", "MINIMUM", "MUL", "NEG", "PRELU", "QUANTIZE", "RELU"),
-    *("RELU6", "RSQRT", "SOFTMAX", "SQRT", "SQUARE", "SQUARED_DIFFERENCE", "SUB", "TANH"),
-}
-_Values = list[NDArray[Any]]
+_SAME_PADDING = 0
+_VALUE_BY_VALUE = (
+    *("ABS", "ADD", "CAST", "CEIL", "DEQUANTIZE", "DIV", "ELU", "EQUAL", "EXP", "FLOOR", "GELU"),
+    *("GREATER", "GREATER_EQUAL", "HARD_SWISH", "L2_NORMALIZATION", "LEAKY_RELU", "LESS"),
+    *("LESS_EQUAL", "LOG", "LOGISTIC", "LOG_SOFTMAX", "MAXIMUM", "MINIMUM", "MUL", "NEG"),
+    *("NOT_EQUAL", "PRELU", "QUANTIZE", "RELU", "RELU6", "RELU_0_TO_1", "RELU_N1_TO_1", "ROUND"),
+    *("RSQRT", "SELECT", "SELECT_V2", "SOFTMAX", "SQRT", "SQUARE", "SQUARED_DIFFERENCE", "SUB"),
+    *("TANH", "ZEROS_LIKE"),
+)
+
+_Inputs = list[Tensor]
+_Options = Mapping[str, Any]
+
+
+def output_shapes(operator: Operator) -> list[tuple[int, ...]]:
+    """May raise what numpy raises for operands that do not suit the operator."""
+    kind, inputs = operator.kind, [tensor for tensor in operator.inputs if tensor]
+    shapes: Sequence[Any] = [tensor.shape for tensor in operator.outputs]
+    if kind in _SPLITS:
+        shapes = [part.shape for part in _SPLITS[kind](inputs, operator.options)]
+    elif kind in _RULES:
+        shapes = [_RULES[kind](inputs, operator.options)]
+    elif kind == "RESHAPE":
+        known = len(inputs) > 1 and inputs[1].data is not None
+        lengths = _list(inputs[1]) if known else [-1, *shapes[0][1:]]
+        shapes = [_blank(inputs[0]).reshape(lengths).shape]
+    if any(length < 0 for shape in shapes for length in shape):
+        raise ValueError("no such shape")
+    return [tuple(map(int, shape)) for shape in shapes]
 
 
 def strided_slice_index(
@@ -48,101 +64,141 @@ def strided_slice_index(
     return tuple(index)
 
 
-# What the converter uses to work out the operand of a RESHAPE or a FILL from a SHAPE.
-_SHAPE_ARITHMETIC: dict[str, Callable[[_Values, Mapping[str, Any]], Any]] = {
-    "ADD": lambda values, _: values[0] + values[1],
-    "CAST": lambda values, _: values[0],
-    "CONCATENATION": lambda values, options: np.concatenate(values, options["axis"]),
-    "FLOOR_DIV": lambda values, _: values[0] // values[1],
-    "GATHER": lambda values, options: np.take(values[0], values[1], options["axis"]),
-    "MUL": lambda values, _: values[0] * values[1],
-    "PACK": lambda values, options: np.stack(values, options["axis"]),
-    "REDUCE_PROD": lambda values, _: np.prod(values[0], tuple(values[1].ravel())),
-    "STRIDED_SLICE": lambda values, options: values[0][strided_slice_index(values[1:], options)],
-    "SUB": lambda values, _: values[0] - values[1],
-}
+def slice_index(starts: NDArray[Any], sizes: NDArray[Any]) -> tuple[slice, ...]:
+    """The same for a SLICE."""
+    bounds = zip(starts.tolist(), sizes.tolist(), strict=True)
+    return tuple(slice(start, None if size < 0 else start + size) for start, size in bounds)
 
 
-def settled_output(operator: Operator, open_axes: Sequence[int]) -> Tensor:
-    """The operator's one output with its true shape, and as a constant if no input changes it."""
-    (output,), inputs = operator.outputs, [tensor for tensor in operator.inputs if tensor]
-    try:
-        with np.errstate(all="raise", under="ignore"):
-            if (values := _constant_values(operator, inputs)) is not None:
-                data = np.asarray(values).astype(output.dtype)
-                data = data if operator.kind == "FILL" else data.reshape(output.shape)
-                return replace(output, shape=data.shape, constant=True, data=data)
-        if open_axes:
-            return replace(output, shape=_shape(operator, inputs, open_axes))
-    except (ArithmeticError, LookupError, TypeError, ValueError):
-        pass  # An unusual use of an operator, which another runtime may run all the same.
-    return output
+def _blank(tensor: Tensor) -> NDArray[Any]:
+    """An array of its shape that takes no memory."""
+    return np.broadcast_to(np.uint8(0), tensor.shape)
 
 
-def _constant_values(operator: Operator, inputs: list[Tensor]) -> Any:
-    kind, (output,) = operator.kind, operator.outputs
-    if kind == "SHAPE":
-        return inputs[0].shape
-    if kind == "ZEROS_LIKE":
-        return _filled(output.shape, output.zero_point)
-    values = [tensor.data for tensor in inputs if tensor.constant and tensor.data is not None]
-    if len(values) < len(inputs):
-        return None
-    if kind == "FILL":  # The first state of an unrolled recurrent layer.
-        return _filled(values[0].tolist(), values[1].item())
-    if kind in ("EXPAND_DIMS", "RESHAPE", "SQUEEZE"):
-        return values[0]
-    if kind == "TRANSPOSE":
-        return values[0].transpose(values[1])
-    if kind == "DEQUANTIZE":  # Weights that are stored as float16 or int8.
-        return _dequantized(inputs[0], values[0])
-    is_shape = output.dtype in ("int32", "int64") and all(
-        each.size <= _MAX_SHAPE_VALUES for each in values
-    )
-    if is_shape and kind in _SHAPE_ARITHMETIC:
-        return _SHAPE_ARITHMETIC[kind](values, operator.options)
-    return None
+def _array(tensor: Tensor) -> NDArray[Any]:
+    if tensor.data is None:
+        raise ValueError("only known at run time")
+    return tensor.data
 
 
-def _filled(shape: Sequence[int], value: float) -> NDArray[Any] | None:
-    return np.full(shape, value) if math.prod(shape) <= _MAX_FILLED_VALUES else None
+def _list(tensor: Tensor) -> list[int]:
+    return list(_array(tensor).ravel().tolist())
 
 
-def _dequantized(tensor: Tensor, stored: NDArray[Any]) -> Any:
-    if len(tensor.scales) <= 1:
-        return (stored.astype(float) - tensor.zero_point) * tensor.scale
-    by_channel = np.moveaxis(stored, tensor.quantized_axis, -1)
-    real = (by_channel - np.array(tensor.zero_points)) * tensor.scales
-    return np.moveaxis(real, -1, tensor.quantized_axis)
+def _slid(source: Tensor, options: _Options, taps: Sequence[int], channels: int) -> list[int]:
+    images, *extent, _ = source.shape
+    lengths = []
+    for letter, length, count in zip("HW", extent, taps, strict=True):
+        lost = (count - 1) * options.get(f"dilation{letter}Factor", 1)
+        starts = length if options["padding"] == _SAME_PADDING else length - lost
+        lengths.append(-(-starts // options[f"stride{letter}"]))
+    return [images, *lengths, channels]
 
 
-def _shape(operator: Operator, inputs: list[Tensor], open_axes: Sequence[int]) -> tuple[int, ...]:
-    kind, source, shape = operator.kind, inputs[0], list(operator.outputs[0].shape)
-    if kind == "RESHAPE" and len(inputs) > 1 and inputs[1].data is not None:
-        return _holding(source.size, inputs[1].data.tolist())
-    if kind in ("EXPAND_DIMS", "RESHAPE", "SQUEEZE"):
-        shape[open_axes[0]] = -1
-        return _holding(source.size, shape)
-    if kind == "FULLY_CONNECTED":
-        units, depth = inputs[1].shape
-        if len(shape) == len(source.shape) and source.shape[-1] == depth:
-            return (*source.shape[:-1], units)
-        return _holding(source.size // depth * units, [-1, *shape[1:]])
-    if kind in ("SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND") and inputs[1].data is not None:
-        blocks = math.prod(inputs[1].data.tolist())
-        batch = source.shape[0] * blocks if kind[0] == "S" else source.shape[0] // blocks
-        return (max(batch, 0), *shape[1:])
-    if kind in _KEEPS_BATCH:
-        return (source.shape[0], *shape[1:])
-    if kind in _VALUE_BY_VALUE:
-        return np.broadcast_shapes(*(tensor.shape for tensor in inputs))
-    return tuple(shape)
+def _pooled(inputs: _Inputs, options: _Options) -> list[int]:
+    taps = (options["filterHeight"], options["filterWidth"])
+    return _slid(inputs[0], options, taps, inputs[0].shape[-1])
 
 
-def _holding(size: int, lengths: list[int]) -> tuple[int, ...]:
-    """The shape of this size, where a length of -1 stands for whatever is left."""
-    rest = size // math.prod(length for length in lengths if length != -1)
-    shape = tuple(rest if length == -1 else length for length in lengths)
-    if math.prod(shape) != size or min(shape, default=0) < 0:
-        raise ValueError("no such shape")
+def _reduced(inputs: _Inputs, options: _Options) -> list[int]:
+    axes = {axis % len(inputs[0].shape) for axis in _list(inputs[1])}
+    lengths = [1 if axis in axes else length for axis, length in enumerate(inputs[0].shape)]
+    return [n for axis, n in enumerate(lengths) if options.get("keepDims") or axis not in axes]
+
+
+def _weighed(inputs: _Inputs, options: _Options) -> list[int]:
+    units, depth = inputs[1].shape
+    rows = inputs[0].shape[:-1] if options["keepNumDims"] else [inputs[0].size // depth]
+    return [*rows, units]
+
+
+def _multiplied(inputs: _Inputs, options: _Options) -> list[int]:
+    left, right = inputs[0].shape, inputs[1].shape
+    rows, columns = left[-1 if options["adjX"] else -2], right[-2 if options["adjY"] else -1]
+    return [*np.broadcast_shapes(left[:-2], right[:-2]), rows, columns]
+
+
+def _joined(inputs: _Inputs, options: _Options) -> list[int]:
+    shape = list(inputs[0].shape)
+    shape[options["axis"]] = sum(tensor.shape[options["axis"]] for tensor in inputs)
     return shape
+
+
+def _packed(inputs: _Inputs, options: _Options) -> list[int]:
+    shape = list(inputs[0].shape)
+    shape.insert(options["axis"] % (len(shape) + 1), len(inputs))
+    return shape
+
+
+def _gathered(inputs: _Inputs, options: _Options) -> list[int]:
+    shape, axis = inputs[0].shape, options["axis"] % len(inputs[0].shape)
+    return [*shape[:axis], *inputs[1].shape[options["batchDims"] :], *shape[axis + 1 :]]
+
+
+def _space_to_batch(inputs: _Inputs, _: _Options) -> list[int]:
+    (images, *extent, depth), block = inputs[0].shape, _list(inputs[1])
+    return [images * math.prod(block), *(extent + _array(inputs[2]).sum(axis=1)) // block, depth]
+
+
+def _batch_to_space(inputs: _Inputs, _: _Options) -> list[int]:
+    (images, *extent, depth), block = inputs[0].shape, _list(inputs[1])
+    lengths = np.multiply(extent, block) - _array(inputs[2]).sum(axis=1)
+    return [images // math.prod(block), *lengths, depth]
+
+
+def _regrouped(source: Tensor, growth: float) -> list[int]:
+    images, height, width, depth = source.shape
+    return [images, round(height * growth), round(width * growth), round(depth / growth**2)]
+
+
+def _split_unevenly(inputs: _Inputs, _: _Options) -> list[NDArray[Any]]:
+    sizes, (axis,) = np.array(_list(inputs[1])), _list(inputs[2])
+    sizes[sizes < 0] = inputs[0].shape[axis] - sizes[sizes >= 0].sum()
+    return np.split(_blank(inputs[0]), sizes.cumsum()[:-1], axis)
+
+
+def _unpacked(inputs: _Inputs, options: _Options) -> list[NDArray[Any]]:
+    first = np.moveaxis(_blank(inputs[0]), options["axis"], 0)[0, ...]
+    return [first] * min(options["num"], _MAX_PARTS)
+
+
+_MAX_PARTS = 2**16
+_SPLITS: dict[str, Callable[[_Inputs, _Options], list[NDArray[Any]]]] = {
+    "SPLIT": lambda i, o: np.split(_blank(i[1]), min(o["numSplits"], _MAX_PARTS), _list(i[0])[0]),
+    "SPLIT_V": _split_unevenly,
+    "UNPACK": _unpacked,
+}
+# Each takes the operator's inputs and its options.
+_RULES: dict[str, Callable[[_Inputs, _Options], Any]] = {
+    **dict.fromkeys(_VALUE_BY_VALUE, lambda i, _: np.broadcast_shapes(*(t.shape for t in i))),
+    **dict.fromkeys(("AVERAGE_POOL_2D", "MAX_POOL_2D"), _pooled),
+    **dict.fromkeys(("ARG_MAX", "ARG_MIN", "MEAN", "REDUCE_MAX", "REDUCE_MIN", "SUM"), _reduced),
+    **dict.fromkeys(
+        ("MIRROR_PAD", "PAD", "PADV2"), lambda i, _: i[0].shape + _array(i[1]).sum(axis=1)
+    ),
+    **dict.fromkeys(
+        ("RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR"),
+        lambda i, _: (i[0].shape[0], *_list(i[1]), i[0].shape[3]),
+    ),
+    "BATCH_MATMUL": _multiplied,
+    "BATCH_TO_SPACE_ND": _batch_to_space,
+    "BROADCAST_TO": lambda i, _: _list(i[1]),
+    "CONCATENATION": _joined,
+    "CONV_2D": lambda i, o: _slid(i[0], o, i[1].shape[1:3], i[1].shape[0]),
+    "DEPTHWISE_CONV_2D": lambda i, o: _slid(i[0], o, i[1].shape[1:3], i[1].shape[3]),
+    "DEPTH_TO_SPACE": lambda i, o: _regrouped(i[0], o["blockSize"]),
+    "EXPAND_DIMS": lambda i, _: np.expand_dims(_blank(i[0]), _list(i[1])).shape,
+    "FULLY_CONNECTED": _weighed,
+    "GATHER": _gathered,
+    "PACK": _packed,
+    "REVERSE_V2": lambda i, _: i[0].shape,
+    "SLICE": lambda i, _: _blank(i[0])[slice_index(_array(i[1]), _array(i[2]))].shape,
+    "SPACE_TO_BATCH_ND": _space_to_batch,
+    "SPACE_TO_DEPTH": lambda i, o: _regrouped(i[0], 1 / o["blockSize"]),
+    "SQUEEZE": lambda i, o: _blank(i[0]).squeeze(tuple(o["squeezeDims"]) or None).shape,
+    "STRIDED_SLICE": lambda i, o: _blank(i[0])[strided_slice_index([*map(_array, i[1:])], o)].shape,
+    "TILE": lambda i, _: np.multiply(i[0].shape, _list(i[1])),
+    "TRANSPOSE": lambda i, _: _blank(i[0]).transpose(_list(i[1])).shape,
+    "TRANSPOSE_CONV": lambda i, _: _list(i[0]),
+    "UNIDIRECTIONAL_SEQUENCE_LSTM": lambda i, _: (*i[0].shape[:2], i[1].shape[0]),
+}

@@ -15,8 +15,8 @@ from models.graph_nodes import Operator, Tensor
 
 # In the order of the list in firmware/runtime/function_f32.c.
 FLOAT_FUNCTIONS = (
-    *("ABS", "CEIL", "ELU", "EXP", "FLOOR", "HARD_SWISH", "LEAKY_RELU", "LOG", "LOGISTIC", "NEG"),
-    *("ROUND", "RSQRT", "SQRT", "SQUARE", "TANH"),
+    *("ABS", "CEIL", "ELU", "EXP", "FLOOR", "GELU", "HARD_SWISH", "LEAKY_RELU", "LOG", "LOGISTIC"),
+    *("NEG", "ROUND", "RSQRT", "SQRT", "SQUARE", "TANH"),
 )
 BOUNDS = {
     "RELU": (0.0, math.inf),
@@ -27,15 +27,18 @@ BOUNDS = {
 UNBOUNDED = (-math.inf, math.inf)
 FUSED_TANH = 4
 _FUSED_NAMES = {1: "RELU", 2: "RELU_N1_TO_1", 3: "RELU6", FUSED_TANH: "TANH", 5: "SIGN_BIT"}
-# As int8, these are worked out in float32 and rounded.
-_ROUNDED: dict[str, Callable[[Any], Any]] = {
-    "ELU": lambda x: np.exp(x) - 1 if x < 0 else x,
+# For integers, these are worked out as real numbers and rounded, unless TFLM has a way of its own.
+_REAL_FUNCTIONS: dict[str, Callable[[Any], Any]] = {
+    "ELU": lambda x: np.where(x < 0, np.exp(x) - 1, x),
     "EXP": np.exp,
-    "LOG": lambda x: np.log(max(x, 0)),
-    "SQRT": lambda x: np.sqrt(max(x, 0)),
+    "GELU": lambda x: x / 2 * np.vectorize(math.erfc)(-x / math.sqrt(2)),
+    "HARD_SWISH": lambda x: x * np.clip(x + 3, 0, 6) / 6,
+    "LOG": lambda x: np.log(np.maximum(x, 0)),
+    "RSQRT": lambda x: 1 / np.sqrt(np.maximum(x, 0)),
+    "SQRT": lambda x: np.sqrt(np.maximum(x, 0)),
+    "TANH_GELU": lambda x: x / 2 * (1 + np.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))),
 }
-_INT16_FUNCTIONS = ("ABS", "LEAKY_RELU", "LOGISTIC", "TANH")
-_INT8_FUNCTIONS = (*_INT16_FUNCTIONS, *_ROUNDED, "HARD_SWISH", "RSQRT")
+_INTEGER_FUNCTIONS = ("ABS", "LEAKY_RELU", "LOGISTIC", "TANH", *_REAL_FUNCTIONS)
 
 
 def fused_bounds(operator: Operator) -> tuple[float, float]:
@@ -55,7 +58,7 @@ def fused_activation(operator: Operator, output: Tensor) -> tuple[Step, ...]:
     require(output.dtype in NUMBERS, f"has an activation of {output.dtype}")
     if output.dtype != "float32" and _stored_bounds(bounds, output) == _limits(output):
         return ()
-    return (_clamp(bounds, output, output),)
+    return (clamp_step(bounds, output, output),)
 
 
 def _limits(tensor: Tensor) -> tuple[int, int]:
@@ -69,7 +72,7 @@ def _stored_bounds(bounds: tuple[float, float], tensor: Tensor) -> tuple[int, in
     return max(lowest, _limits(tensor)[0]), min(highest, _limits(tensor)[1])
 
 
-def _clamp(bounds: tuple[float, float], source: Tensor, output: Tensor) -> Step:
+def clamp_step(bounds: tuple[float, float], source: Tensor, output: Tensor) -> Step:
     if output.dtype == "float32":
         return mapping_step(Kernel.CLAMP_F32, (output.size, *bounds), source, output)
     words = (repeated_word(bound, output.dtype) for bound in _stored_bounds(bounds, output))
@@ -112,11 +115,11 @@ def relu(operator: Operator) -> Layer:
     bounds = BOUNDS[operator.kind]
     scaling = (source.scale, source.zero_point)
     if source.dtype == "float32" or scaling == (output.scale, output.zero_point):
-        return value_by_value(source, output, _clamp(bounds, source, output))
+        return value_by_value(source, output, clamp_step(bounds, source, output))
     multiplier = Multiplier.of(source.scale / output.scale)
     if source.dtype == "int16":
         rescaling = slopes_step(source, output, multiplier, multiplier)
-        return value_by_value(source, output, rescaling, _clamp(bounds, output, output))
+        return value_by_value(source, output, rescaling, clamp_step(bounds, output, output))
     lowest, highest = (bound - output.zero_point for bound in _stored_bounds(bounds, output))
     step = lookup_step(source, output, lambda x: min(max(multiplier.times(x), lowest), highest))
     return value_by_value(source, output, step)
@@ -125,21 +128,21 @@ def relu(operator: Operator) -> Layer:
 def function(operator: Operator) -> Layer:
     """Any of FLOAT_FUNCTIONS."""
     kind = operator.kind
-    dtypes = ["int8"] * (kind in _INT8_FUNCTIONS) + ["int16"] * (kind in _INT16_FUNCTIONS)
-    source, output = ends(operator, [*dtypes, "float32"])
+    source, output = ends(operator, NUMBERS if kind in _INTEGER_FUNCTIONS else ["float32"])
     slope = float(option(operator, "alpha")) if kind == "LEAKY_RELU" else -1.0
+    approximates = operator.options.get("approximate", False)
     require(math.isfinite(slope), f"has a slope of {slope}")
     if source.dtype == "float32":
-        parameters = (output.size, FLOAT_FUNCTIONS.index(kind), slope)
+        parameters = (output.size, FLOAT_FUNCTIONS.index(kind), slope, int(approximates))
         step = mapping_step(Kernel.FUNCTION_F32, parameters, source, output)
     elif kind in ("ABS", "LEAKY_RELU"):
         above = Multiplier.of(source.scale / output.scale)
         below = Multiplier.of(source.scale * abs(slope) / output.scale)
         step = slopes_step(source, output, above, below, -1 if slope < 0 else 1)
-    elif source.dtype == "int16":
-        step = _sigmoid_step(kind, source, output)
     else:
-        step = lookup_step(source, output, _int8_function(kind, source, output))
+        tabulated = _int16_step if source.dtype == "int16" else _int8_step
+        with np.errstate(all="ignore"):
+            step = tabulated("TANH_GELU" if approximates else kind, source, output)
     return value_by_value(source, output, step)
 
 
@@ -150,27 +153,28 @@ def require_scaling(output: Tensor, steps_per_unit: int, zero_point: int) -> Non
     )
 
 
-def _int8_function(kind: str, source: Tensor, output: Tensor) -> Callable[[int], int]:
+def _int8_step(kind: str, source: Tensor, output: Tensor) -> Step:
     scale = source.scale
-    if kind == "LOGISTIC":
-        require_scaling(output, 256, -128)
-        return lambda steps: tables.logistic_256ths(steps, scale)
-    if kind == "TANH":
-        require_scaling(output, 128, 0)
-        return lambda steps: tables.tanh_128ths(steps, scale)
-    if kind == "HARD_SWISH":
-        return lambda steps: tables.hard_swish_steps(steps, scale, output.scale)
-    if kind == "RSQRT":
-        mantissa, exponent = Multiplier.of(1 / (math.sqrt(scale) * output.scale))
-        from_q20 = Multiplier(mantissa, exponent - 20)
-        return lambda x: from_q20.times(tables.inverse_square_root_q20(x)) if x > 0 else 256
+    if kind in ("LOGISTIC", "TANH"):
+        require_scaling(output, *((256, -128) if kind == "LOGISTIC" else (128, 0)))
 
-    def rounded(steps: int) -> int:
-        with np.errstate(all="ignore"):
-            real = _ROUNDED[kind](np.float32(scale) * steps) * (1 / np.float32(output.scale))
-        return round_half_away(float(np.clip(np.nan_to_num(real), -256, 256)))
+    def output_steps(steps: int) -> int:
+        match kind:
+            case "LOGISTIC":
+                return tables.logistic_256ths(steps, scale)
+            case "TANH":
+                return tables.tanh_128ths(steps, scale)
+            case "HARD_SWISH":
+                return tables.hard_swish_steps(steps, scale, output.scale)
+            case "RSQRT" if steps > 0:
+                from_q20 = Multiplier.of(2**-20 / (math.sqrt(scale) * output.scale))
+                return from_q20.times(tables.inverse_square_root_q20(steps))
+        real = np.float32(_REAL_FUNCTIONS[kind](np.float32(scale) * steps))
+        return round_half_away(
+            float(np.clip(np.nan_to_num(real * (1 / np.float32(output.scale))), -256, 256))
+        )
 
-    return rounded
+    return lookup_step(source, output, output_steps)
 
 
 def sigmoid_scale(multiplier: int, shift: int) -> tuple[int, int, int]:
@@ -178,7 +182,10 @@ def sigmoid_scale(multiplier: int, shift: int) -> tuple[int, int, int]:
     return multiplier, (1 << shift) // 2, shift
 
 
-def _sigmoid_step(kind: str, source: Tensor, output: Tensor) -> Step:
+def _int16_step(kind: str, source: Tensor, output: Tensor) -> Step:
+    if kind in _REAL_FUNCTIONS:
+        table = tables.interpolation_table(_REAL_FUNCTIONS[kind], source.scale, 0, output.scale)
+        return mapping_step(Kernel.LOOKUP_S16, (output.size,), source, output, table)
     require_scaling(output, 32768, 0)
     # TFLM takes a scale within 0.07 % of these powers of two for the power itself.
     exact = (1, 2) if kind == "TANH" else (1,)

@@ -6,7 +6,7 @@ from itertools import product, takewhile
 
 import numpy as np
 
-from firmware.compiler.activations import UNBOUNDED, fused_activation, fused_bounds
+from firmware.compiler.activations import UNBOUNDED, clamp_step, fused_activation, fused_bounds
 from firmware.compiler.fixed_point import Multiplier
 from firmware.compiler.operands import (
     MAX_IMAGES,
@@ -22,7 +22,7 @@ from firmware.compiler.operands import (
     temporary,
 )
 from firmware.compiler.steps import Kernel, Layer, Step, TensorView
-from firmware.compiler.views import StridedView, copy_into, copy_step
+from firmware.compiler.views import StridedView, copy_into, copy_step, zeroing_step
 from firmware.compiler.weights import FilterBank, packed_filters, packed_matrix, row_terms
 from firmware.compiler.windows import MAX_REACH, WindowAxis, for_each_image, window_axes
 from models.graph_nodes import Operator, Tensor
@@ -76,11 +76,24 @@ def _convolution_steps(
     if images == 1 and y.takes_all_at_once and x.takes_all_at_once:
         steps = list(for_each_image(dense_step(bank, source, output), source, output, 1))
         if output.dtype == "float32" and bounds != UNBOUNDED:
-            view = TensorView(output)
-            steps.append(Step(Kernel.CLAMP_F32, (output.size, *bounds), view, view))
+            steps.append(clamp_step(bounds, output, output))
         return steps
+    steps = []
+    if _is_worth_padding(y, x, bank.weights.shape[3], len(bank)):
+        view = StridedView.of(source, (images, y.input, x.input, bank.weights.shape[3]))
+        source = temporary(source, (images, y.padded_length, x.padded_length, view.shape[3]))
+        inside = (slice(axis.padding, axis.padding + axis.input) for axis in (y, x))
+        steps = [zeroing_step(source), copy_step(view, StridedView.of(source)[:, *inside])]
+        y, x = (axis._replace(input=axis.padded_length, padding=0) for axis in (y, x))
     step = _patches_step(bank, y, x, source, output, bounds)
-    return list(for_each_image(step, source, output, images))
+    return [*steps, *for_each_image(step, source, output, images)]
+
+
+def _is_worth_padding(y: WindowAxis, x: WindowAxis, depth: int, channels: int) -> bool:
+    """Windows that overhang are slow to lay out. A thin input is cheap to copy with a border."""
+    plain_share = y.inner_outputs * x.inner_outputs / (y.output * x.output)
+    padded_size = y.padded_length * x.padded_length * depth
+    return plain_share < 0.9 and padded_size <= y.output * x.output * channels / 4
 
 
 def _patches_step(
@@ -188,26 +201,31 @@ def depthwise_convolution(operator: Operator) -> Layer:
         x == WindowAxis()
     ):  # A column is stored as a row is, and the kernels are quickest along rows.
         bank, y, x = bank.with_weights(bank.weights.swapaxes(1, 2)), x, y
-    window = (*y, *x, depth, len(bank))
-    if source.dtype == "float32":
-        by_tap = np.moveaxis(bank.weights, 0, -1)
-        step = Step(Kernel.DEPTHWISE_F32, (*window, *bounds), second=by_tap, channels=bank.biases)
-        return _activated(operator, list(for_each_image(step, source, output, source.shape[0])))
-    if source.dtype == "int16":
-        require(y.taps * x.taps <= MAX_INT16_DEPTHWISE_TAPS, "has too large a filter for int16")
-        channels = bank.wide_channels(source.scale, output.scale)
-        step = Step(Kernel.DEPTHWISE_S16, window, channels=channels)
-    else:
-        folded = replace(bank, biases=bank.folded_biases(source.zero_point))
-        parameters = (*window, source.zero_point, output.zero_point)
-        step = Step(
-            Kernel.DEPTHWISE_S8, parameters, channels=folded.channels(source.scale, output.scale)
-        )
-    plane_words = y.padded_length * -(-x.padded_length // 2)
-    tap_words = 2 * y.taps * (x.taps if x.dilation > 1 else -(-x.taps // 2))
-    step = replace(step, second=bank.weights, scratch_bytes=4 * (plane_words + tap_words))
+    step = _planes_step(bank, y, x, source, output, bounds)
     steps = list(for_each_image(step, source, output, source.shape[0]))
     return _activated(operator, steps, *[source] * (source.shape == output.shape))
+
+
+def _planes_step(
+    bank: FilterBank, y: WindowAxis, x: WindowAxis, source: Tensor, output: Tensor, bounds: _Bounds
+) -> Step:
+    # An int16 plane with rows of whole words, and an offset and a pair of weights for each word.
+    words = y.padded_length * -(-x.padded_length // 2)
+    words += 2 * y.taps * (x.taps if x.dilation > 1 else -(-x.taps // 2))
+    parameters: tuple[float, ...]
+    if source.dtype == "float32":
+        kernel, parameters, channels = Kernel.DEPTHWISE_F32, bounds, bank.biases
+        words = y.padded_length * x.padded_length
+    elif source.dtype == "int16":
+        require(y.taps * x.taps <= MAX_INT16_DEPTHWISE_TAPS, "has too large a filter for int16")
+        kernel, parameters = Kernel.DEPTHWISE_S16, ()
+        channels = bank.wide_channels(source.scale, output.scale)
+    else:
+        kernel, parameters = Kernel.DEPTHWISE_S8, (source.zero_point, output.zero_point)
+        folded = replace(bank, biases=bank.folded_biases(source.zero_point))
+        channels = folded.channels(source.scale, output.scale)
+    parameters = (*y, *x, source.shape[3], len(bank), *parameters)
+    return Step(kernel, parameters, second=bank.weights, channels=channels, scratch_bytes=4 * words)
 
 
 def _product_steps(
@@ -250,10 +268,10 @@ def matrix_product(operator: Operator) -> Layer:
         summed_axis_last(source, option(operator, "adjX")),
         not option(operator, "adjY"),
     )
-    if second.constant and len(second.shape) == 2 and not any(second.zero_points):
+    is_weights = second.constant and second.dtype != "int16" and not any(second.zero_points)
+    if is_weights and len(second.shape) == 2:
         bank = FilterBank.read(source, second, None, 2, axis=int(swaps_right))
         return Layer((*steps, *_product_steps(bank, left, output)))
-    ends(operator, ("int8", "float32"))
     right = summed_axis_last(checked(second, [source.dtype]), swaps_right)
     (rows, depth), columns, batch = left.shape[-2:], right.shape[-2], output.shape[:-2]
     require_shape(output, (*batch, rows, columns))
@@ -261,9 +279,10 @@ def matrix_product(operator: Operator) -> Layer:
     require(right.shape[-1] == depth, "has operands that do not match")
     tensors = (left, output, right)
     views = [StridedView.of(t).broadcast((*batch, *t.shape[-2:])) for t in tensors]
-    scale = Multiplier.of(left.scale * right.scale / output.scale).words
+    scale = Multiplier.of(left.scale * right.scale / output.scale)
+    wide = scale.wide_words(0) if output.dtype == "int16" else (0, 0, 0, 0)
     zero_points = (left.zero_point, right.zero_point, output.zero_point)
-    parameters = (rows, columns, depth, output.element_bytes, *zero_points, *scale)
+    parameters = (rows, columns, depth, output.element_bytes, *zero_points, *scale.words, *wide)
     for index in np.ndindex(*batch):
         a, c, b = (TensorView(v.tensor, v[index].offset * output.element_bytes) for v in views)
         steps.append(Step(Kernel.MATMUL, parameters, a, c, b))

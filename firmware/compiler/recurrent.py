@@ -105,6 +105,11 @@ def lstm(operator: Operator) -> Layer:
     return Layer(tuple(_for_each_sequence(step, source, output, sequences, *at_rest)))
 
 
+def _by_unit(gates: list[NDArray[Any]]) -> NDArray[Any]:
+    """Joins the gates' rows so that a unit's four are neighbours."""
+    return np.stack(gates, axis=1).reshape(-1, *gates[0].shape[1:])
+
+
 def _integer_lstm_step(
     gates: list[FilterBank],
     feedback: list[FilterBank],
@@ -113,16 +118,20 @@ def _integer_lstm_step(
     cell: Tensor,
     limit: float,
 ) -> Step:
-    banks = [(bank, source) for bank in gates] + [(bank, last) for bank in feedback]
-    require(all(len(bank.scales) == 1 for bank, _ in banks), "has weights scaled by channel")
+    sides = ((gates, source), (feedback, last))
+    require(
+        all(len(bank.scales) == 1 for bank in gates + feedback), "has weights scaled by channel"
+    )
+    require(min(cell.scale, last.scale) > 4 * _ACTIVATED_SCALE**2, "has too fine a scale")
     channels = [
-        bank.folded_biases(tensor.zero_point)
+        _by_unit([bank.folded_biases(tensor.zero_point) for bank in banks])
         if source.dtype == "int8"
-        else bank.wide_channels(tensor.scale, _GATE_SCALE).ravel()
-        for bank, tensor in banks
+        else _by_unit([bank.wide_channels(tensor.scale, _GATE_SCALE) for bank in banks]).ravel()
+        for banks, tensor in sides
     ]
+    matrices = [_by_unit([bank.weights for bank in banks]) for banks, _ in sides]
     multipliers = [
-        *(bank.multipliers(tensor.scale, _GATE_SCALE)[0] for bank, tensor in banks),
+        *(bank.multipliers(t.scale, _GATE_SCALE)[0] for banks, t in sides for bank in banks),
         Multiplier.of(_ACTIVATED_SCALE),
         Multiplier.of(_ACTIVATED_SCALE**2 / cell.scale),
         Multiplier.of(_ACTIVATED_SCALE**2 / last.scale),
@@ -140,7 +149,7 @@ def _integer_lstm_step(
     return Step(
         Kernel.LSTM,
         parameters,
-        second=np.concatenate([packed_matrix(b.weights, source.dtype) for b, _ in banks]),
+        second=np.concatenate([packed_matrix(matrix, source.dtype) for matrix in matrices]),
         channels=np.concatenate([part.view(np.uint32) for part in (sigmoid_table(), *channels)]),
         scratch_bytes=4 * _GATES * units + (0 if source.dtype == "int8" else 4 * -(-inputs // 2)),
     )

@@ -10,12 +10,13 @@ from models.graph_nodes import Operator
 # TensorFlow Lite Micro has these, and the built-in runtime does not.
 ONLY_IN_TFLM = frozenset(
     {
-        *("ADD_N", "BROADCAST_ARGS", "COS", "CUMSUM", "DYNAMIC_UPDATE_SLICE", "EQUAL", "FILL"),
-        *("FLOOR_DIV", "FLOOR_MOD", "GATHER_ND", "GREATER", "GREATER_EQUAL", "IF"),
-        *("L2_NORMALIZATION", "L2_POOL_2D", "LESS", "LESS_EQUAL", "LOGICAL_AND", "LOGICAL_NOT"),
-        *("LOGICAL_OR", "NOT_EQUAL", "REDUCE_ALL", "SELECT_V2", "SIN", "ZEROS_LIKE"),
+        *("ADD_N", "BROADCAST_ARGS", "COS", "CUMSUM", "DYNAMIC_UPDATE_SLICE", "FILL", "FLOOR_DIV"),
+        *("FLOOR_MOD", "GATHER_ND", "IF", "L2_POOL_2D", "LOGICAL_AND", "LOGICAL_NOT", "LOGICAL_OR"),
+        *("REDUCE_ALL", "SIN", "ZEROS_LIKE"),
     }
 )
+# And the other way round.
+NOT_IN_TFLM = frozenset({"GELU", "REDUCE_PROD", "RELU_0_TO_1", "RELU_N1_TO_1", "SELECT", "TILE"})
 _MULTIPLY_BY_WEIGHTS = {
     *("BATCH_MATMUL", "CONV_2D", "DEPTHWISE_CONV_2D", "EMBEDDING_LOOKUP", "FULLY_CONNECTED"),
     *("SVDF", "TRANSPOSE_CONV", "UNIDIRECTIONAL_SEQUENCE_LSTM"),
@@ -60,7 +61,7 @@ def unknown_operators(graph: Graph, kinds: Set[str]) -> InputError:
             problem + "The converter makes such a loop of a recurrent layer. Give Microjoule the "
             "Keras file itself, whose recurrent layers it converts without one."
         )
-    if kinds <= ONLY_IN_TFLM:
+    if kinds <= ONLY_IN_TFLM and NOT_IN_TFLM.isdisjoint(each.kind for each in graph.operators):
         return InputError(
             problem + 'TensorFlow Lite Micro has them: "microjoule harness ',
             Setting("runtime", "tflm"),

@@ -22,17 +22,23 @@ from firmware.compiler.operands import (
     well_formed,
 )
 from firmware.compiler.steps import Kernel, Layer, Operand, Step, TensorView, mapping_step
-from firmware.compiler.views import ALL, StridedView, copy_into, copy_step, fill_step, repeated_word
+from firmware.compiler.views import (
+    ALL,
+    StridedView,
+    copy_into,
+    copy_step,
+    fill_step,
+    repeated_word,
+    zeroing_step,
+)
 from models.graph import BOARD_DTYPES
 from models.graph_nodes import Operator, Tensor
-from models.graph_shapes import strided_slice_index
+from models.graph_shapes import slice_index, strided_slice_index
 
 
 def _alike(source: Tensor, output: Tensor) -> Tensor:
-    """The output, if the source's stored values mean the same in it."""
-    well_formed(output, [well_formed(source, BOARD_DTYPES).dtype])
-    require_same_scale(source, output)
-    return output
+    """The output, if it is of the source's type. Values are moved as stored, as in TFLM."""
+    return well_formed(output, [well_formed(source, BOARD_DTYPES).dtype])
 
 
 def moved_ends(operator: Operator) -> tuple[Tensor, Tensor]:
@@ -50,8 +56,7 @@ def taking(view: StridedView, output: Tensor) -> Layer:
 
 def reshape(operator: Operator) -> Layer:
     """The file gives the new shape with the output, so the operator's own is not needed."""
-    source = well_formed(operand(operator, 0), BOARD_DTYPES)
-    output = well_formed(only_output(operator), [source.dtype])
+    source, output = moved_ends(operator)
     require(source.size == output.size, "has a shape that is only known at run time")
     return taking(StridedView.of(source), output)
 
@@ -66,11 +71,9 @@ def strided_slice(operator: Operator) -> Layer:
 
 def plain_slice(operator: Operator) -> Layer:
     source, output = moved_ends(operator)
-    starts, sizes = (constant_integers(operator, position, "bounds") for position in (1, 2))
+    starts, sizes = (np.array(constant_integers(operator, at, "bounds")) for at in (1, 2))
     require(len(starts) == len(sizes), "has bounds of different lengths")
-    bounds = zip(starts, sizes, strict=True)
-    index = tuple(slice(start, None if size < 0 else start + size) for start, size in bounds)
-    return taking(StridedView.of(source)[index], output)
+    return taking(StridedView.of(source)[slice_index(starts, sizes)], output)
 
 
 def transpose(operator: Operator) -> Layer:
@@ -133,7 +136,7 @@ def join(operator: Operator) -> Layer:
     output = only_output(operator)
     sources = [operand(operator, position) for position in range(len(operator.inputs) or 1)]
     for source in sources:
-        _alike(source, output)
+        require_same_scale(source, _alike(source, output))
     parts = _parts(output, checked_axis(option(operator, "axis"), len(output.shape)), sources)
     steps = [
         copy_step(StridedView.of(source, part.shape), part)
@@ -150,10 +153,6 @@ def _parts(whole: Tensor, axis: int, tensors: Sequence[Tensor]) -> list[StridedV
     return [view.along(axis, slice(*ends)) for ends in pairwise(accumulate(lengths, initial=0))]
 
 
-def _zero_word(tensor: Tensor) -> int:
-    return repeated_word(0 if tensor.dtype == "float32" else tensor.zero_point, tensor.dtype)
-
-
 def _placed_in_margins(operator: Operator) -> tuple[Step, list[list[int]]]:
     source, output = moved_ends(operator)
     widths = constant_values(operand(operator, 1), "paddings", ["int32", "int64"])
@@ -167,13 +166,12 @@ def _placed_in_margins(operator: Operator) -> tuple[Step, list[list[int]]]:
 def pad(operator: Operator) -> Layer:
     step, _ = _placed_in_margins(operator)
     output = only_output(operator)
-    require(output.dtype != "int64", "works on int64")
-    word = _zero_word(output)
-    if given := optional_operand(operator, 2):
-        require(given.size == 1, "has more than one value to pad with")
-        value = constant_values(given, "padding value", [output.dtype]).item()
-        word = repeated_word(value, output.dtype)
-    return Layer((fill_step(output, word), step))
+    given = optional_operand(operator, 2)
+    if given is None:
+        return Layer((zeroing_step(output), step))
+    require(given.size == 1 and output.dtype != "int64", "has an invalid value to pad with")
+    value = constant_values(given, "padding value", [output.dtype]).item()
+    return Layer((fill_step(output, repeated_word(value, output.dtype)), step))
 
 
 def mirror_pad(operator: Operator) -> Layer:
@@ -252,7 +250,7 @@ def _phases(
 def space_to_batch(operator: Operator) -> Layer:
     source, output = moved_ends(operator)
     copies = (copy_step(space, batch) for space, batch in _phases(operator, source, output))
-    return Layer((fill_step(output, _zero_word(output)), *copies))
+    return Layer((zeroing_step(output), *copies))
 
 
 def batch_to_space(operator: Operator) -> Layer:

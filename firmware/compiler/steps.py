@@ -23,11 +23,15 @@ class Kernel(IntEnum):
     QUANTIZE = auto()
     DEQUANTIZE = auto()
     LOOKUP = auto()
+    LOOKUP_S16 = auto()
     RESCALE = auto()
     SIGMOID_S16 = auto()
     FUNCTION_F32 = auto()
     CLAMP = auto()
     CLAMP_F32 = auto()
+    COMPARE = auto()
+    SELECT = auto()
+    L2_NORM = auto()
     CONV_S8 = auto()
     CONV_S16 = auto()
     CONV_F32 = auto()
@@ -65,6 +69,7 @@ _ALSO_NEEDED = {
     **dict.fromkeys(
         ("ADD", "ARITHMETIC_F32", "COPY", "DIFFERENCE", "EXTREME", "MUL", "PRELU"), "walk"
     ),
+    **dict.fromkeys(("COMPARE", "SELECT"), "walk"),
     **dict.fromkeys(("DEPTHWISE_F32", "POOL", "POOL_F32", "POOL_S8"), "window"),
     **dict.fromkeys(("DEPTHWISE_S8", "DEPTHWISE_S16"), "window planes"),
     **dict.fromkeys(("FUNCTION_F32", "SOFTMAX_F32"), "exponential"),

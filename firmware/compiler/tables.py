@@ -130,29 +130,31 @@ def sigmoid_table() -> NDArray[np.uint16]:
 
 def softmax_tables_q15() -> NDArray[np.int16]:
     """e ** x from -10 to 0, and then 1 / (1 + x) from 0 to 1."""
-    exponentials = _interpolation_table(np.exp, 10, 2**15 - 1)
-    reciprocals = _interpolation_table(lambda x: 1 / (1 + x), 1, -(2**15))
+    exponentials = interpolation_table(np.exp, 10 / 65535, 2**15 - 1, 2 / 65535)
+    reciprocals = interpolation_table(lambda x: 1 / (1 + x), 1 / 65535, -(2**15), 2 / 65535)
     return np.concatenate([exponentials, reciprocals])
 
 
-def _interpolation_table(
-    function: Callable[[NDArray[Any]], NDArray[Any]], width: float, zero_point: int
+def interpolation_table(
+    function: Callable[[Any], Any], scale: float, zero_point: int, output_scale: float
 ) -> NDArray[np.int16]:
-    """513 entries that share the error of interpolation, in float32 as TFLM has them."""
+    """513 entries that share the error of interpolation, worked out in float32 as in TFLM."""
 
     def rounded(values: NDArray[Any]) -> Any:
         return np.trunc(values.astype(float) + np.copysign(0.5, values)).astype(np.float32)
 
     limits = np.array([-(2**15), 2**15 - 1], np.float32)
-    lowest, highest = np.float32(width) / np.float32(65535) * (limits - zero_point)
-    gain = np.float32(65536) / np.ptp(np.float32(2) / np.float32(65535) * limits)
+    lowest, highest = np.float32(scale) * (limits - zero_point)
+    gain = np.float32(65536) / np.ptp(np.float32(output_scale) * limits)
     step = (highest - lowest) / np.float32(512)
     positions = lowest + np.arange(513, dtype=np.float32) * step
-    # numpy's own float32 exponential is less exact than the C library's.
-    ends, middles = (
-        function(each.astype(float)).astype(np.float32) * gain
-        for each in (positions, positions[:-1] + step / 2)
-    )
+
+    def in_steps(real: NDArray[Any]) -> Any:
+        # numpy's own float32 exponential is less exact than the C library's.
+        steps = function(real.astype(float)).astype(np.float32) * gain
+        return np.nan_to_num(steps, neginf=limits[0], posinf=limits[1])
+
+    ends, middles = in_steps(positions), in_steps(positions[:-1] + step / 2)
     table = rounded(ends)
     table[:-1] -= rounded((rounded((ends[1:] + table[:-1]) / 2) - rounded(middles)) / 2)
-    return np.array(np.clip(table, *limits), np.int16)
+    return np.array(np.clip(np.nan_to_num(table), *limits), np.int16)

@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from firmware.compiler.operands import require
+from firmware.compiler.operands import QUANTIZED, require
 from firmware.compiler.steps import Kernel, Step, TensorView
 from models.graph_nodes import Tensor
 
@@ -132,3 +132,9 @@ def repeated_word(value: float, dtype: str) -> int:
 
 def fill_step(output: Tensor, word: int) -> Step:
     return Step(Kernel.FILL, (-(-output.size_bytes // 4), word), output=TensorView(output))
+
+
+def zeroing_step(output: Tensor) -> Step:
+    """Fills a tensor with what stands for zero in it."""
+    zero = output.zero_point if output.dtype in QUANTIZED else 0
+    return fill_step(output, repeated_word(zero, output.dtype))

@@ -36,6 +36,13 @@ class WindowAxis(NamedTuple):
         return self.padded_length > self.input
 
     @property
+    def inner_outputs(self) -> int:
+        """How many windows lie wholly on the input."""
+        last_origin = self.input - 1 - (self.taps - 1) * self.dilation
+        last = min((last_origin + self.padding) // self.stride, self.output - 1)
+        return max(last + 1 - -(-self.padding // self.stride), 0)
+
+    @property
     def is_pointwise(self) -> bool:
         return self == WindowAxis(self.input, self.input)
 

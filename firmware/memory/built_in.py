@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from core.workload import MemoryFacts, MemoryItem
+from core.workload import MemoryFacts, MemoryItem, MemoryScope
 from firmware.compiler.model import CompiledModel
 from firmware.memory.elf import read_elf
 from firmware.memory.program import Program, largest
@@ -38,6 +38,7 @@ def built_in_memory(model: CompiledModel, target: Target) -> MemoryFacts:
     }
     return MemoryFacts(
         "the built-in runtime",
+        scope=MemoryScope.NETWORK,
         flash_bytes=len(model.blob) + used_bytes,
         ram_bytes=model.activations_bytes + runtime_ram_bytes,
         weights_bytes=model.weights_bytes,

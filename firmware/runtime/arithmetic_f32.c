@@ -11,7 +11,7 @@ typedef struct {
 
 static bool fits(const void *parameters, const mj_step *step)
 {
-    return mj_walk_fits(parameters, step, sizeof(float));
+    return mj_walk_fits(parameters, step, sizeof(float), sizeof(float));
 }
 
 #define FOR_EACH(expression)                                                                       \

@@ -4,8 +4,8 @@
 /* In the order of Kernel in firmware/compiler/steps.py. */
 #define EACH_KERNEL(X)                                                                             \
     X(nothing) X(copy) X(fill) X(gather) X(arg_max) X(bilinear) X(matmul) X(svdf)                  \
-    X(quantize) X(dequantize) X(lookup) X(rescale) X(sigmoid_s16) X(function_f32)                  \
-    X(clamp) X(clamp_f32)                                                                          \
+    X(quantize) X(dequantize) X(lookup) X(lookup_s16) X(rescale) X(sigmoid_s16) X(function_f32)    \
+    X(clamp) X(clamp_f32) X(compare) X(select) X(l2_norm)                                          \
     X(conv_s8) X(conv_s16) X(conv_f32) X(depthwise_s8) X(depthwise_s16) X(depthwise_f32)           \
     X(dense_s8) X(dense_s16) X(dense_f32) X(lstm) X(lstm_f32)                                      \
     X(pool) X(pool_s8) X(pool_f32) X(sum) X(sum_f32)                                               \

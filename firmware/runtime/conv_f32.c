@@ -28,9 +28,15 @@ MJ_INLINE void multiply_channels(const context *c, uint32_t first, uint32_t coun
 {
     const float *patches = c->operands->scratch;
     const float *weights = (const float *)c->operands->second + first * c->terms;
-    float sums[MJ_TILE][MJ_FLOAT_GROUP] = {{0}};
+    float sums[MJ_TILE][MJ_FLOAT_GROUP];
+    const float *last = patches + MJ_TILE * (c->terms - 1);
+#pragma unroll
+    for (uint32_t i = 0; i < MJ_TILE * count; i++) {
+        sums[i / count][i % count] = patches[i / count] * weights[i % count];
+    }
 #pragma unroll 2
-    for (uint32_t left = c->terms; left > 0; left--, patches += MJ_TILE, weights += count) {
+    while (patches != last) {
+        patches += MJ_TILE, weights += count;
 #pragma unroll
         for (uint32_t i = 0; i < MJ_TILE * count; i++) {
             sums[i / count][i % count] += patches[i / count] * weights[i % count];

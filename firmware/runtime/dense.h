@@ -12,8 +12,8 @@ typedef struct {
     const uint32_t *weights;
     uint32_t quads, units;
     const int32_t *biases;
-    const mj_scale *scales;
-    uint32_t scale_stride; /* 0 if all units share one. */
+    const mj_scale *scales; /* One for each unit, or four that every group uses. */
+    bool repeats_scales;
     int32_t zero_point;
     uint32_t output_bytes;
 } mj_matrix_s8;

@@ -17,7 +17,7 @@ MJ_INLINE void multiply(const float *weights, uint32_t inputs, const float *bias
                         const float *input, float *output, uint32_t groups, uint32_t width)
 {
     float sums[2][MJ_FLOAT_GROUP] = {{0}};
-#pragma unroll 2
+#pragma unroll 4
     for (uint32_t i = 0; i < inputs; i++) {
         for (uint32_t group = 0; group < groups; group++) {
             for (uint32_t unit = 0; unit < width; unit++) {

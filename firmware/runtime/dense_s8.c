@@ -36,26 +36,6 @@ MJ_INLINE void add_quads(const int8_t *input, const uint32_t **weights, int32_t 
     }
 }
 
-/* Returns the weights that follow the group's. */
-MJ_NOINLINE const uint32_t *sum_group(const int8_t *input, const uint32_t *weights, uint32_t quads,
-                                      int32_t sums[GROUP])
-{
-    int32_t held[GROUP] = {0};
-#pragma nounroll
-    for (const int8_t *end = input + 4 * (quads % 4); input != end; input += 4) {
-        add_quads(input, &weights, held);
-    }
-#pragma nounroll
-    for (const int8_t *end = input + 4 * (quads & ~3u); input != end; input += 16) {
-#pragma unroll
-        for (int at = 0; at < 16; at += 4) {
-            add_quads(input + at, &weights, held);
-        }
-    }
-    sums[0] = held[0], sums[1] = held[1], sums[2] = held[2], sums[3] = held[3];
-    return weights;
-}
-
 MJ_NOINLINE int32_t sum_unit(const int8_t *input, const uint32_t *weights, uint32_t quads)
 {
     int32_t sum = 0;
@@ -67,36 +47,49 @@ MJ_NOINLINE int32_t sum_unit(const int8_t *input, const uint32_t *weights, uint3
     return sum;
 }
 
-MJ_INLINE void multiply(const mj_matrix_s8 m, const int8_t *input, int8_t *output, uint32_t bytes)
+/* Moves the matrix on past its whole groups, and returns the output that follows theirs. */
+MJ_INLINE int8_t *multiply_groups(mj_matrix_s8 *m, const int8_t *input, int8_t *output,
+                                  uint32_t bytes)
 {
-    const uint32_t *weights = m.weights;
-    const int32_t *bias = m.biases;
-    const mj_scale *scale = m.scales;
-    uint32_t left = m.units;
+    const uint32_t *weights = m->weights;
+    const int8_t *passes = input + 4 * (m->quads % 4), *end = input + 4 * m->quads;
 #pragma nounroll
-    for (; left >= GROUP; left -= GROUP, bias += GROUP, output += GROUP * bytes) {
-        int32_t sums[GROUP];
-        weights = sum_group(input, weights, m.quads, sums);
-#pragma unroll
-        for (uint32_t i = 0; i < GROUP; i++, scale += m.scale_stride) {
-            const int32_t value = mj_rescale(mj_add(sums[i], bias[i]), *scale, m.zero_point);
-            mj_store_saturated(output, i, bytes, value);
+    for (; m->units >= GROUP; m->units -= GROUP, m->biases += GROUP, output += GROUP * bytes) {
+        int32_t sums[GROUP] = {m->biases[0], m->biases[1], m->biases[2], m->biases[3]};
+        const int8_t *quad = input;
+#pragma nounroll
+        for (; quad != passes; quad += 4) {
+            add_quads(quad, &weights, sums);
         }
-    }
 #pragma nounroll
-    for (uint32_t i = 0; i < left; i++, weights += m.quads, scale += m.scale_stride) {
-        const int32_t sum = mj_add(sum_unit(input, weights, m.quads), bias[i]);
-        mj_store_saturated(output, i, bytes, mj_rescale(sum, *scale, m.zero_point));
+        for (; quad != end; quad += 16) {
+#pragma unroll
+            for (int at = 0; at < 16; at += 4) {
+                add_quads(quad + at, &weights, sums);
+            }
+        }
+        const mj_scale *scales = m->scales;
+        const int32_t zero_point = m->zero_point;
+#pragma unroll
+        for (uint32_t i = 0; i < GROUP; i++) {
+            mj_store_saturated(output, i, bytes, mj_rescale(sums[i], scales[i], zero_point));
+        }
+        m->scales = m->repeats_scales ? scales : scales + GROUP;
     }
+    m->weights = weights;
+    return output;
 }
 
 __attribute__((noinline)) void mj_dense_s8(const mj_matrix_s8 *matrix, const int8_t *input,
                                            void *output)
 {
-    if (matrix->output_bytes == 1) {
-        multiply(*matrix, input, output, 1);
-    } else {
-        multiply(*matrix, input, output, 2);
+    mj_matrix_s8 m = *matrix;
+    output = m.output_bytes == 1 ? multiply_groups(&m, input, output, 1)
+                                 : multiply_groups(&m, input, output, 2);
+#pragma nounroll
+    for (uint32_t i = 0; i < m.units; i++) {
+        const int32_t sum = mj_add(sum_unit(input, m.weights + i * m.quads, m.quads), m.biases[i]);
+        mj_store_saturated(output, i, m.output_bytes, mj_rescale(sum, m.scales[i], m.zero_point));
     }
 }
 
@@ -104,13 +97,15 @@ static void run(const void *parameters, const mj_operands *operands)
 {
     const dense *p = parameters;
     const int32_t *biases = operands->channels;
+    const mj_scale *scales = (const mj_scale *)(biases + p->units);
+    const mj_scale repeated[GROUP] = {*scales, *scales, *scales, *scales};
     const mj_matrix_s8 matrix = {
         .weights = operands->second,
         .quads = mj_words(p->inputs),
         .units = p->units,
         .biases = biases,
-        .scales = (const mj_scale *)(biases + p->units),
-        .scale_stride = p->scale_count > 1,
+        .scales = p->scale_count == 1 ? repeated : scales,
+        .repeats_scales = p->scale_count == 1,
         .zero_point = p->zero_point,
         .output_bytes = p->output_bytes,
     };

@@ -1,72 +1,124 @@
-/* float32 depthwise convolution, several channels at a time. The weights are [row][tap][channel]. */
+/* float32 depthwise convolution, a channel at a time.
+ *
+ * As for integers, the channel is first copied into a plane with a border of zeros. So no tap needs
+ * a bounds check, and the output may overwrite the input. The weights of each output channel lie
+ * together. */
 #include "window.h"
 
-#define GROUP 8
+#define RUN 4 /* Outputs that are summed together. */
 
 typedef struct {
     mj_window window;
     float lowest, highest;
 } depthwise;
 
-/* The taps of one output pixel that lie on the input. Steps are in floats. */
 typedef struct {
-    const float *input, *weights;
-    int32_t rows, columns;
-    int32_t input_step, input_row_step, weights_step, weights_row_step;
-} taps;
+    const float *plane, *weights;
+    float bias, lowest, highest;
+    int32_t pitch, stride; /* From one row of the plane, and one output, to the next. */
+} channel;
 
 static bool fits(const void *parameters, const mj_step *step)
 {
     const mj_window *window = parameters;
-    const uint32_t count = mj_times(window->y.taps, window->x.taps);
+    const uint32_t taps = mj_times(window->y.taps, window->x.taps);
     const uint32_t channels = window->output_channels;
     return mj_window_fits(window, step, sizeof(float)) && channels % window->input_channels == 0 &&
-           mj_holds(step->second, mj_times(count, channels), sizeof(float)) &&
-           mj_holds(step->channels, channels, sizeof(float));
+           mj_holds(step->second, mj_times(taps, channels), sizeof(float)) &&
+           mj_holds(step->channels, channels, sizeof(float)) &&
+           mj_holds(step->scratch,
+                    mj_times(mj_padded_length(&window->y), mj_padded_length(&window->x)), 4);
 }
 
-static mj_range taps_inside(const mj_axis *axis, int32_t origin)
+MJ_NOINLINE void fill_plane(const mj_window *window, const uint32_t *input, uint32_t *plane,
+                            int32_t pitch)
 {
-    const int32_t first = origin < 0 ? (axis->dilation - 1 - origin) / axis->dilation : 0;
-    const int32_t stop = (axis->input - origin + axis->dilation - 1) / axis->dilation;
-    return (mj_range){first, stop < axis->taps ? stop : axis->taps};
+    const int32_t width = window->x.input, stride = window->input_channels;
+    plane += window->y.padding * pitch + window->x.padding;
+    for (int32_t rows = window->y.input; rows > 0; rows--, plane += pitch) {
+#pragma unroll 4
+        for (int32_t x = 0; x < width; x++, input += stride) {
+            plane[x] = *input;
+        }
+    }
 }
 
-MJ_INLINE void filter_channels(const depthwise *p, const taps *t, int32_t source, int32_t channel,
-                               const float *biases, float *output, int count)
+MJ_INLINE float finish(const channel *c, float sum)
 {
-    float sums[GROUP] = {0};
+    return __builtin_fminf(__builtin_fmaxf(sum + c->bias, c->lowest), c->highest);
+}
+
+MJ_INLINE float sum_3x3(const float *const rows[3], int x, const float weights[9])
+{
+    float sum = rows[0][x] * weights[0];
+#pragma unroll
+    for (int tap = 1; tap < 9; tap++) {
+        sum += rows[tap / 3][x + tap % 3] * weights[tap];
+    }
+    return sum;
+}
+
+/* The weights stay in registers, and two neighbouring outputs share their loads. */
+MJ_NOINLINE void filter_3x3(const mj_window *window, const channel *given, float *output)
+{
+    const channel c = *given;
+    const int32_t step = window->x.stride, width = window->x.output;
+    float weights[9];
+    for (int tap = 0; tap < 9; tap++) {
+        weights[tap] = c.weights[tap];
+    }
+    for (int32_t y = 0; y < window->y.output; y++) {
+        const float *top = c.plane + y * window->y.stride * c.pitch;
+        int32_t left = width;
 #pragma nounroll
-    for (int32_t row = 0; row < t->rows; row++) {
-        const float *input = t->input + row * t->input_row_step + source;
-        const float *weights = t->weights + row * t->weights_row_step + channel;
-        int32_t left = t->columns;
+        for (; step == 1 && left >= 2; left -= 2, top += 2, output += 2 * c.stride) {
+            const float *const rows[] = {top, top + c.pitch, top + 2 * c.pitch};
+            const float first = sum_3x3(rows, 0, weights), second = sum_3x3(rows, 1, weights);
+            output[0] = finish(&c, first), output[c.stride] = finish(&c, second);
+        }
+#pragma nounroll
+        for (; left > 0; left--, top += step, output += c.stride) {
+            const float *const rows[] = {top, top + c.pitch, top + 2 * c.pitch};
+            *output = finish(&c, sum_3x3(rows, 0, weights));
+        }
+    }
+}
+
+MJ_INLINE void filter_run(const mj_window *window, const channel *c, mj_corners *corners,
+                          float *output, int count)
+{
+    const float *taps[RUN], *weight = c->weights;
+    float sums[RUN] = {0};
+    for (int i = 0; i < count; i++) {
+        taps[i] = c->plane + mj_next_corner(corners);
+    }
+    const int32_t dilation = window->x.dilation, row_step = mj_multiply(window->y.dilation, c->pitch);
+#pragma nounroll
+    for (int32_t y = 0; y < window->y.taps; y++) {
+        int32_t at = y * row_step, left = window->x.taps;
 #pragma nounroll
         do {
             for (int i = 0; i < count; i++) {
-                sums[i] += input[i] * weights[i];
+                sums[i] += taps[i][at] * *weight;
             }
-            input += t->input_step, weights += t->weights_step;
+            at += dilation, weight++;
         } while (--left);
     }
-    const float lowest = p->lowest, highest = p->highest;
-#pragma unroll
     for (int i = 0; i < count; i++) {
-        const float value = sums[i] + biases[channel + i];
-        output[channel + i] = __builtin_fminf(__builtin_fmaxf(value, lowest), highest);
+        output[i * c->stride] = finish(c, sums[i]);
     }
 }
 
-MJ_NOINLINE void filter_pixel(const depthwise *p, const taps *t, const float *biases, float *output)
+MJ_NOINLINE void filter_any(const mj_window *window, const channel *given, float *output)
 {
-    const int32_t channels = p->window.output_channels;
-    const int32_t multiplier = channels / p->window.input_channels;
-    int32_t done = 0;
-    for (; multiplier == 1 && done + GROUP <= channels; done += GROUP) {
-        filter_channels(p, t, done, done, biases, output, GROUP);
+    const channel c = *given;
+    mj_corners corners = mj_first_corner(window, c.pitch, 1);
+    int32_t left = window->y.output * window->x.output;
+    for (; left >= RUN; left -= RUN, output += RUN * c.stride) {
+        filter_run(window, &c, &corners, output, RUN);
     }
-    for (; done < channels; done++) {
-        filter_channels(p, t, done / multiplier, done, biases, output, 1);
+    for (; left > 0; left--, output += c.stride) {
+        filter_run(window, &c, &corners, output, 1);
     }
 }
 
@@ -74,31 +126,20 @@ static void run(const void *parameters, const mj_operands *operands)
 {
     const depthwise *p = parameters;
     const mj_window *window = &p->window;
-    const int32_t depth = window->input_channels, channels = window->output_channels;
-    taps t = {
-        .input_step = (int32_t)mj_times(window->x.dilation, depth),
-        .input_row_step = (int32_t)mj_times(window->y.dilation, window->x.input * depth),
-        .weights_step = channels,
-        .weights_row_step = window->x.taps * channels,
-    };
-    float *output = operands->output;
-    for (int32_t y = 0; y < window->y.output; y++) {
-        const int32_t top = mj_origin(&window->y, y);
-        const mj_range rows = taps_inside(&window->y, top);
-        for (int32_t x = 0; x < window->x.output; x++, output += channels) {
-            const int32_t left = mj_origin(&window->x, x);
-            const mj_range columns = taps_inside(&window->x, left);
-            t.columns = columns.stop - columns.start;
-            t.rows = t.columns > 0 ? rows.stop - rows.start : 0;
-            if (t.rows > 0) {
-                const int32_t pixel = (top + rows.start * window->y.dilation) * window->x.input +
-                                      left + columns.start * window->x.dilation;
-                t.input = (const float *)operands->input + pixel * depth;
-                t.weights = (const float *)operands->second +
-                            (rows.start * window->x.taps + columns.start) * channels;
-            }
-            filter_pixel(p, &t, operands->channels, output);
+    const int32_t channels = window->output_channels, pitch = mj_padded_length(&window->x);
+    const int32_t multiplier = channels / window->input_channels;
+    float *plane = operands->scratch;
+    for (int32_t left = mj_padded_length(&window->y) * pitch; left > 0; left--) {
+        plane[left - 1] = 0;
+    }
+    channel c = {plane, operands->second, 0, p->lowest, p->highest, pitch, channels};
+    for (int32_t at = 0; at < channels; at++, c.weights += window->y.taps * window->x.taps) {
+        if (at % multiplier == 0) {
+            fill_plane(window, (const uint32_t *)operands->input + at / multiplier,
+                       operands->scratch, pitch);
         }
+        c.bias = ((const float *)operands->channels)[at];
+        (mj_is_3x3(window) ? filter_3x3 : filter_any)(window, &c, (float *)operands->output + at);
     }
 }
 

@@ -145,8 +145,7 @@ static void run(const void *parameters, const mj_operands *operands)
     const mj_window *window = &p->window;
     const int32_t taps = window->y.taps * window->x.taps;
     const int32_t multiplier = window->output_channels / window->input_channels;
-    const bool is_small = window->y.taps == 3 && window->x.taps == 3 && window->y.dilation == 1 &&
-                          window->x.dilation == 1 && window->x.stride <= 2;
+    const bool is_small = mj_is_3x3(window) && window->x.stride <= 2;
     const mj_plane plane = mj_make_plane(window, operands->scratch, p->input_zero_point);
     const small_filter filter = small_filter_for(&plane, p->output_zero_point);
     const int8_t *input = operands->input, *weights = operands->second;

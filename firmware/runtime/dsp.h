@@ -24,7 +24,8 @@ MJ_INLINE void mj_store_word(void *unaligned, uint32_t word)
     __builtin_memcpy(unaligned, &word, sizeof word);
 }
 
-/* A word at a time, whatever the alignment, which the C library's memcpy does not promise. */
+/* A word at a time, whatever the alignment, which the C library's memcpy does not promise. `to` may
+ * overlap `from` if it comes first. */
 MJ_INLINE void mj_copy_bytes(int8_t *to, const int8_t *from, uint32_t count)
 {
 #pragma nounroll
@@ -143,6 +144,13 @@ MJ_INLINE int16_t mj_to_int16(int32_t value)
     return (int16_t)__builtin_arm_ssat(value, 16);
 }
 
+/* The compiler would call the maths library, to set errno. */
+MJ_INLINE float mj_sqrt(float x)
+{
+    __asm__("vsqrt.f32 %0, %0" : "+t"(x));
+    return x;
+}
+
 /* sum + a * b / 2^32, with halves rounded up. */
 MJ_INLINE int32_t mj_add_high_product(int32_t sum, int32_t a, int32_t b)
 {
@@ -223,6 +231,11 @@ MJ_INLINE int8_t mj_to_int8(int32_t value)
 MJ_INLINE int16_t mj_to_int16(int32_t value)
 {
     return (int16_t)mj_clamped(value, INT16_MIN, INT16_MAX);
+}
+
+MJ_INLINE float mj_sqrt(float x)
+{
+    return __builtin_sqrtf(x);
 }
 
 MJ_INLINE int32_t mj_add_high_product(int32_t sum, int32_t a, int32_t b)

@@ -4,6 +4,8 @@
 
 #include "dsp.h"
 
+#define MJ_SQRT_HALF_Q31 1518500250
+
 /* A multiplier, in the form that takes the fewest instructions: (1 + fraction / 2^32) times a
  * power of two. The fraction is twice TFLM's Q31 mantissa, read as signed. A positive `power` is
  * that power of two itself. A negative one is -2^32 times it, for multipliers under one half. */

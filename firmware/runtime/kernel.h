@@ -8,6 +8,10 @@
 #define MJ_INLINE static inline __attribute__((always_inline))
 #define MJ_NOINLINE static __attribute__((noinline))
 
+/* Hides a value's origin from the compiler, which otherwise gives each offset from a moving pointer
+ * an addition of its own, where the load could have added it for nothing. */
+#define MJ_OPAQUE(variable) __asm__("" : "+r"(variable))
+
 #define MJ_IN_BLOB 0x80000000u
 
 /* Bytes of the arena, or of the blob if the offset has MJ_IN_BLOB set. At least four more

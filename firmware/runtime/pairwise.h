@@ -17,7 +17,8 @@ typedef int32_t mj_combine(const void *constants, int32_t a, int32_t b, uint32_t
 static inline bool mj_pairwise_fits(const void *parameters, const mj_step *step)
 {
     const mj_pairwise *p = parameters;
-    return mj_is_int8_or_int16(p->element_bytes) && mj_walk_fits(&p->walk, step, p->element_bytes);
+    return mj_is_int8_or_int16(p->element_bytes) &&
+           mj_walk_fits(&p->walk, step, p->element_bytes, p->element_bytes);
 }
 
 MJ_INLINE void mj_combine_row(mj_combine *combine, const void *constants, const int8_t *a,

@@ -1,17 +1,20 @@
 #include "patches.h"
 
 /* What does not change from pixel to pixel. */
-typedef struct {
+typedef struct source {
     const int8_t *input;
-    uint32_t *patches;
+    uint32_t *patches, *patches_end;
     uint32_t *spare_rows; /* One for each pixel of a tile. */
     mj_axis y, x;
     int32_t pixel_bytes, line_bytes;
-    int32_t last_plain_x; /* Up to this origin, a row of taps is one run of the input. */
+    /* From origin 0 up to these, a window lies in the input and its rows are runs of it. */
+    int32_t last_plain_y, last_plain_x;
+    int32_t row_skip_bytes; /* From the end of such a row's words to the next row. */
     uint32_t row_words, row_terms;
-    int32_t zero_point;
+    mj_pair offsets; /* Less the zero point, twice. */
     uint32_t padding_word;
     bool widens;
+    void (*lay_out_plain)(const struct source *s, const int8_t *row, const int32_t gaps[3]);
 } source;
 
 static uint32_t row_bytes_of(const mj_window *window, uint32_t element_bytes)
@@ -78,10 +81,20 @@ MJ_NOINLINE const int8_t *gather_row(const source *s, int32_t y, int32_t x, uint
     return row;
 }
 
+MJ_INLINE int32_t offset_of(const source *s, int32_t y, int32_t x)
+{
+    return y * s->line_bytes + x * s->pixel_bytes;
+}
+
+MJ_INLINE bool is_plain(const source *s, int32_t top, int32_t left)
+{
+    return (top | left | (s->last_plain_y - top) | (s->last_plain_x - left)) >= 0;
+}
+
 MJ_INLINE const int8_t *row_at(const source *s, int32_t y, int32_t x, uint32_t *spare)
 {
     if (mj_is_inside(&s->y, y) && x >= 0 && x <= s->last_plain_x) {
-        return s->input + y * s->line_bytes + x * s->pixel_bytes;
+        return s->input + offset_of(s, y, x);
     }
     return gather_row(s, y, x, spare);
 }
@@ -103,35 +116,37 @@ MJ_INLINE void interleave(const int8_t *a, const int8_t *b, const int8_t *c, con
     }
 }
 
-/* For four neighbours whose windows lie wholly in the input, as most do. */
-MJ_INLINE void lay_out_plain_tile(const source *s, const int8_t *line, bool widens)
+/* For four pixels whose windows lie wholly in the input, as most do. `gaps` are in bytes, from the
+ * first's window to each of the others'. */
+MJ_INLINE void lay_out_plain_tile(const source *s, const int8_t *row, const int32_t gaps[3],
+                                  bool widens)
 {
-    const int32_t step = mj_multiply(s->x.stride, s->pixel_bytes);
-    const mj_pair offsets = mj_make_pair(-s->zero_point, -s->zero_point);
-    uint32_t *end = s->patches;
-    int32_t rows = s->y.taps;
-#pragma nounroll
-    do {
-        const int8_t *row = line;
-        uint32_t *patches = end;
-        end += MJ_TILE * s->row_terms;
+    const int32_t second = gaps[0], third = gaps[1], fourth = gaps[2];
+    const mj_pair offsets = s->offsets;
+    uint32_t *patches = s->patches;
+    while (true) {
+        uint32_t *end = patches + MJ_TILE * s->row_terms;
 #pragma nounroll
         do {
-            interleave(row, row + step, row + 2 * step, row + 3 * step, widens, offsets, &patches);
+            MJ_OPAQUE(row);
+            interleave(row, row + second, row + third, row + fourth, widens, offsets, &patches);
             row += 4;
         } while (patches < end);
-        line += mj_multiply(s->y.dilation, s->line_bytes);
-    } while (--rows);
+        if (end == s->patches_end) {
+            return;
+        }
+        patches = end, row += s->row_skip_bytes;
+    }
 }
 
-MJ_NOINLINE void widen_plain_tile(const source *s, const int8_t *line)
+MJ_NOINLINE void widen_plain_tile(const source *s, const int8_t *row, const int32_t gaps[3])
 {
-    lay_out_plain_tile(s, line, true);
+    lay_out_plain_tile(s, row, gaps, true);
 }
 
-MJ_NOINLINE void copy_plain_tile(const source *s, const int8_t *line)
+MJ_NOINLINE void copy_plain_tile(const source *s, const int8_t *row, const int32_t gaps[3])
 {
-    lay_out_plain_tile(s, line, false);
+    lay_out_plain_tile(s, row, gaps, false);
 }
 
 MJ_INLINE void interleave_rows(const int8_t *const rows[MJ_TILE], bool widens, mj_pair offsets,
@@ -149,11 +164,21 @@ MJ_INLINE void interleave_rows(const int8_t *const rows[MJ_TILE], bool widens, m
 MJ_NOINLINE void lay_out_tile(const source *s, int32_t y, int32_t x)
 {
     int32_t tops[MJ_TILE], lefts[MJ_TILE];
+    bool all_plain = true;
     for (int pixel = 0; pixel < MJ_TILE; pixel++) {
         tops[pixel] = mj_origin(&s->y, y), lefts[pixel] = mj_origin(&s->x, x);
+        all_plain = all_plain && is_plain(s, tops[pixel], lefts[pixel]);
         if (++x == s->x.output) {
             x = 0, y++;
         }
+    }
+    if (all_plain) {
+        int32_t gaps[MJ_TILE - 1];
+        for (int pixel = 1; pixel < MJ_TILE; pixel++) {
+            gaps[pixel - 1] = offset_of(s, tops[pixel] - tops[0], lefts[pixel] - lefts[0]);
+        }
+        s->lay_out_plain(s, s->input + offset_of(s, tops[0], lefts[0]), gaps);
+        return;
     }
     uint32_t *patches = s->patches;
 #pragma nounroll
@@ -165,7 +190,7 @@ MJ_NOINLINE void lay_out_tile(const source *s, int32_t y, int32_t x)
         }
         uint32_t *end = patches + MJ_TILE * s->row_terms;
         if (s->widens) {
-            interleave_rows(rows, true, mj_make_pair(-s->zero_point, -s->zero_point), patches, end);
+            interleave_rows(rows, true, s->offsets, patches, end);
         } else {
             interleave_rows(rows, false, 0, patches, end);
         }
@@ -174,9 +199,8 @@ MJ_NOINLINE void lay_out_tile(const source *s, int32_t y, int32_t x)
 }
 
 /* Writes whole quads, so the patch needs room for one term more than it has. */
-MJ_INLINE void widen(const int8_t *input, uint32_t quads, int32_t zero_point, mj_pair *patch)
+MJ_INLINE void widen(const int8_t *input, uint32_t quads, mj_pair offsets, mj_pair *patch)
 {
-    const mj_pair offsets = mj_make_pair(-zero_point, -zero_point);
 #pragma nounroll
     for (; quads > 0; quads--, input += 4) {
         const uint32_t quad = mj_load_word(input);
@@ -191,7 +215,7 @@ MJ_NOINLINE void lay_out_pixel(const source *s, int32_t y, int32_t x)
         const int8_t *row = row_at(s, top + tap * s->y.dilation, left, s->spare_rows);
         uint32_t *patch = s->patches + (uint32_t)tap * s->row_terms;
         if (s->widens) {
-            widen(row, s->row_words, s->zero_point, patch);
+            widen(row, s->row_words, s->offsets, patch);
         } else {
             mj_copy_bytes((int8_t *)patch, row, 4 * s->row_words);
         }
@@ -201,9 +225,8 @@ MJ_NOINLINE void lay_out_pixel(const source *s, int32_t y, int32_t x)
 /* How many tiles in a row, from output (y, x) on, lie wholly in the input. */
 static int32_t plain_tiles(const source *s, int32_t y, int32_t x)
 {
-    const int32_t top = mj_origin(&s->y, y), left = mj_origin(&s->x, x);
-    if (top < 0 || top + (s->y.taps - 1) * s->y.dilation >= s->y.input || left < 0 ||
-        left > s->last_plain_x) {
+    const int32_t left = mj_origin(&s->x, x);
+    if (!is_plain(s, mj_origin(&s->y, y), left)) {
         return 0;
     }
     const int32_t plain = (s->last_plain_x - left) / s->x.stride + 1;
@@ -215,21 +238,27 @@ void mj_convolve(const mj_convolution *c, const mj_window *window, const mj_oper
     const uint32_t row_bytes = row_bytes_of(window, c->element_bytes);
     const uint32_t row_terms = mj_row_terms(row_bytes, c->element_bytes);
     const int32_t pixel_bytes = window->input_channels * (int32_t)c->element_bytes;
+    const int32_t line_bytes = window->x.input * pixel_bytes, zero_point = (int8_t)c->zero_point;
+    const uint32_t terms = (uint32_t)window->y.taps * row_terms, pixels = tile_pixels(window);
+    uint32_t *patches = operands->scratch;
     const source s = {
         .input = operands->input,
-        .patches = operands->scratch,
-        .spare_rows = (uint32_t *)operands->scratch +
-                      tile_pixels(window) * ((uint32_t)window->y.taps * row_terms + 1),
+        .patches = patches,
+        .patches_end = patches + pixels * terms,
+        .spare_rows = patches + pixels * (terms + 1),
         .y = window->y,
         .x = window->x,
         .pixel_bytes = pixel_bytes,
-        .line_bytes = window->x.input * pixel_bytes,
+        .line_bytes = line_bytes,
+        .last_plain_y = window->y.input - 1 - (window->y.taps - 1) * window->y.dilation,
         .last_plain_x = window->x.dilation == 1 ? window->x.input - window->x.taps : -1,
+        .row_skip_bytes = (int32_t)(mj_times(window->y.dilation, line_bytes) - 4 * mj_words(row_bytes)),
         .row_words = mj_words(row_bytes),
         .row_terms = row_terms,
-        .zero_point = (int8_t)c->zero_point,
-        .padding_word = (uint8_t)c->zero_point * 0x01010101u,
+        .offsets = mj_make_pair(-zero_point, -zero_point),
+        .padding_word = (uint8_t)zero_point * 0x01010101u,
         .widens = c->element_bytes == 1,
+        .lay_out_plain = c->element_bytes == 1 ? widen_plain_tile : copy_plain_tile,
     };
     const int32_t output_bytes = window->output_channels * (int32_t)c->element_bytes;
     int8_t *output = operands->output;
@@ -237,15 +266,13 @@ void mj_convolve(const mj_convolution *c, const mj_window *window, const mj_oper
         const int32_t y = done / s.x.output, x = done % s.x.output;
         int32_t tiles = plain_tiles(&s, y, x);
         if (tiles > 0) {
-            const int8_t *line = row_at(&s, mj_origin(&s.y, y), mj_origin(&s.x, x), s.spare_rows);
-            const int32_t step = mj_multiply(MJ_TILE * s.x.stride, pixel_bytes);
-            void (*lay_out)(const source *, const int8_t *) =
-                s.widens ? widen_plain_tile : copy_plain_tile;
+            const int8_t *row = s.input + offset_of(&s, mj_origin(&s.y, y), mj_origin(&s.x, x));
+            const int32_t step = s.x.stride * pixel_bytes, gaps[] = {step, 2 * step, 3 * step};
             done += MJ_TILE * tiles;
             do {
-                lay_out(&s, line);
+                s.lay_out_plain(&s, row, gaps);
                 c->multiply_tile(c->context, output);
-                line += step, output += MJ_TILE * output_bytes;
+                row += MJ_TILE * step, output += MJ_TILE * output_bytes;
             } while (--tiles);
         } else if (all - done >= MJ_TILE) {
             lay_out_tile(&s, y, x);

@@ -1,14 +1,8 @@
 #include "planes.h"
 
-static int32_t padded_length(const mj_axis *axis)
-{
-    const int32_t reach = mj_reach(axis), filled = axis->padding + axis->input;
-    return reach > filled ? reach : filled;
-}
-
 static int32_t pitch_of(const mj_window *window)
 {
-    return (padded_length(&window->x) + 1) & ~1;
+    return (mj_padded_length(&window->x) + 1) & ~1;
 }
 
 /* Dilated taps are not neighbours, so each takes an mj_taps of its own. */
@@ -29,8 +23,12 @@ bool mj_planes_fit(const mj_window *window, const mj_step *step, uint32_t elemen
         !mj_holds(step->second, mj_times(mj_times(window->y.taps, window->x.taps), channels), 1)) {
         return false;
     }
-    const uint32_t plane_words = mj_times(padded_length(&window->y), pitch_of(window) / 2);
-    return mj_holds(step->scratch, plane_words, 4) &&
+    const uint32_t plane_words = mj_times(mj_padded_length(&window->y), pitch_of(window) / 2);
+    /* The scratch space holds offsets, which no output may change. */
+    const mj_span scratch = step->scratch, output = step->output;
+    const bool is_apart = scratch.offset >= output.offset + output.size_bytes ||
+                          output.offset >= scratch.offset + scratch.size_bytes;
+    return is_apart && mj_holds(step->scratch, plane_words, 4) &&
            mj_holds(step->scratch, plane_words + 2 * count_of_taps(window), 4);
 }
 
@@ -38,7 +36,7 @@ mj_plane mj_make_plane(const mj_window *window, void *scratch, int32_t padding)
 {
     const int32_t pitch = pitch_of(window), step = taps_per_word(window);
     mj_pair *word = scratch;
-    for (int32_t left = padded_length(&window->y) * pitch / 2; left > 0; left--) {
+    for (int32_t left = mj_padded_length(&window->y) * pitch / 2; left > 0; left--) {
         *word++ = mj_make_pair(padding, padding);
     }
     mj_plane plane = {window, scratch, pitch, (mj_taps *)word, (mj_taps *)word};

@@ -35,40 +35,53 @@ void mj_set_taps(const mj_plane *plane, const int8_t *weights);
 /* Turns one sum into the output at `output`. */
 typedef void mj_finish(const void *constants, int32_t sum, int8_t *output);
 
+/* Copies one channel of the input. Each row starts with the values that do not fill a pass. */
 MJ_INLINE void mj_fill_plane(const mj_plane *plane, const int8_t *input, uint32_t bytes)
 {
     const mj_window *window = plane->window;
-    const uint32_t stride = (uint32_t)window->input_channels * bytes, width = window->x.input;
-    const int32_t skip = plane->pitch - (int32_t)width;
+    const int32_t width = window->x.input, skip = plane->pitch - width, odd = width % 6;
+    int32_t stride = window->input_channels * (int32_t)bytes;
+    int32_t three = mj_multiply(3, stride), five = mj_multiply(5, stride);
+    MJ_OPAQUE(three);
+    MJ_OPAQUE(five);
     int16_t *value = plane->values + window->y.padding * plane->pitch + window->x.padding;
     int32_t rows = window->y.input;
 #pragma nounroll
     do {
+        const int16_t *end = value + width;
 #pragma nounroll
-        for (uint32_t left = width / 6; left > 0; left--, value += 6, input += 6 * stride) {
-            for (uint32_t i = 0; i < 6; i++) {
-                value[i] = (int16_t)mj_load(input + i * stride, 0, bytes);
-            }
+        for (int32_t left = odd; left > 0; left--, input += stride) {
+            *value++ = (int16_t)mj_load(input, 0, bytes);
         }
 #pragma nounroll
-        for (uint32_t left = width % 6; left > 0; left--, input += stride) {
-            *value++ = (int16_t)mj_load(input, 0, bytes);
+        for (; value != end; value += 6, input += 2 * three) {
+            MJ_OPAQUE(input);
+            MJ_OPAQUE(stride);
+            MJ_OPAQUE(three);
+#pragma unroll
+            for (int32_t i = 0; i < 6; i++) {
+                value[i] = (int16_t)mj_load(input + (i == 3 ? three : i == 5 ? five : i * stride), 0, bytes);
+            }
         }
         value += skip;
     } while (--rows);
 }
 
-MJ_INLINE void mj_filter_run(const mj_plane *plane, const int8_t *corner, int32_t step,
-                             mj_finish *finish, const void *constants, int8_t *output,
-                             int32_t stride, int32_t count)
+MJ_INLINE void mj_filter_run(const mj_plane *plane, mj_corners *corners, mj_finish *finish,
+                             const void *constants, int8_t *output, int32_t stride, int32_t count)
 {
+    const int8_t *firsts[MJ_RUN];
+    for (int32_t i = 0; i < count; i++) {
+        firsts[i] = (const int8_t *)plane->values + mj_next_corner(corners);
+        MJ_OPAQUE(firsts[i]);
+    }
     const uint32_t *taps = &plane->taps->offset_bytes, *end = &plane->taps_end->offset_bytes;
     int32_t sums[MJ_RUN] = {0};
 #pragma nounroll
     do {
         const mj_two_words pair = mj_take_two(&taps);
         for (int32_t i = 0; i < count; i++) {
-            sums[i] = mj_dot(mj_load_word(corner + pair.first + i * step), pair.second, sums[i]);
+            sums[i] = mj_dot(mj_load_word(firsts[i] + pair.first), pair.second, sums[i]);
         }
     } while (taps != end);
 #pragma unroll
@@ -82,17 +95,15 @@ MJ_INLINE void mj_filter_plane(const mj_plane *plane, mj_finish *finish, const v
                                int8_t *output, int32_t bytes)
 {
     const mj_window *window = plane->window;
-    const int32_t step = 2 * window->x.stride, stride = window->output_channels * bytes;
-    for (int32_t y = 0; y < window->y.output; y++) {
-        const int8_t *corner = (const int8_t *)(plane->values + y * window->y.stride * plane->pitch);
-        int32_t left = window->x.output;
-        for (; left >= MJ_RUN; left -= MJ_RUN, corner += MJ_RUN * step, output += MJ_RUN * stride) {
-            mj_filter_run(plane, corner, step, finish, constants, output, stride, MJ_RUN);
-        }
+    const int32_t stride = window->output_channels * bytes;
+    mj_corners corners = mj_first_corner(window, plane->pitch, sizeof(int16_t));
+    int32_t left = window->y.output * window->x.output;
+    for (; left >= MJ_RUN; left -= MJ_RUN, output += MJ_RUN * stride) {
+        mj_filter_run(plane, &corners, finish, constants, output, stride, MJ_RUN);
+    }
 #pragma nounroll
-        for (; left > 0; left--, corner += step, output += stride) {
-            mj_filter_run(plane, corner, step, finish, constants, output, stride, 1);
-        }
+    for (; left > 0; left--, output += stride) {
+        mj_filter_run(plane, &corners, finish, constants, output, stride, 1);
     }
 }
 

@@ -1,8 +1,7 @@
 /* int16 softmax. The second operand holds two tables in Q15: e^x from -10 to 0, and 1 / (1 + x)
- * from 0 to 1. Each spans the range of int16. */
+ * from 0 to 1. */
+#include "interpolate.h"
 #include "softmax.h"
-
-#define TABLE_ENTRIES 513
 
 typedef struct {
     uint32_t rows, classes;
@@ -13,13 +12,7 @@ static bool fits(const void *parameters, const mj_step *step)
 {
     const softmax *p = parameters;
     return mj_maps(step, mj_times(p->rows, p->classes), 2, 2) &&
-           mj_holds(step->second, 2 * TABLE_ENTRIES, 2);
-}
-
-static int16_t interpolate(const int16_t *table, int16_t value)
-{
-    const int16_t *entry = table + 256 + (value >> 7);
-    return (int16_t)(entry[0] + (((entry[1] - entry[0]) * (value & 127) + 64) >> 7));
+           mj_holds(step->second, 2 * MJ_TABLE_ENTRIES, 2);
 }
 
 static void run(const void *parameters, const mj_operands *operands)
@@ -33,14 +26,14 @@ static void run(const void *parameters, const mj_operands *operands)
 #pragma nounroll
         for (uint32_t i = 0; i < p.classes; i++) {
             const int32_t position = mj_rescale(input[i] - largest, p.to_table, INT16_MAX);
-            output[i] = interpolate(exponentials, mj_to_int16(position));
+            output[i] = mj_interpolate(exponentials, mj_to_int16(position));
             sum += (uint16_t)output[i];
         }
         /* The sum is 2^top (1 + x). It is under 2 only with a false table. */
         const int top = 31 - __builtin_clz(sum | 2);
         const int32_t one_plus_x_q16 = (int32_t)((((sum << (31 - top)) >> 14) + 1) >> 1);
         const int32_t reciprocal =
-            interpolate(exponentials + TABLE_ENTRIES, mj_to_int16(one_plus_x_q16 - 3 * 32768));
+            mj_interpolate(exponentials + MJ_TABLE_ENTRIES, mj_to_int16(one_plus_x_q16 - 3 * 32768));
 #pragma nounroll
         for (uint32_t i = 0; i < p.classes; i++) {
             output[i] = mj_to_int16(mj_shift_right(output[i] * reciprocal, (uint32_t)top));

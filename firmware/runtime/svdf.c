@@ -1,11 +1,12 @@
 /* The second half of an SVDF layer. The input holds each filter's new feature, which a dense step
  * has worked out as int16 or float32. The state holds each filter's last `memory` features, and
  * the second operand their weights, both as int8, int16 or float32. */
+#include "dot.h"
 #include "fixed_point.h"
 
 typedef struct {
     uint32_t units, rank, memory, state_bytes;
-    int32_t state_zero_point, output_zero_point;
+    int32_t state_zero_point, zero_point;
     mj_scale scale;
 } svdf;
 
@@ -20,58 +21,50 @@ static bool fits(const void *parameters, const mj_step *step)
            mj_holds(step->output, p->units, is_float ? 4 : 1);
 }
 
-MJ_INLINE void filter_integers(const svdf p, const mj_operands *operands, uint32_t bytes)
+/* Adds the filter's new feature to its past, and weighs that. */
+MJ_INLINE int32_t filter_integers(const svdf *p, const mj_operands *operands, uint32_t filter)
 {
-    const int16_t *feature = operands->input;
-    const int8_t *weights = operands->second;
-    int8_t *state = operands->state;
-    for (uint32_t unit = 0; unit < p.units; unit++) {
-        int32_t sum = ((const int32_t *)operands->channels)[unit];
-        for (uint32_t filter = 0; filter < p.rank; filter++, feature++) {
-            /* TFLM saturates before it adds the zero point, and lets that sum wrap. */
-            int32_t value = mj_add(bytes == 1 ? mj_to_int8(*feature) : *feature, p.state_zero_point);
-            value = bytes == 1 ? (int8_t)value : (int16_t)value;
-#pragma nounroll
-            for (uint32_t i = p.memory; i-- > 0;) {
-                const int32_t older = mj_load(state, i, bytes);
-                mj_store_saturated(state, i, bytes, value);
-                value = mj_subtract(value, p.state_zero_point);
-                sum = mj_add(sum, mj_multiply(value, mj_load(weights, i, bytes)));
-                value = older;
-            }
-            state += p.memory * bytes, weights += p.memory * bytes;
-        }
-        mj_store_saturated(operands->output, unit, 1, mj_rescale(sum, p.scale, p.output_zero_point));
+    const int32_t feature = ((const int16_t *)operands->input)[filter];
+    const uint32_t start = filter * p->memory;
+    if (p->state_bytes == 2) {
+        int16_t *past = (int16_t *)operands->state + start;
+        past[p->memory - 1] = (int16_t)feature;
+        return mj_dot_s16(past, (const int16_t *)operands->second + start, p->memory);
     }
+    int8_t *past = (int8_t *)operands->state + start;
+    /* TFLM saturates before it adds the zero point, and lets that sum wrap. */
+    past[p->memory - 1] = (int8_t)mj_add(mj_to_int8(feature), p->state_zero_point);
+    const int8_t *weights = (const int8_t *)operands->second + start;
+    return mj_dot_s8(past, p->state_zero_point, weights, 0, p->memory);
 }
 
-static void filter_floats(const svdf p, const mj_operands *operands)
+static float filter_floats(const svdf *p, const mj_operands *operands, uint32_t filter)
 {
-    const float *feature = operands->input, *weights = operands->second;
-    float *state = operands->state;
-    for (uint32_t unit = 0; unit < p.units; unit++) {
-        float total = ((const float *)operands->channels)[unit];
-        for (uint32_t filter = 0; filter < p.rank; filter++) {
-            float sum = 0;
-#pragma nounroll
-            for (uint32_t left = p.memory - 1; left > 0; left--, state++) {
-                state[0] = state[1];
-                sum += state[0] * *weights++;
-            }
-            *state = *feature++;
-            total += sum + *state++ * *weights++;
-        }
-        ((float *)operands->output)[unit] = total;
-    }
+    float *past = (float *)operands->state + filter * p->memory;
+    past[p->memory - 1] = ((const float *)operands->input)[filter];
+    return mj_dot_f32(past, (const float *)operands->second + filter * p->memory, p->memory);
 }
 
-static void run(const void *parameters, const mj_operands *operands)
+static void run(const void *parameters, const mj_operands *given)
 {
-    const svdf *p = parameters;
-    switch (p->state_bytes) {
-    case 1: filter_integers(*p, operands, 1); break;
-    case 2: filter_integers(*p, operands, 2); break;
-    default: filter_floats(*p, operands);
+    const svdf p = *(const svdf *)parameters;
+    const mj_operands operands = *given;
+    int8_t *state = operands.state;
+    mj_copy_bytes(state, state + p.state_bytes, (p.units * p.rank * p.memory - 1) * p.state_bytes);
+    for (uint32_t unit = 0, filter = 0; unit < p.units; unit++) {
+        if (p.state_bytes == sizeof(float)) {
+            float sum = ((const float *)operands.channels)[unit];
+            for (uint32_t left = p.rank; left > 0; left--) {
+                sum += filter_floats(&p, &operands, filter++);
+            }
+            ((float *)operands.output)[unit] = sum;
+        } else {
+            int32_t sum = ((const int32_t *)operands.channels)[unit];
+            for (uint32_t left = p.rank; left > 0; left--) {
+                sum = mj_add(sum, filter_integers(&p, &operands, filter++));
+            }
+            ((int8_t *)operands.output)[unit] = mj_to_int8(mj_rescale(sum, p.scale, p.zero_point));
+        }
     }
 }
 

@@ -25,9 +25,10 @@ bool mj_walk_stays_in(const mj_walk *walk, uint32_t view, uint32_t start, mj_spa
     return mj_holds(span, (uint32_t)highest + 1, element_bytes);
 }
 
-bool mj_walk_fits(const mj_walk *walk, const mj_step *step, uint32_t element_bytes)
+bool mj_walk_fits(const mj_walk *walk, const mj_step *step, uint32_t element_bytes,
+                  uint32_t output_bytes)
 {
-    return mj_holds(step->output, mj_walk_size(walk), element_bytes) &&
+    return mj_holds(step->output, mj_walk_size(walk), output_bytes) &&
            mj_walk_stays_in(walk, 0, 0, step->input, element_bytes) &&
            mj_walk_stays_in(walk, 1, 0, step->second, element_bytes);
 }

@@ -27,9 +27,25 @@ bool mj_walk_stays_in(const mj_walk *walk, uint32_t view, uint32_t start, mj_spa
                       uint32_t element_bytes);
 
 /* For a kernel that walks its input and second operand, and writes its output in order. */
-bool mj_walk_fits(const mj_walk *walk, const mj_step *step, uint32_t element_bytes);
+bool mj_walk_fits(const mj_walk *walk, const mj_step *step, uint32_t element_bytes,
+                  uint32_t output_bytes);
 
 /* Moves on to the next sheet. False after the last. */
 bool mj_next_sheet(const mj_walk *walk, mj_sheet *sheet);
+
+/* Runs the statement with `first` and `second` at each position of the two views in turn. */
+#define MJ_FOR_WALK(walk, ...)                                                                     \
+    mj_sheet sheet = {0};                                                                          \
+    do {                                                                                           \
+        for (uint32_t row = 0; row < (walk)->lengths[MJ_SHEET_AXIS]; row++) {                      \
+            uint32_t first = sheet.offsets[0] + row * (uint32_t)(walk)->strides[0][MJ_SHEET_AXIS]; \
+            uint32_t second = sheet.offsets[1] + row * (uint32_t)(walk)->strides[1][MJ_SHEET_AXIS];\
+            for (uint32_t left = (walk)->lengths[MJ_ROW_AXIS]; left > 0; left--) {                 \
+                __VA_ARGS__;                                                                       \
+                first += (uint32_t)(walk)->strides[0][MJ_ROW_AXIS];                                \
+                second += (uint32_t)(walk)->strides[1][MJ_ROW_AXIS];                               \
+            }                                                                                      \
+        }                                                                                          \
+    } while (mj_next_sheet(walk, &sheet))
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef MJ_WINDOW_H
 #define MJ_WINDOW_H
 
-#include "kernel.h"
+#include "dsp.h"
 
 typedef struct {
     int32_t input, output, taps, stride, dilation;
@@ -36,6 +36,43 @@ typedef struct {
 static inline int32_t mj_reach(const mj_axis *axis)
 {
     return (axis->output - 1) * axis->stride + (axis->taps - 1) * axis->dilation + 1;
+}
+
+static inline int32_t mj_padded_length(const mj_axis *axis)
+{
+    const int32_t reach = mj_reach(axis), filled = axis->padding + axis->input;
+    return reach > filled ? reach : filled;
+}
+
+static inline bool mj_is_3x3(const mj_window *window)
+{
+    return window->y.taps == 3 && window->x.taps == 3 && window->y.dilation == 1 &&
+           window->x.dilation == 1;
+}
+
+/* Steps through the windows' top left corners in a padded plane, row after row. */
+typedef struct {
+    int32_t offset, step, row_skip;
+    int32_t left_in_row, width;
+} mj_corners;
+
+MJ_INLINE mj_corners mj_first_corner(const mj_window *window, int32_t pitch, int32_t element_size)
+{
+    const int32_t width = window->x.output;
+    const int32_t skip = mj_subtract(mj_multiply(window->y.stride, pitch), width * window->x.stride);
+    return (mj_corners){0, element_size * window->x.stride, mj_multiply(element_size, skip), width,
+                        width};
+}
+
+MJ_INLINE int32_t mj_next_corner(mj_corners *corners)
+{
+    const int32_t offset = corners->offset;
+    corners->offset += corners->step;
+    if (__builtin_expect(--corners->left_in_row == 0, 0)) {
+        corners->offset = mj_add(corners->offset, corners->row_skip);
+        corners->left_in_row = corners->width;
+    }
+    return offset;
 }
 
 /* The input positions that an undilated window covers. */

@@ -2,11 +2,18 @@ import hashlib
 
 import numpy as np
 import pytest
+from ai_edge_litert.schema_py_generated import BuiltinOperator
 
 from core.errors import InputError
 from core.workload import TensorFacts
 from models.graph import read_graph, read_model_facts
+from tests.firmware.runtime.cases import CASES, Case
 from tests.models.builder import ModelBuilder, write_classifier, write_unsupported
+
+SHAPE_IS_ALWAYS_STATED = {
+    getattr(BuiltinOperator, kind)
+    for kind in ("EMBEDDING_LOOKUP", "READ_VARIABLE", "SHAPE", "SVDF")
+}
 
 
 def test_facts_of_a_small_model(tmp_path):
@@ -143,3 +150,22 @@ def test_file_cut_short_anywhere_is_refused(tmp_path):
         path.write_bytes(content[:length])
         with pytest.raises(InputError, match="damaged or incomplete"):
             read_graph(path)
+
+
+@pytest.mark.parametrize("add_layers", [case for case, dtype in CASES if dtype == "float32"])
+def test_open_lengths_are_worked_out(tmp_path, add_layers):
+    def shapes(path):
+        return [tensor.shape for op in read_graph(path).operators for tensor in op.outputs]
+
+    case = Case(3, "float32")
+    add_layers(case)
+    stated = shapes(case.write(tmp_path / "fixed.tflite", case.inputs, case.outputs))
+    for operator in case.graph.operators:
+        kind = case.model.operatorCodes[operator.opcodeIndex].builtinCode
+        for tensor in (case.graph.tensors[index] for index in operator.outputs):
+            if kind not in SHAPE_IS_ALWAYS_STATED:
+                tensor.shapeSignature, tensor.shape = (
+                    [-1] * len(tensor.shape),
+                    [1] * len(tensor.shape),
+                )
+    assert shapes(case.write(tmp_path / "open.tflite", case.inputs, case.outputs)) == stated

@@ -378,7 +378,7 @@ def gather(case):
 
 def embedding(case):
     """As Keras has it: the tokens arrive as floats."""
-    count, width, scaling = case.between(1, 30), case.between(1, 9), case.scaling()
+    count, width, scaling = case.between(1, 30), case.between(2, 11), case.scaling()
     tokens = case.tensor([count], "float32")
     positive = case.operator("ABS", [tokens], case.tensor([count], "float32"))
     indices = case.operator("CAST", [positive], case.tensor([count], "int32"))
@@ -423,12 +423,39 @@ def matrix_product(case):
     left = case.flowing([*batch, *[rows, depth][:: -1 if swaps["adjX"] else 1]], case.scaling())
     matrix = [depth, columns][:: -1 if swaps["adjY"] else 1]
     if case.pick(True, False, False):
-        right = case.values(matrix, (0.05, 0))
+        right = case.values(matrix, (case.scaling()[0], 0))
     else:
         right = case.flowing([*(case.pick(1, n) for n in batch), *matrix], case.scaling())
         case.inputs.append(right)
     output = case.flowing([*batch, rows, columns], case.scaling(1))
     case.operator("BATCH_MATMUL", [left, right], output, "BatchMatMul", **swaps)
+
+
+def l2_normalization(case):
+    source, shape = _scores(case)
+    case.operator("L2_NORMALIZATION", [source], case.flowing(shape, (1 / 128, 0)), "L2Norm")
+
+
+def _choose(case, comparisons, kind, shapes):
+    scaling = case.scaling()
+    source, other = case.flowing(shapes[0], scaling), case.values(shapes[1], case.scaling())
+    case.outputs = []
+    for comparison in comparisons:
+        condition = case.operator(comparison, [source, other], case.tensor(shapes[0], "bool"))
+        operands = [condition, source, case.values(shapes[1], scaling)]
+        case.outputs.append(case.operator(kind, operands, case.flowing(shapes[0], scaling)))
+
+
+def compare_and_select(case):
+    shape = [*case.shape(1, 3), 30]
+    shapes = (shape, [case.pick(1, length) for length in shape])
+    _choose(
+        case, ("LESS", "LESS_EQUAL", "EQUAL", "NOT_EQUAL", "GREATER_EQUAL"), "SELECT_V2", shapes
+    )
+
+
+def plain_select(case):
+    _choose(case, ["GREATER"], "SELECT", [case.shape(3)] * 2)
 
 
 def _scores(case):
@@ -479,6 +506,10 @@ def elu(case):
     _function(case, "ELU", None)
 
 
+def gelu(case):
+    _function(case, "GELU", None, "Gelu", approximate=case.pick(True, False))
+
+
 def hard_swish(case):
     _function(case, "HARD_SWISH", None)
 
@@ -508,7 +539,7 @@ def inverse_square_root(case):
 
 def exponential_and_logarithm(case):
     source = case.flowing([1, 600], case.scaling(0.02))
-    power = case.operator("EXP", [source], case.flowing([1, 600], (case.spread(0.05, 2), -128)))
+    power = case.operator("EXP", [source], case.flowing([1, 600], case.scaling()))
     logarithm = case.operator("LOG", [power], case.flowing([1, 600], case.scaling(0.02)))
     case.outputs = [power, logarithm]
 
@@ -714,21 +745,22 @@ _TYPES_OF = {
             *(add, sub, mul, squared_difference, extremes, prelu, quantize, dequantize, cast),
             *(logistic, tanh, leaky_relu, absolute, relu, relu6, conv1d_and_flatten),
             *(strided_slice, transpose, split, resize_nearest, resize_bilinear, branching_network),
+            *(matrix_product, exponential_and_logarithm),
         ),
         ALL_TYPES,
     ),
     **dict.fromkeys(
         (
-            *(dilated_convolution, matrix_product, svdf, arg_extremes, log_softmax, other_relus),
-            *(elu, hard_swish, inverse_square_root, exponential_and_logarithm, embedding),
+            *(dilated_convolution, svdf, arg_extremes, log_softmax, other_relus),
+            *(elu, hard_swish, inverse_square_root, embedding),
             *(plain_slice, reverse, broadcast, tile, depth_and_space, unpack_and_pack),
-            *(mirror_pad, gather),
+            *(mirror_pad, gather, gelu, l2_normalization, compare_and_select, plain_select),
         ),
         ("int8", "float32"),
     ),
     **dict.fromkeys((div, float_functions), ("float32",)),
 }
-INTRICATE = (convolution, depthwise, fully_connected, branching_network)
+INTRICATE = (convolution, depthwise, fully_connected, average_pool, max_pool, branching_network)
 CASES = [(add_layers, dtype) for add_layers, dtypes in _TYPES_OF.items() for dtype in dtypes]
 
 

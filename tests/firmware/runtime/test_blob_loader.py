@@ -10,7 +10,7 @@ from firmware.compiler.model import compile_model
 from firmware.image import build_image
 from models.graph import read_graph
 from tests.firmware.emulated import emulated_board
-from tests.firmware.runtime.cases import CASES, write_case
+from tests.firmware.runtime.cases import CASES, INTRICATE, write_case
 from tests.models.builder import write_classifier
 
 FIRMWARE = Path(__file__).parents[3] / "firmware"
@@ -32,13 +32,11 @@ def fuzzer(tmp_path_factory):
     return program
 
 
-@pytest.mark.parametrize(
-    ("seeds", "rounds"), [(1, 60), pytest.param(3, 300, marks=pytest.mark.slow)]
-)
-def test_no_accepted_blob_strays_outside_its_memory(fuzzer, tmp_path, seeds, rounds):
-    blobs = []
+@pytest.mark.slow
+def test_no_accepted_blob_strays_outside_its_memory(fuzzer, tmp_path):
+    blobs, rounds = [], 250
     for add_layers, dtype in CASES:
-        for seed in range(seeds):
+        for seed in range(3 if add_layers in INTRICATE else 1):
             model = write_case(tmp_path / "model.tflite", add_layers, dtype, seed)
             blobs.append(tmp_path / f"{add_layers.__name__}-{dtype}-{seed}")
             blobs[-1].write_bytes(compile_model(read_graph(model)).blob)

@@ -7,7 +7,7 @@ import pytest
 
 from core.errors import InputError
 from firmware.compiler.model import OPERATORS, compile_model
-from firmware.compiler.refusals import ONLY_IN_TFLM
+from firmware.compiler.refusals import NOT_IN_TFLM, ONLY_IN_TFLM
 from models.graph import read_graph
 from tests.firmware.runtime import cases
 from tests.firmware.runtime.cases import CASES, Case, write_case
@@ -26,17 +26,20 @@ def test_operator_that_only_tflm_has_is_refused_with_a_pointer_to_it(tmp_path):
     assert tflm_outputs(path, np.ones((1, 16), np.int8))[0, -1] == 16 / 64 * 8
 
 
-def test_tflm_has_every_operator_that_the_advice_says_it_has(tmp_path):
+def test_advice_knows_which_operators_tflm_has():
     runtime = pytest.importorskip("tflite_micro.python.tflite_micro.runtime")
     library = next(Path(runtime.__file__).parent.glob("_runtime*")).read_bytes()
+    known = {*OPERATORS, *ONLY_IN_TFLM, *NOT_IN_TFLM}
+    missing = {kind for kind in known if f"Register_{kind}Ev".encode() not in library}
+    assert missing == NOT_IN_TFLM
     assert ONLY_IN_TFLM.isdisjoint(OPERATORS)
-    assert [kind for kind in ONLY_IN_TFLM if f"Register_{kind}".encode() not in library] == []
 
 
 @pytest.mark.parametrize(
     ("kinds", "advice"),
     [
-        (("SIN", "GELU"), "uses GELU, SIN, .*Replace those layers"),
+        (("SIN", "POW"), "uses POW, SIN, .*Replace those layers"),
+        (("SIN", "GELU"), "uses SIN, .*Replace those layers"),
         (("WHILE", "SIN"), "uses SIN, WHILE, .*the Keras file itself"),
     ],
 )

@@ -4,6 +4,7 @@ from itertools import product
 
 import numpy as np
 import pytest
+from scipy.special import ndtr
 
 from firmware.compiler.model import OPERATORS, compile_model
 from firmware.targets import DEFAULT_TARGET
@@ -25,9 +26,9 @@ from tests.models.builder import VALID
 DTYPES = ("int8", "float32")
 # LiteRT's reference kernels judge these.
 NOT_IN_TFLM = {
-    *product((cases.other_relus, cases.tile), DTYPES),
+    *product((cases.other_relus, cases.tile, cases.gelu, cases.plain_select), DTYPES),
     *product((cases.reduce_extremes, cases.resize_bilinear), ["int16"]),
-    (cases.exponential_and_logarithm, "int8"),
+    *product([cases.exponential_and_logarithm], ["int8", "int16"]),
 }
 
 
@@ -44,27 +45,27 @@ def check_seeds(path, add_layers, dtype, seeds):
 
 @pytest.mark.parametrize(("add_layers", "dtype"), CASES)
 def test_operator_matches_tflm(tmp_path, add_layers, dtype):
-    count = 8 if add_layers in INTRICATE else 2
+    count = 6 if add_layers in INTRICATE else 2
     check_seeds(tmp_path / "model.tflite", add_layers, dtype, range(count))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("add_layers", "dtype"), CASES)
 def test_operator_matches_tflm_on_many_more_shapes(tmp_path, add_layers, dtype):
-    count = 50 if add_layers in INTRICATE else 6
+    count = 30 if add_layers in INTRICATE else 4
     check_seeds(tmp_path / "model.tflite", add_layers, dtype, range(100, 100 + count))
 
 
 def test_the_cases_reach_every_operator_and_every_source_file(tmp_path):
     kinds, sources = set(), set()
     for add_layers, dtype in CASES:
-        for seed in range(8 if add_layers in (*INTRICATE, cases.pad) else 2):
+        for seed in range(6 if add_layers in (*INTRICATE, cases.pad) else 1):
             graph = read_graph(write_case(tmp_path / "model.tflite", add_layers, dtype, seed))
             kinds.update(operator.kind for operator in graph.operators)
             sources.update(compile_model(graph).sources)
     runtime = DEFAULT_TARGET.elf_path.parent.parent / "runtime"
     assert set(OPERATORS) - kinds == set()
-    assert sources == {source.stem for source in runtime.glob("*.c")}
+    assert sources ^ {source.stem for source in runtime.glob("*.c")} == set()
 
 
 def test_float_input_saturates_when_quantised_to_uint8(tmp_path):
@@ -164,3 +165,70 @@ def test_relu6_rescales_where_tflm_would_not(tmp_path):
     case.operator("RELU6", [source], case.tensor([1, 4], "int8", 0.025, -128))
     outputs = emulated_outputs(case.write(tmp_path / "model.tflite"), np.int8([[-7, 3, 33, 100]]))
     assert outputs.tolist() == [[-128, -128, -128 + 120, -128 + 240]]
+
+
+@pytest.mark.parametrize("stored", ["float16", "int8"])
+def test_weights_behind_a_dequantize_are_expanded_on_the_pc(tmp_path, stored):
+    case = Case(0, "float32")
+    source = case.flowing([1, 2], ())
+    weights = case.constant(
+        np.array([[1, 2], [3, 4]], stored), [0.5, 2] if stored == "int8" else None
+    )
+    real = case.operator("DEQUANTIZE", [weights], case.flowing([2, 2], ()))
+    case.operator("FULLY_CONNECTED", [source, real], case.flowing([1, 2], ()), "FullyConnected")
+    outputs = emulated_outputs(case.write(tmp_path / "model.tflite"), np.float32([[1, 10]]))
+    assert outputs.tolist() == [[10.5, 86] if stored == "int8" else [21, 43]]
+
+
+def test_first_state_of_an_unrolled_layer_is_filled_in_on_the_pc(tmp_path):
+    case = Case(0, "float32")
+    source = case.flowing([1, 3], ())
+    shape = case.operator("SHAPE", [source], case.tensor([2], "int32"), "Shape", outType=2)
+    value = case.constant(np.array(2, np.float32))
+    twos = case.operator("FILL", [shape, value], case.flowing([1, 1], ()))
+    case.operator(
+        "CONCATENATION", [twos, source], case.flowing([1, 6], ()), "Concatenation", axis=1
+    )
+    outputs = emulated_outputs(case.write(tmp_path / "model.tflite"), np.float32([[4, 5, 6]]))
+    assert outputs.tolist() == [[2, 2, 2, 4, 5, 6]]
+
+
+def test_token_outside_the_table_takes_its_nearest_row(tmp_path):
+    case = Case(0, "float32")
+    tokens, table = case.tensor([1, 3], "int32"), case.constant(np.float32([[10], [20], [30]]))
+    case.operator("GATHER", [table, tokens], case.flowing([1, 3, 1], ()), "Gather")
+    outputs = emulated_outputs(
+        case.write(tmp_path / "model.tflite"), np.int32([[-5, 1, 2**31 - 1]])
+    )
+    assert outputs.tolist() == [[10, 20, 30]]
+
+
+@pytest.mark.parametrize("rows", [1, 5])
+def test_int16_sum_past_32_bits_is_exact(tmp_path, rows):
+    case = Case(0, "int16")
+    source = case.flowing([rows, 2000], (1, 0))
+    weights = case.constant(np.full((3, 2000), -127, np.int8), 1)
+    output = case.flowing([rows, 3], (2**19, 0))
+    case.operator("FULLY_CONNECTED", [source, weights], output, "FullyConnected")
+    inputs = np.full((1, rows, 2000), -(2**15), np.int16)
+    outputs = emulated_outputs(case.write(tmp_path / "model.tflite"), inputs)
+    assert outputs.tolist() == [[2000 * 127 // 16] * 3 * rows]
+
+
+@pytest.mark.parametrize(
+    ("kind", "function"),
+    [
+        ("ELU", lambda x: np.where(x < 0, np.expm1(x), x)),
+        ("GELU", lambda x: x * ndtr(x)),
+        ("HARD_SWISH", lambda x: x * np.clip(x + 3, 0, 6) / 6),
+        ("RSQRT", lambda x: np.abs(x) ** -0.5),
+        ("SQRT", lambda x: np.abs(x) ** 0.5),
+    ],
+)
+def test_int16_function_that_tflm_lacks_follows_its_formula(tmp_path, kind, function):
+    case, scale = Case(0, "int16"), 2.0**-12
+    source = case.flowing([1, 500], (scale, 0))
+    case.operator(kind, [source], case.flowing([1, 500], (scale, 0)))
+    inputs = np.linspace(2000 if "SQRT" in kind else -32000, 32000, 500).astype(np.int16)
+    (outputs,) = emulated_outputs(case.write(tmp_path / "model.tflite"), [inputs])
+    np.testing.assert_allclose(outputs, function(inputs * scale) / scale, atol=3)

@@ -1,4 +1,4 @@
-"""The softmax and its logarithm, over the last axis."""
+"""Operators that normalise the last axis: the softmax, its logarithm and the L2 norm."""
 
 import math
 
@@ -8,6 +8,7 @@ from firmware.compiler.fixed_point import ONE_Q31, Multiplier
 from firmware.compiler.operands import (
     NUMBERS,
     checked,
+    ends,
     only_output,
     operand,
     option,
@@ -47,3 +48,12 @@ def softmax(operator: Operator) -> Layer:
             kernel, parameters = Kernel.SOFTMAX_S8, (output.element_bytes,)
     parameters = (source.size // classes, classes, *parameters)
     return value_by_value(source, output, mapping_step(kernel, parameters, source, output, table))
+
+
+def l2_normalization(operator: Operator) -> Layer:
+    source, output = ends(operator, ("int8", "float32"))
+    if source.dtype == "int8":
+        require_scaling(output, 128, 0)
+    depth = source.shape[-1] if source.shape else 1
+    parameters = (source.size // depth, depth, source.element_bytes, source.zero_point)
+    return value_by_value(source, output, mapping_step(Kernel.L2_NORM, parameters, source, output))
