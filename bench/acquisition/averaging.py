@@ -32,8 +32,13 @@ class Averager:
             return noise_a and noise_a / math.sqrt(self.factor)
 
         ranges = tuple(replace(each, noise_a=quieter(each.noise_a)) for each in meter.ranges)
-        rate_hz = meter.rate_hz / self.factor
-        return replace(meter, rate_hz=rate_hz, noise_a=quieter(meter.noise_a), ranges=ranges)
+        return replace(
+            meter,
+            rate_hz=meter.rate_hz / self.factor,
+            averaged_samples=self.factor,
+            noise_a=quieter(meter.noise_a),
+            ranges=ranges,
+        )
 
     def average(self, block: SampleBlock) -> SampleBlock | None:
         """Return the means that this block completes."""

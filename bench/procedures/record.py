@@ -211,7 +211,7 @@ class FirmwareRecording(ContinuousRecording):
             recording.update_setup(window_uncertainty_s=1 / rate_hz)
             recording.warn(
                 f"The samples are means over {format_quantity(1 / rate_hz, 's')}. Charge is exact, "
-                "but the true peak may be higher, and only a marker pulse of "
+                "but a peak is only a lower bound, and only a marker pulse of "
                 f"{format_quantity(_SHORTEST_AVERAGED_PULSE / rate_hz, 's')} or more has a row."
             )
         elif recording.acquisition and recording.acquisition.capture_s is not None:

@@ -44,7 +44,7 @@ def test_lines_text_and_inferences_lie_on_one_time_axis(application, tmp_path):
         assert session.setup.command[:1] == ("record",)
 
 
-def test_an_averaged_recording_is_smaller_and_says_what_it_loses(rig, tmp_path):
+def test_an_averaged_recording_keeps_the_mean_and_says_that_it_is_averaged(rig, tmp_path):
     out = record(rig, tmp_path / "slow.h5", duration_s=0.5, rate_hz=1e3)
     with open_session(out) as session:
         waveform = session.waveform
@@ -52,7 +52,7 @@ def test_an_averaged_recording_is_smaller_and_says_what_it_loses(rig, tmp_path):
         idle = waveform.statistics(Channel.CURRENT, first.stop + 200, first.stop + 300)
         assert waveform.rate_hz == 1e3
         assert idle.mean == pytest.approx(8e-3 / 3.3, rel=0.25)
-        assert any("true peak may be higher" in text for text in session.setup.warnings)
+        assert session.setup.meter.averaged_samples == 100
 
 
 def test_recording_with_the_output_off_stores_no_voltage(rig, tmp_path):
