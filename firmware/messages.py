@@ -26,7 +26,7 @@ class Kind(IntEnum):
     BAUD = 8
 
 
-class Status(IntEnum):
+class ReplyStatus(IntEnum):
     OK = 0
     DAMAGED = 1
     RESET = 2

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from core.errors import InputError, Setting
 from core.files import read_bytes
-from firmware.compiler.refusals import refuse_old_quantization
+from firmware.compiler.model import OPERATORS
+from firmware.compiler.refusals import NOT_IN_TFLM, ONLY_IN_TFLM, refuse_old_quantization
 from firmware.messages import MAX_TENSORS, MAX_WORD
 from firmware.targets import TARGETS
 from models.graph import Graph, model_facts, read_graph
@@ -19,7 +20,7 @@ _CUSTOM_METHODS = {
     "CUSTOM CIRCULAR_BUFFER": "AddCircularBuffer",
     "CUSTOM TFLite_Detection_PostProcess": "AddDetectionPostprocess",
 }
-_NOT_IN_TFLM = {"RELU_0_TO_1", "RELU_N1_TO_1", "TILE"}
+_IN_TFLM = {*OPERATORS, *ONLY_IN_TFLM, "SHAPE", "WHILE"} - NOT_IN_TFLM
 
 
 def tflm_sources(model_path: Path) -> dict[str, str]:
@@ -29,7 +30,10 @@ def tflm_sources(model_path: Path) -> dict[str, str]:
     _require_runnable(graph)
     operators = graph.operators + graph.set_up
     macs = model_facts(graph).macs or 0
-    methods = sorted({resolver_method(operator.kind) for operator in operators})
+    kinds = {operator.kind for operator in operators}
+    if kinds & {"IF", "WHILE"}:
+        kinds |= _built_in_kinds(data)
+    methods = sorted(map(resolver_method, kinds))
     additions = "".join(f"        (resolver).{method}(); \\\n" for method in methods)
     header = f"""\
 /* Written by `microjoule harness` from a model file. */
@@ -79,8 +83,7 @@ def resolver_method(operator_kind: str) -> str:
     """AddConv2D for CONV_2D."""
     if operator_kind in _CUSTOM_METHODS:
         return _CUSTOM_METHODS[operator_kind]
-    # The operators inside a loop or a branch are not read, so they could not be registered.
-    if operator_kind in ("IF", "WHILE") or not re.fullmatch(r"(?!CUSTOM)[A-Z0-9_]+", operator_kind):
+    if not re.fullmatch(r"(?!CUSTOM)[A-Z0-9_]+", operator_kind):
         raise InputError(
             f"The model has the operator {operator_kind}, which only you can register. Use ",
             Setting("runtime", "custom"),
@@ -90,15 +93,26 @@ def resolver_method(operator_kind: str) -> str:
     return "Add" + "".join(_SPELLINGS.get(word, word.capitalize()) for word in words)
 
 
+def _built_in_kinds(data: bytes) -> set[str]:
+    """From the file's own list, which also covers the operators inside loops and branches."""
+    from ai_edge_litert import schema_py_generated as schema
+
+    model = schema.Model.GetRootAs(data)
+    codes = (model.OperatorCodes(index) for index in range(model.OperatorCodesLength()))
+    used = {max(code.BuiltinCode(), code.DeprecatedBuiltinCode()) for code in codes}
+    names = {name for name, number in vars(schema.BuiltinOperator).items() if number in used}
+    return names - {"CUSTOM"}
+
+
 def _require_runnable(graph: Graph) -> None:
     if max(len(graph.inputs), len(graph.outputs)) > MAX_TENSORS:
         raise InputError(f"The harness takes up to {MAX_TENSORS} inputs, and as many outputs.")
     refuse_old_quantization(graph)
-    kinds = {operator.kind for operator in graph.operators}
-    if lacking := sorted(kinds & _NOT_IN_TFLM):
+    kinds = {each.kind for each in graph.operators if not each.kind.startswith("CUSTOM")}
+    if lacking := sorted(kinds - _IN_TFLM):
         raise InputError(
             f"{graph.path} uses {', '.join(lacking)}, which TensorFlow Lite Micro lacks. Replace "
-            "those layers, or measure the model on the built-in runtime."
+            "those layers in the model, or use another runtime."
         )
 
 

@@ -39,7 +39,7 @@ _BOARDLESS_WINDOW_S = 0.1
 _START_UP_S = 1.5
 
 
-class Findings:
+class PreflightFindings:
     """What a check has found so far. The observer is told of each change."""
 
     def __init__(self, station: Station) -> None:
@@ -60,11 +60,14 @@ class Findings:
             self._station.log(Message(f"{finding.step}: ", finding.message), kind)
 
 
+Findings = PreflightFindings
+
+
 class Preflight:
     """`rehearse` keeps nothing and ends with the supply off; `begin` then starts a recording."""
 
     def __init__(self, station: Station, plan: Plan, rail: Rail | None) -> None:
-        self.findings = Findings(station)
+        self.findings = PreflightFindings(station)
         self._station = station
         self._plan, self._rail = plan, rail
         self._step = ""

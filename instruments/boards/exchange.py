@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from firmware.frames import FrameReader, encode_frame
-from firmware.messages import Kind, Reply, Request, Status, pack_words
+from firmware.messages import Kind, Reply, ReplyStatus, Request, pack_words
 from firmware.targets import DEFAULT_BAUD, FAST_BAUDS
 from instruments.boards.board import BoardResetError, SilentBoardError
 from instruments.links.link import LinkError, SerialLink
@@ -41,7 +41,7 @@ class Exchanger:
     def at_fast_baud(self, clock_hz: int, timeout_s: float) -> Iterator[None]:
         """For the pieces of one input. The board returns to its usual rate after the last."""
         baud = next((baud for baud in self._fast_bauds if _can_receive(clock_hz, baud)), None)
-        if baud and self.ask(Kind.BAUD, pack_words(baud), timeout_s).status == Status.OK:
+        if baud and self.ask(Kind.BAUD, pack_words(baud), timeout_s).status == ReplyStatus.OK:
             self._fast_baud = baud
             try:
                 self._link.set_baud(baud)
@@ -94,7 +94,7 @@ class Exchanger:
             data = self._link.read(min(left_s, _SETTLE_S) if should_repeat else left_s)
             self._heard = (self._heard + data)[-256:]
             for reply in map(_unpack, self._frames.feed(data)):
-                if reply and reply.status == Status.RESET and request.kind != Kind.HELLO:
+                if reply and reply.status == ReplyStatus.RESET and request.kind != Kind.HELLO:
                     raise BoardResetError(_RESET)
                 if reply is None or reply.kind == Kind.NOTICE:
                     should_repeat = True

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.equipment import BoardFacts
-from core.errors import BenchError, InputError
+from core.errors import BenchError, InputError, Message, Setting
 from core.units import format_quantity
 from core.workload import TensorFacts
 from firmware.messages import (
@@ -26,7 +26,7 @@ from firmware.messages import (
     ModelStatus,
     PointReport,
     ReferenceLoad,
-    Status,
+    ReplyStatus,
     TensorReport,
     WindowReport,
     pack_words,
@@ -54,7 +54,9 @@ _Report = TypeVar("_Report")
 
 _FAST_INPUT_BYTES = 3000  # A smaller input gains less than agreeing on a rate costs.
 _MODEL_PROBLEMS = {
-    ModelStatus.ABSENT: "The board's firmware holds no model. Flash one, as --flash does.",
+    ModelStatus.ABSENT: Message(
+        "The board's firmware holds no model. Flash one, with ", Setting("flash"), "."
+    ),
     ModelStatus.DAMAGED: (
         "The model in the board's flash is damaged, or was made for another version of its "
         "runtime. Flash it again."
@@ -67,10 +69,10 @@ _MODEL_PROBLEMS = {
     ),
 }
 _REFUSALS: dict[int, str] = {
-    Status.OUT_OF_ORDER: "Another program seems to be talking to the board. Close it.",
-    Status.NO_INPUT: "The board has no input to run on. Send one first.",
-    Status.MODEL_FAILED: "The board's runtime reported an error during the inference.",
-    Status.UNTIMED: (
+    ReplyStatus.OUT_OF_ORDER: "Another program seems to be talking to the board. Close it.",
+    ReplyStatus.NO_INPUT: "The board has no input to run on. Send one first.",
+    ReplyStatus.MODEL_FAILED: "The board's runtime reported an error during the inference.",
+    ReplyStatus.UNTIMED: (
         "The board's cycle counter stood still or disagreed with its SysTick timer, so the run "
         "has no time. Detach any debugger, and check that the runtime neither sleeps nor changes "
         "either of the two."
@@ -219,12 +221,12 @@ class MicrojouleBoard(Board):
         self, kind: Kind, payload: bytes, read: Callable[[Fields], _Report], busy_s: float = 0
     ) -> _Report:
         reply = self._exchanger.ask(kind, payload, self._timeout_s + busy_s)
-        if reply.status == Status.NOT_ASLEEP:
+        if reply.status == ReplyStatus.NOT_ASLEEP:
             raise SleepError(
                 "The chip did not stay in Stop 2. Detach any debugger, switch the board off and "
                 "on, and check that your own set-up leaves no other source of wake-ups."
             )
-        if reply.status != Status.OK:
+        if reply.status != ReplyStatus.OK:
             fallback = f"The board refused a request to {kind.name} with status {reply.status}."
             raise BenchError(_REFUSALS.get(reply.status, fallback))
         try:

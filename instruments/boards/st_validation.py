@@ -147,7 +147,7 @@ class _Fields:
 
 
 @dataclass(frozen=True)
-class _Model:
+class _Network:
     name: bytes
     handshake: Handshake
     keeps_input: bool  # No inference overwrites it, so it need not be sent again.
@@ -164,7 +164,7 @@ class StValidationBoard(Board):
         self._timeout_s = timeout_s
         self._unread = b""
         self._request_id = 0
-        self._model: _Model | None = None
+        self._model: _Network | None = None
         self._inputs: list[bytes] = []
         self._input_on_board = False
         self._stack_bytes: int | None = None
@@ -233,7 +233,7 @@ class StValidationBoard(Board):
     def close(self) -> None:
         self._link.close()
 
-    def _described(self) -> _Model:
+    def _described(self) -> _Network:
         if self._model is None:
             raise BenchError("The board has not completed its handshake.")
         return self._model
@@ -257,7 +257,7 @@ class StValidationBoard(Board):
             pass
         self._unread = b""
 
-    def _describe(self, sync: _Fields, system: _Fields, model: _Fields) -> _Model:
+    def _describe(self, sync: _Fields, system: _Fields, model: _Fields) -> _Network:
         device_id, configuration = system.number(1), system.number(4)
         chip, version = CHIPS.get(device_id), model.number(5).to_bytes(4)
         if not system.number(3):
@@ -291,7 +291,7 @@ class StValidationBoard(Board):
             macs=model.number(7) or None,
         )
         keeps_input = not any(tensor.number(9) & _AMONG_ACTIVATIONS for tensor in inputs)
-        return _Model(
+        return _Network(
             model.data(1), handshake, keeps_input, bool(sync.number(4) & _CAN_TIME_LAYERS)
         )
 
@@ -318,7 +318,7 @@ class StValidationBoard(Board):
             self._timer.note(1, time.monotonic() - started_s)
             return self._read_run(model.handshake, operators, outputs, ended_s)
 
-    def _send_inputs(self, model: _Model, mode: int, quiet_s: float) -> None:
+    def _send_inputs(self, model: _Network, mode: int, quiet_s: float) -> None:
         reuses = self._input_on_board and model.keeps_input
         self._input_on_board = False
         self._checked(self._ask(_Command.RUN, mode | _KEEP_INPUT * reuses, model.name))

@@ -73,12 +73,13 @@ def start_virtual_bench(options: VirtualOptions) -> Iterator[VirtualBench]:
             try:
                 if not ours.poll(_START_TIMEOUT_S):
                     raise EOFError
-                bench = ours.recv()
+                addresses = ours.recv()
             except (EOFError, OSError) as error:
                 raise BenchError("The virtual bench did not start.") from error
-            if isinstance(bench, str):
-                raise InputError(f"The virtual bench cannot start: {bench}")
-            yield bench
+            if isinstance(addresses, str):
+                raise InputError(f"The virtual bench cannot start: {addresses}")
+            supply, meter, board_port, drive, control_port = addresses
+            yield VirtualBench(supply, meter, board_port, drive, control_port, key)
         finally:
             process.kill()  # It holds nothing that needs saving.
             process.join(_STOP_TIMEOUT_S)

@@ -9,7 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from instruments.virtual.chip.activity import Activity
+from instruments.virtual.chip.activity import ChipActivity
 from instruments.virtual.chip.bus import ChipError
 from instruments.virtual.chip.chip import VirtualChip
 from instruments.virtual.chip.pins import with_transmit_line
@@ -99,7 +99,7 @@ class VirtualBoard:
                 circuit.emulating_since_s = None
             lead_s = min(sum(activity.duration_s for activity in activities), _LONGEST_LEAD_S)
 
-    def _play(self, activities: list[Activity], from_s: float, power_cycle: int) -> None:
+    def _play(self, activities: list[ChipActivity], from_s: float, power_cycle: int) -> None:
         circuit, then = self._circuit, self._chip.state
         if circuit.options.marker_source is MarkerSource.TRANSMIT:
             activities, then = with_transmit_line(activities), replace(then, marker=True)

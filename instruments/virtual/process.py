@@ -14,7 +14,6 @@ from firmware.image_files import smallest_target
 from firmware.targets import DEFAULT_TARGET
 from instruments.manual_steps import ManualStep
 from instruments.settings import FROM_METER, HAND_SET, MeterConnection, SupplyConnection
-from instruments.virtual.bench import VirtualBench
 from instruments.virtual.board import VirtualBoard
 from instruments.virtual.chip.chip import EmulatedChip, VirtualChip
 from instruments.virtual.chip.machine import ChipOptions
@@ -143,7 +142,7 @@ def _name_unmodelled(name: str) -> None:
 
 
 def serve(options: VirtualOptions, folder: Path, key: bytes, parent: Connection) -> None:
-    """Send the parent a `VirtualBench`, or why there is none, and run until the parent ends."""
+    """Send the parent the addresses, or why there are none, and run until the parent ends."""
     # Ctrl+C reaches the whole process group, and the supply must outlive its user.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     drive = folder / "NOD_U575ZI"
@@ -157,11 +156,7 @@ def serve(options: VirtualOptions, folder: Path, key: bytes, parent: Connection)
     control = Listener(("127.0.0.1", 0), backlog=16, authkey=key)
     threading.Thread(target=_obey, args=(control, instruments), daemon=True).start()
     port = int(control.address[1])
-    parent.send(
-        VirtualBench(
-            instruments.supply, instruments.meter, instruments.board_port, drive, port, key
-        )
-    )
+    parent.send((instruments.supply, instruments.meter, instruments.board_port, drive, port))
     if owner := multiprocessing.parent_process():
         owner.join()
     shutil.rmtree(folder, ignore_errors=True)

@@ -37,22 +37,27 @@ class ChipState:
 
 
 @dataclass(frozen=True, slots=True)
-class Activity:
+class ChipActivity:
     duration_s: float
     state: ChipState
     sent: bytes = b""  # Has left the UART when this activity ends.
     byte_s: float = 0.0  # The time that each of those bytes took.
 
 
-def cut_at(activities: Iterable[Activity], times_s: Iterable[float]) -> list[list[Activity]]:
+Activity = ChipActivity
+
+
+def cut_at(
+    activities: Iterable[ChipActivity], times_s: Iterable[float]
+) -> list[list[ChipActivity]]:
     """The activities before each of these rising times, and then those after the last."""
-    groups: list[list[Activity]] = [[]]
+    groups: list[list[ChipActivity]] = [[]]
     times = iter(times_s)
     due_s, now_s = next(times, math.inf), 0.0
     for activity in activities:
         end_s, rest = now_s + activity.duration_s, activity
         while due_s < end_s:
-            groups[-1].append(Activity(max(due_s - now_s, 0.0), activity.state))
+            groups[-1].append(ChipActivity(max(due_s - now_s, 0.0), activity.state))
             groups.append([])
             now_s, due_s = max(due_s, now_s), next(times, math.inf)
             rest = replace(activity, duration_s=end_s - now_s)

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Protocol
 
 from firmware.image_files import check_image
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.chip.bus import ChipError
 from instruments.virtual.chip.machine import ChipOptions, Machine
 from instruments.virtual.options import Fault
@@ -20,14 +20,14 @@ class VirtualChip(Protocol):
         """Takes effect at the next `power_on`. Raises ValueError for what an ST-LINK refuses."""
         raise ValueError("A stand-in for firmware cannot be flashed.")
 
-    def power_on(self) -> list[Activity]:
+    def power_on(self) -> list[ChipActivity]:
         """Start from reset, whether or not the power was already on."""
 
     def power_off(self) -> None:
         """Only this may be called from a second thread."""
         self.state = ChipState(Work.OFF)
 
-    def receive(self, data: bytes) -> list[Activity]:
+    def receive(self, data: bytes) -> list[ChipActivity]:
         """Run until the firmware waits for more. After a ChipError it is silent until reset."""
 
 
@@ -47,7 +47,7 @@ class EmulatedChip(VirtualChip):
         check_image(image, self._options.target)
         self._image = image
 
-    def power_on(self) -> list[Activity]:
+    def power_on(self) -> list[ChipActivity]:
         self.power_off()
         self.state = ChipState(Work.SLEEP)
         if self._image is not None:
@@ -60,7 +60,7 @@ class EmulatedChip(VirtualChip):
             machine.powered = False
         self.state, self.has_timed_work = ChipState(Work.OFF), False
 
-    def receive(self, data: bytes) -> list[Activity]:
+    def receive(self, data: bytes) -> list[ChipActivity]:
         machine = self._machine
         if machine is None:
             return []

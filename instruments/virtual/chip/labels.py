@@ -7,7 +7,7 @@ request that opened the window, and by where the harness read its cycle counter.
 from dataclasses import replace
 
 from firmware.messages import Fields, Kind, ReferenceLoad, Request
-from instruments.virtual.chip.activity import Activity, Work
+from instruments.virtual.chip.activity import ChipActivity, Work
 
 _LOAD_WORK: dict[int, Work] = {
     ReferenceLoad.LOOP: Work.LOOP,
@@ -16,7 +16,7 @@ _LOAD_WORK: dict[int, Work] = {
 }
 
 
-def label_window(window: list[Activity], request: Request | None) -> list[Activity]:
+def label_window(window: list[ChipActivity], request: Request | None) -> list[ChipActivity]:
     """`window` is cut at each reading of the cycle counter."""
     if request is None:  # An application marks its inference unasked.
         return _merge(window, Work.INFERENCE)
@@ -30,12 +30,12 @@ def label_window(window: list[Activity], request: Request | None) -> list[Activi
     return window
 
 
-def _merge(window: list[Activity], work: Work) -> list[Activity]:
+def _merge(window: list[ChipActivity], work: Work) -> list[ChipActivity]:
     duration_s = sum(activity.duration_s for activity in window)
-    return [Activity(duration_s, replace(window[0].state, work=work))]
+    return [ChipActivity(duration_s, replace(window[0].state, work=work))]
 
 
-def _label_inferences(window: list[Activity], count: int) -> list[Activity]:
+def _label_inferences(window: list[ChipActivity], count: int) -> list[ChipActivity]:
     """After a lead-in, each inference has its layers, its return, and the input's restoring."""
     lead_in, *stretches = window
     each, left_over = divmod(len(stretches), count)
@@ -45,4 +45,4 @@ def _label_inferences(window: list[Activity], count: int) -> list[Activity]:
     layers = [replace(inferring, layer=layer) for layer in range(each - 2)]
     states = [*layers, inferring, lead_in.state] * count
     labelled = zip(stretches, states, strict=True)
-    return [lead_in, *(Activity(stretch.duration_s, state) for stretch, state in labelled)]
+    return [lead_in, *(ChipActivity(stretch.duration_s, state) for stretch, state in labelled)]

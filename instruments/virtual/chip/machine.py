@@ -11,7 +11,7 @@ from firmware.frames import FrameReader
 from firmware.messages import Kind, Request
 from firmware.targets import DEFAULT_TARGET, Target
 from instruments.simulated import SIMULATED_CHIP_UID
-from instruments.virtual.chip.activity import Activity, Work, cut_at
+from instruments.virtual.chip.activity import ChipActivity, Work, cut_at
 from instruments.virtual.chip.bus import Bus, ChipError
 from instruments.virtual.chip.clocks import Clocks
 from instruments.virtual.chip.core import Core, Halt
@@ -85,7 +85,7 @@ class Machine:
         self._heard_s = -math.inf  # When the host's last byte was in.
         self._idle_s = 0.0
 
-    def run(self, received: bytes) -> list[Activity]:
+    def run(self, received: bytes) -> list[ChipActivity]:
         """Run until the firmware waits for bytes, or until enough of its own time has passed."""
         self._system.cycle_counter_stopped = Fault.STOPPED_CYCLE_COUNTER in self._faults
         if self.resting_work is Work.STOP:
@@ -194,7 +194,7 @@ class Machine:
         self._stop.wake()
         return None
 
-    def _take(self) -> list[Activity]:
+    def _take(self) -> list[ChipActivity]:
         """The activities since the last run, with each burst of bytes at its time."""
         timeline = self.timeline
         bursts = sorted((b for uart in self._uarts for b in uart.bursts), key=lambda b: b.end_s)
@@ -202,10 +202,12 @@ class Machine:
         timeline.wait(max(sending_s, 0.0) + 1e-10, self.resting_work)
         groups = cut_at(timeline.take(), (burst.end_s - self._taken_s for burst in bursts))
         groups += [[]] * (len(bursts) + 1 - len(groups))
-        activities: list[Activity] = []
+        activities: list[ChipActivity] = []
         for group, burst in zip(groups, bursts, strict=False):
             activities += group
-            activities.append(Activity(0.0, activities[-1].state, bytes(burst.data), burst.byte_s))
+            activities.append(
+                ChipActivity(0.0, activities[-1].state, bytes(burst.data), burst.byte_s)
+            )
         for uart in self._uarts:
             uart.bursts.clear()
         self._taken_s, self._request, self._window_start = timeline.now_s(), None, 0

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from instruments.simulated import SIMULATED_SERIAL
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.chip.chip import VirtualChip
 
 _BUFFER_BYTES = 27_648
@@ -35,9 +35,9 @@ class MlperfChip(VirtualChip):
         self._waiting = ChipState(Work.LOOP, energy_mode, 160e6, 1, True, True)
         self._command = ""
         self._expected_bytes = 0
-        self._activities: list[Activity] = []
+        self._activities: list[ChipActivity] = []
 
-    def power_on(self) -> list[Activity]:
+    def power_on(self) -> list[ChipActivity]:
         self.state = self._waiting
         self.input, self.clock_s, self._command, self._expected_bytes = bytearray(), 0.0, "", 0
         self._print(f"m-timestamp-mode-{'energy' if self._energy_mode else 'performance'}")
@@ -45,7 +45,7 @@ class MlperfChip(VirtualChip):
         self._print("m-init-done", "m-ready")
         return self.receive(b"")
 
-    def receive(self, data: bytes) -> list[Activity]:
+    def receive(self, data: bytes) -> list[ChipActivity]:
         *commands, self._command = (self._command + data.decode("latin-1")).split("%")
         for command in commands:
             if self.state.work is Work.OFF:
@@ -127,4 +127,4 @@ class MlperfChip(VirtualChip):
 
     def _spend(self, duration_s: float, state: ChipState, sent: bytes = b"") -> None:
         self.clock_s += duration_s
-        self._activities.append(Activity(duration_s, state, sent, self._byte_s))
+        self._activities.append(ChipActivity(duration_s, state, sent, self._byte_s))

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
-from instruments.virtual.chip.activity import Activity, cut_at
+from instruments.virtual.chip.activity import ChipActivity, cut_at
 from instruments.virtual.chip.bus import Bus, Register
 from instruments.virtual.chip.clocks import Clocks
 
@@ -44,7 +44,7 @@ def gpio_ports(bus: Bus, clocks: Clocks, on_change: Callable[[], None]) -> dict[
     return {name: GpioPort(bus, clocks, index, on_change) for index, name in enumerate(_PORTS)}
 
 
-def with_transmit_line(activities: list[Activity]) -> list[Activity]:
+def with_transmit_line(activities: list[ChipActivity]) -> list[ChipActivity]:
     """The same work, with the serial port's transmit line in the marker pin's place."""
     edges_s: list[float] = []  # The line idles high, so these fall and rise in turn.
     now_s = 0.0

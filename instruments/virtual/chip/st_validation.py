@@ -4,7 +4,7 @@ import struct
 from collections.abc import Generator, Iterator
 from dataclasses import replace
 
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.chip.chip import VirtualChip
 from instruments.virtual.options import ValidationModel
 
@@ -56,13 +56,13 @@ class StValidationChip(VirtualChip):
         self._model = model
         # The firmware polls its UART, so it never sleeps.
         self._waiting = ChipState(Work.LOOP, False, _CLOCK_HZ, 1, True, True)
-        self._activities: list[Activity] = []
+        self._activities: list[ChipActivity] = []
         self._packet = bytearray(33)  # Its padding is whatever an earlier packet left.
         self._request_id = 0
         self._input = b""
         self._program = self._serve()
 
-    def power_on(self) -> list[Activity]:
+    def power_on(self) -> list[ChipActivity]:
         self.state, self._activities, self._input = self._waiting, [], b""
         major, minor = divmod(self._model.version, 256)
         self._write(f"\r\n# AI Validation\r\n| Protocol version {major}.{minor}\r\n".encode())
@@ -70,10 +70,10 @@ class StValidationChip(VirtualChip):
         next(self._program)
         return self.receive(b"")
 
-    def receive(self, data: bytes) -> list[Activity]:
+    def receive(self, data: bytes) -> list[ChipActivity]:
         if self.state.work is not Work.OFF:
             if data:
-                self._activities.append(Activity(len(data) * _BYTE_S, self._waiting))
+                self._activities.append(ChipActivity(len(data) * _BYTE_S, self._waiting))
             for byte in data:
                 self._program.send(byte)
         activities, self._activities = self._activities, []
@@ -128,13 +128,13 @@ class StValidationChip(VirtualChip):
         inferring = replace(self._waiting, work=Work.INFERENCE, marker=model.has_marker_pin)
         first = len(self._activities)
         for index, (layer, cycles) in enumerate(model.nodes):
-            self._activities.append(Activity(cycles / _CLOCK_HZ, inferring))
+            self._activities.append(ChipActivity(cycles / _CLOCK_HZ, inferring))
             if mode & 2:
                 flags = 1 | 2 * (index == len(model.nodes) - 1)
                 self._report(flags, layer, cycles, stack_bytes=-1)
                 self._send_tensor(_PROCESSING, 4 | 256 | 512, b"")
         whole_s = sum(activity.duration_s for activity in self._activities[first:])
-        self._activities.append(Activity(_REPORT_DELAY_S, self._waiting))
+        self._activities.append(ChipActivity(_REPORT_DELAY_S, self._waiting))
         self._report(0, 0, round(whole_s * _CLOCK_HZ), -1 if mode & 2 else _STACK_BYTES)
         self._send_tensor(_DONE, 2 | 256, self._input[: model.outputs])
         if model.input_among_activations:
@@ -183,4 +183,4 @@ class StValidationChip(VirtualChip):
             self._write(bytes(self._packet))
 
     def _write(self, data: bytes) -> None:
-        self._activities.append(Activity(len(data) * _BYTE_S, self._waiting, data, _BYTE_S))
+        self._activities.append(ChipActivity(len(data) * _BYTE_S, self._waiting, data, _BYTE_S))

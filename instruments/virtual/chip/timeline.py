@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 
 # ST's published images take 1.21 to 1.35 on a real STM32U575 at 160 MHz.
 CYCLES_PER_INSTRUCTION = 1.25
@@ -14,7 +14,7 @@ _UNCACHED_CYCLES_PER_WAIT_STATE = 0.2
 class Timeline:
     def __init__(self, instructions: Callable[[], int], cycles_per_instruction: float) -> None:
         self.state = ChipState(Work.HARNESS)
-        self.activities: list[Activity] = []
+        self.activities: list[ChipActivity] = []
         self._instructions = instructions
         self._cached_pace = self._pace = cycles_per_instruction
         # Running totals, at the instruction count `_counted`.
@@ -55,7 +55,7 @@ class Timeline:
     def wait(self, duration_s: float, work: Work) -> None:
         """Let time pass in an activity of its own, with no instruction emulated."""
         self.cut()
-        self.activities.append(Activity(duration_s, replace(self.state, work=work)))
+        self.activities.append(ChipActivity(duration_s, replace(self.state, work=work)))
         self._started_s = self._now_s = self._now_s + duration_s
         if work is Work.SLEEP:
             self._asleep_cycles += duration_s * self.state.clock_hz
@@ -66,9 +66,11 @@ class Timeline:
         """End the activity that is under way."""
         now_s = self.now_s()
         if self._asleep_s > 0:
-            self.activities.append(Activity(self._asleep_s, replace(self.state, work=Work.SLEEP)))
+            self.activities.append(
+                ChipActivity(self._asleep_s, replace(self.state, work=Work.SLEEP))
+            )
         awake_s = max(now_s - self._started_s - self._asleep_s, 0.0)
-        self.activities.append(Activity(awake_s, self.state))
+        self.activities.append(ChipActivity(awake_s, self.state))
         self._started_s, self._asleep_s = now_s, 0.0
 
     def change(self, state: ChipState) -> None:
@@ -80,6 +82,6 @@ class Timeline:
         self.now_s()
         self._pace = self._cached_pace + _UNCACHED_CYCLES_PER_WAIT_STATE * count
 
-    def take(self) -> list[Activity]:
+    def take(self) -> list[ChipActivity]:
         taken, self.activities = self.activities, []
         return taken

@@ -1,33 +1,24 @@
 """Each adapter as `microjoule harness` writes it, run against a stand-in for its library."""
 
 import hashlib
+import re
 
 import numpy as np
 import pytest
 
 from core.errors import InputError
 from core.workload import TensorFacts
+from firmware.compiler.refusals import ONLY_IN_TFLM
 from firmware.drop_in import Runtime, harness_sources, write_harness
 from firmware.image import read_program
 from firmware.targets import DEFAULT_TARGET
 from firmware.tflm_sources import resolver_method
 from instruments.boards.board import NoModelError
 from tests.firmware.emulated import emulated_board
+from tests.firmware.harness.adapters import RUNTIMES, compile_in_project
 from tests.firmware.harness.command import microjoule
-from tests.firmware.harness.probe import STANDINS
 from tests.models.builder import ModelBuilder
-from tools.build_firmware import FIRMWARE, compile_objects, link
-
-# The C type, and the name that the legacy API, the st-ai API and TFLM each give it.
-TYPES = {
-    "int8": ("int8_t", "AI_BUFFER_FORMAT_S8", "STAI_FORMAT_S8", "kTfLiteInt8"),
-    "uint8": ("uint8_t", "AI_BUFFER_FORMAT_U8", "STAI_FORMAT_U8", "kTfLiteUInt8"),
-    "int16": ("int16_t", "AI_BUFFER_FORMAT_S16", "STAI_FORMAT_S16", "kTfLiteInt16"),
-    "float32": ("float", "AI_BUFFER_FORMAT_FLOAT", "STAI_FORMAT_FLOAT32", "kTfLiteFloat32"),
-    "int32": ("int32_t", "AI_BUFFER_FORMAT_S32", "STAI_FORMAT_S32", "kTfLiteInt32"),
-    "uint16": ("uint16_t", "AI_BUFFER_FORMAT_U16", "STAI_FORMAT_U16", "kTfLiteUInt16"),
-}
-RUNTIMES = (Runtime.ST_LEGACY, Runtime.ST_AI, Runtime.TFLM)
+from tools.build_firmware import FIRMWARE, link
 
 
 def write_model(path, dtype="int8", ends=1):
@@ -42,15 +33,6 @@ def write_model(path, dtype="int8", ends=1):
     handle = model.operator("VAR_HANDLE", [], model.tensor((), "resource"), "VarHandle")
     kept = model.operator("ASSIGN_VARIABLE", [handle, second], model.tensor((1,), "float32"))
     return model.write(path, (source, second), (result, kept))
-
-
-def compile_in_project(folder, sources, runtime, dtype, in_pool, out, ends=1):
-    standin = STANDINS / runtime.replace("-", "_")
-    c_type, *formats = TYPES[dtype]
-    flags = ["-Os", f"-DVALUE={c_type}", f"-DFORMAT={formats[RUNTIMES.index(runtime)]}"]
-    flags += [f"-DQUANTIZED={dtype != 'float32':d}", f"-DIN_POOL={in_pool:d}", f"-DENDS={ends}"]
-    sources = [*sources, *standin.glob("*.c*")]
-    return compile_objects("project", sources, [folder, standin, STANDINS], flags, out)
 
 
 def start(objects, out):
@@ -172,3 +154,33 @@ def test_operators_are_spelt_as_in_tflms_resolver():
         "UNIDIRECTIONAL_SEQUENCE_LSTM": "AddUnidirectionalSequenceLSTM",
     }
     assert {kind: resolver_method(kind) for kind in methods} == methods
+
+
+def test_every_operator_that_the_built_in_runtime_sends_to_tflm_can_be_registered():
+    assert all(resolver_method(kind).startswith("Add") for kind in ONLY_IN_TFLM)
+
+
+def test_a_dynamic_range_model_is_refused_for_tflm_with_advice(tmp_path):
+    model = ModelBuilder()
+    source = model.tensor((1, 4), "float32")
+    weights = model.constant(np.ones((2, 4), np.int8), 0.5)
+    model.operator("FULLY_CONNECTED", [source, weights], model.tensor((1, 2), "float32"))
+    with pytest.raises(InputError, match=r"dynamic-range.*convert"):
+        harness_sources(Runtime.TFLM, model.write(tmp_path / "m.tflite"))
+
+
+def test_the_operators_inside_a_branch_are_registered_too(tmp_path):
+    model = ModelBuilder()
+    source = model.tensor((1, 4), "float32")
+    model.operator("SIN", [source], model.tensor((1, 4), "float32"))
+    model.graph.operators.clear()  # As if it lay in a branch: only the file's list names it.
+    model.operator("IF", [source], model.tensor((1, 4), "float32"))
+    header = harness_sources(Runtime.TFLM, model.write(tmp_path / "m.tflite"))["mj_model_data.h"]
+    assert re.findall(r"Add\w+", header) == ["AddIf", "AddSin"]
+
+
+def test_an_operator_that_tflm_lacks_is_refused_before_any_compiler_meets_it(tmp_path):
+    model = ModelBuilder()
+    model.operator("GELU", [model.tensor((1, 4), "float32")], model.tensor((1, 4), "float32"))
+    with pytest.raises(InputError, match="GELU, which TensorFlow Lite Micro lacks"):
+        harness_sources(Runtime.TFLM, model.write(tmp_path / "m.tflite"))

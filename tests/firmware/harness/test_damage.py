@@ -6,7 +6,7 @@ import pytest
 
 from core.errors import BenchError
 from firmware.frames import FrameReader, encode_frame
-from firmware.messages import Kind, Reply, Request, Status, pack_words
+from firmware.messages import Kind, Reply, ReplyStatus, Request, pack_words
 from instruments.boards.board import BoardResetError, SilentBoardError
 from tests.firmware.emulated import ChipLink, board_on, powered_link
 from tests.firmware.harness.probe import INPUT_SUM, input_sum, invocations, orders, ready_probe
@@ -113,15 +113,19 @@ def test_the_harness_refuses_what_it_cannot_do_safely(probe_image):
         return Reply.unpack(message).status
 
     infer = pack_words(1, 0, 0)
-    assert status(Kind.INPUT, 10, pack_words(0) + bytes(1024)) == Status.OK
-    assert status(Kind.INFER, 11, infer) == Status.NO_INPUT  # It has only a part.
-    assert status(Kind.INPUT, 12, pack_words(2048) + bytes(452)) == Status.BAD_REQUEST  # A hole.
-    assert status(Kind.INPUT, 13, pack_words(1024) + bytes(1024)) == Status.OK
-    assert status(Kind.INPUT, 14, pack_words(2048) + bytes(453)) == Status.BAD_REQUEST  # Too long.
-    assert status(Kind.INPUT, 15, pack_words(2048) + bytes(452)) == Status.OK
-    assert status(Kind.INFER, 16, pack_words(0, 0, 0)) == Status.BAD_REQUEST
-    assert status(Kind.INFER, 11, infer) == Status.OUT_OF_ORDER
-    assert status(Kind.LOAD, 17, pack_words(4, 1, 0)) == Status.BAD_REQUEST
-    assert status(99, 18, b"") == Status.BAD_REQUEST
+    assert status(Kind.INPUT, 10, pack_words(0) + bytes(1024)) == ReplyStatus.OK
+    assert status(Kind.INFER, 11, infer) == ReplyStatus.NO_INPUT  # It has only a part.
+    assert (
+        status(Kind.INPUT, 12, pack_words(2048) + bytes(452)) == ReplyStatus.BAD_REQUEST
+    )  # A hole.
+    assert status(Kind.INPUT, 13, pack_words(1024) + bytes(1024)) == ReplyStatus.OK
+    assert (
+        status(Kind.INPUT, 14, pack_words(2048) + bytes(453)) == ReplyStatus.BAD_REQUEST
+    )  # Too long.
+    assert status(Kind.INPUT, 15, pack_words(2048) + bytes(452)) == ReplyStatus.OK
+    assert status(Kind.INFER, 16, pack_words(0, 0, 0)) == ReplyStatus.BAD_REQUEST
+    assert status(Kind.INFER, 11, infer) == ReplyStatus.OUT_OF_ORDER
+    assert status(Kind.LOAD, 17, pack_words(4, 1, 0)) == ReplyStatus.BAD_REQUEST
+    assert status(99, 18, b"") == ReplyStatus.BAD_REQUEST
     for sequence in (30_000, 60_000, 65_535, 0):
-        assert status(Kind.INFER, sequence, infer) == Status.OK
+        assert status(Kind.INFER, sequence, infer) == ReplyStatus.OK

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from firmware.frames import FrameReader, encode_frame
-from firmware.messages import Fields, Kind, Reply, Request, Status, WindowReport, pack_words
+from firmware.messages import Fields, Kind, Reply, ReplyStatus, Request, WindowReport, pack_words
 from tests.firmware.harness.probe import STANDINS
 from tools.build_firmware import FIRMWARE
 
@@ -74,15 +74,20 @@ def test_the_harness_survives_fuzzing_and_agrees_with_the_python_codec(sanitised
     for message, reply in zip(FrameReader().feed(bytes(stream)), replies, strict=True):
         statuses.add(reply.status)
         if message is None or not 3 <= len(message) <= LONGEST_MESSAGE_BYTES:
-            assert (reply.kind, reply.status) == (Kind.NOTICE, Status.DAMAGED)
+            assert (reply.kind, reply.status) == (Kind.NOTICE, ReplyStatus.DAMAGED)
             continue
         request = Request.unpack(message)
         assert (reply.kind, reply.sequence) == (request.kind, request.sequence)
-        if (reply.kind, reply.status) == (Kind.INFER, Status.OK):
-            if accepted != (Kind.INFER, request.sequence, Status.OK):
+        if (reply.kind, reply.status) == (Kind.INFER, ReplyStatus.OK):
+            if accepted != (Kind.INFER, request.sequence, ReplyStatus.OK):
                 invocations += Fields(request.payload).number()
             assert WindowReport.read(Fields(reply.payload)).output == pack_words(invocations)
-        if reply.status != Status.OUT_OF_ORDER:
+        if reply.status != ReplyStatus.OUT_OF_ORDER:
             accepted = (reply.kind, reply.sequence, reply.status)
     assert invocations > frames / 100
-    assert statuses >= {Status.DAMAGED, Status.OUT_OF_ORDER, Status.BAD_REQUEST, Status.NO_INPUT}
+    assert statuses >= {
+        ReplyStatus.DAMAGED,
+        ReplyStatus.OUT_OF_ORDER,
+        ReplyStatus.BAD_REQUEST,
+        ReplyStatus.NO_INPUT,
+    }

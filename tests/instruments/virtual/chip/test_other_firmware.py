@@ -9,7 +9,7 @@ from intelhex import IntelHex
 from core.errors import InputError
 from firmware.image_files import read_image
 from firmware.targets import DEFAULT_TARGET
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.chip.bus import ChipError
 from instruments.virtual.chip.pins import with_transmit_line
 from tests.firmware.emulated import powered_link
@@ -91,7 +91,7 @@ def test_a_file_that_cannot_boot_is_refused(tmp_path, data, complaint):
 
 def test_the_transmit_line_carries_each_bit():
     idle = ChipState(Work.LOOP)
-    played = with_transmit_line([Activity(3, idle), Activity(10, idle, b"\x0d", 10)])
+    played = with_transmit_line([ChipActivity(3, idle), ChipActivity(10, idle, b"\x0d", 10)])
     levels = [int(a.state.marker) for a in played for _ in range(round(a.duration_s))]
     assert levels == [1, 1, 1, 0, 1, 0, 1, 1, 0, 0, 0, 0, 1]
     assert b"".join(activity.sent for activity in played) == played[-1].sent == b"\x0d"
