@@ -35,7 +35,7 @@ from instruments.boards.board import Abilities
 from instruments.boards.connect import board_abilities
 from instruments.supplies.supply import Rail
 from models.formats.loading import load_model
-from recordings.contents import Inference, Phase, WindowMethod
+from recordings.contents import Inference, Phase
 from recordings.writer import estimate_size_bytes
 
 _START_S = 2.0  # Zeroing, and starting the board.
@@ -194,11 +194,10 @@ def _run(
     recording: Recording, runner: Runner, plan: Plan, trial: Trial, series: list[Series]
 ) -> None:
     station = recording.station
-    method = WindowMethod.MARKER if runner.marked else WindowMethod.TIMING
     recording.update_setup(
         board=runner.handshake.facts,
         quiet_s=runner.quiet_s,
-        window_method=method if station.meter else None,
+        window_method=runner.window_method if station.meter else None,
     )
     for each in series:
         runner.record(each)

@@ -92,7 +92,6 @@ class ContinuousRecording:
             board=handshake.facts,
             model=model_on_board(handshake),
             quiet_s=runner.quiet_s,
-            window_method=WindowMethod.MARKER if runner.marked else None,
         )
         stimuli = [random_stimulus(handshake.inputs)]
         runner.record(Series("Inferring", Phase.MANUAL, stimuli, count, windowed=runner.marked))

@@ -52,7 +52,7 @@ def _find_wake(waveform: Waveform, within: Window, spell: int) -> int | None:
     """By its marker pulse or, with no wire, as the peak where the board was surely asleep."""
     start, stop = within[0] + spell // 2, within[1] - spell // 2
     pulses = waveform.pulses(start, stop)
-    if len(pulses) == 1:
+    if len(pulses) == 1 and pulses[0][1] - pulses[0][0] < spell // 10:
         return int(pulses[0][0])
     if not 0 < stop - start < 1.5 * spell:
         return None  # The computer was too slow to tell when the sleep began.
