@@ -145,7 +145,9 @@ def _show(figure: Figure, scale: float, kind: FigureKind) -> Shown:
     below, above = value - low, high - value
     if not math.isfinite(above + below):
         decimals = _plain_decimals(value, scale, kind)
-        words = "either way" if below == above else "or more" if above > below else "or less"
+        words = "or more" if math.isinf(above) else "or less"
+        if math.isinf(above) and low <= 0 < below:
+            words = "but very uncertain"
         return Shown(_number(value, decimals), words, words)
     if above + below <= 0:
         return Shown(_number(value, _plain_decimals(value, scale, kind)))

@@ -79,8 +79,7 @@ class SessionAnalysis:
     @property
     def is_of_a_product(self) -> bool:
         """A recording of a whole application that wakes and sleeps, and not a model's run."""
-        cycles = self.application.cycles
-        return self.setup.model is None and cycles is not None and cycles.really_sleeps
+        return self.setup.model is None and self.application.shows_a_product
 
     @property
     def model_id(self) -> str | None:

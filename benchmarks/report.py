@@ -1,4 +1,4 @@
-"""Ten sessions of 100,000 inferences each, from `microjoule report` to a finished PDF.
+"""`microjoule report` with start-up, on a small session, on large ones and at 5,000 classes.
 
 python -m benchmarks.report
 """
@@ -12,10 +12,11 @@ from statistics import median
 
 import numpy as np
 
+from analysis.session import MAX_CLASSES
 from recordings.contents import DatasetArray
 from tests.analysis.sessions import softmax_outputs, write_session
 
-SESSIONS, INFERENCES, TIMED, RUNS, TARGET_S = 10, 100_000, 400, 3, 10
+SESSIONS, INFERENCES, TIMED, RUNS = 10, 100_000, 400, 3
 REQUIREMENTS = """
 positive = "class 1"
 default_error_cost = 10
@@ -47,22 +48,45 @@ def write_sessions(folder: Path, class_count: int) -> list[str]:
     return paths
 
 
+def time_s(folder: Path, *arguments: object) -> float:
+    command = [sys.executable, *map(str, arguments)]
+    times_s = []
+    for _ in range(RUNS):
+        start_s = time.perf_counter()
+        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+        times_s.append(time.perf_counter() - start_s)
+    return median(times_s)
+
+
 def main() -> None:
-    program = Path(__file__).parents[1] / "main.py"
-    for class_count in (2, 12):
-        with tempfile.TemporaryDirectory() as name:
-            folder = Path(name)
-            (folder / "requirements.toml").write_text(REQUIREMENTS, "utf-8")
-            command = [sys.executable, program, "report", *write_sessions(folder, class_count)]
-            command += ["--requirements", "requirements.toml", "--pdf", "report.pdf"]
-            times_s = []
-            for _ in range(RUNS):
-                start_s = time.perf_counter()
-                subprocess.run(command, cwd=folder, check=True, capture_output=True)
-                times_s.append(time.perf_counter() - start_s)
-        print(
-            f"{class_count:2} classes: {median(times_s):.1f} s with start-up (under {TARGET_S} s)"
+    report = (Path(__file__).parents[1] / "main.py", "report")
+    with tempfile.TemporaryDirectory() as name:
+        folder, labels = Path(name), np.arange(1000) % 2
+        outputs = softmax_outputs(labels, 2, 2)
+        small = {"latencies_s": [0.003] * TIMED, "power_w": 0.023, "flash_bytes": 50_000}
+        write_session(folder / "small.h5", labels=labels, outputs=outputs, **small)
+        floor_s = time_s(folder, "-c", "import h5py, numpy, pydantic.main, typer")
+        text_s, pdf_s = (
+            time_s(folder, *report, "small.h5", *more) for more in ((), ("--pdf", "small.pdf"))
         )
+        print(f"small: {text_s:.2f} s, {text_s / floor_s:.1f} times the loading of its libraries")
+        print(f"small, with its PDF: {pdf_s:.2f} s")
+
+        labels = np.arange(10 * MAX_CLASSES) % MAX_CLASSES
+        answers = np.where(np.arange(len(labels)) % 7, labels, labels[::-1])
+        classes = map(str, range(MAX_CLASSES))
+        write_session(folder / "wide.h5", classes=classes, labels=labels, answers=answers)
+        print(
+            f"{MAX_CLASSES:,} classes as JSON: {time_s(folder, *report, 'wide.h5', '--json'):.1f} s"
+        )
+
+        (folder / "requirements.toml").write_text(REQUIREMENTS, "utf-8")
+        for class_count in (2, 12):
+            (folder / str(class_count)).mkdir()
+            paths = write_sessions(folder / str(class_count), class_count)
+            options = ("--requirements", "requirements.toml", "--pdf", "report.pdf")
+            spent_s = time_s(folder, *report, *paths, *options)
+            print(f"{SESSIONS} × {INFERENCES:,}, {class_count} classes, PDF: {spent_s:.1f} s")
 
 
 if __name__ == "__main__":

@@ -43,12 +43,13 @@ def with_changes(
 def lead_with_verdicts(comparison: Comparison, sessions: Sequence[SessionEvaluation]) -> Comparison:
     """A check against earlier runs asks what got worse, and not which model to choose."""
     missed = [one for one in sessions if one.verdict is not Verdict.PASS]
-    headline, explanation = f"All {len(sessions)} sessions meet every limit", ""
+    headline, explanation = "Every session meets every limit", ""
     if missed:
         headline = f"{len(missed)} of {len(sessions)} sessions did not pass"
         explanation = f"Look at {join_words(one.name for one in missed)}."
     return replace(
         comparison,
+        pareto=(),
         recommended=None,
         runner_up=None,
         too_close_to_call=False,

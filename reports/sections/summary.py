@@ -1,5 +1,6 @@
 """Page one: the verdict, the recommendation, the comparison table and the Pareto plot."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
@@ -25,7 +26,7 @@ from reports.document import (
 )
 from reports.plots.comparison import MOST_NAMED_POINTS, comparison_plot, point_labels
 from reports.sections.application import model_share_sentence
-from reports.sections.changes import brief_change_cell
+from reports.sections.changes import brief_change_cell, changes_tables
 from reports.tables import (
     TONES,
     NumberColumn,
@@ -149,6 +150,7 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
     known = known_figures([session], _OF_ONE_SESSION + (() if is_timed else _WHOLE_RECORDING))
     if session.analysis.is_of_a_product:
         known = known_figures([session], _OF_A_PRODUCT)
+    known = _with_mean_energy([session], known)
     rows = []
     for name in dict.fromkeys([*checks, *known]):
         figure, check = session.figures[name], checks.get(name)
@@ -162,6 +164,16 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
         tuple(rows),
         caption=_MARGINS + _lacking_margins([session]) + _notes([session], known),
     )
+
+
+def _with_mean_energy(sessions: Sessions, names: list[str]) -> list[str]:
+    """The mean drains the battery, so it follows the median wherever the two differ."""
+    pair = ("energy.per_inference", "energy.mean_per_inference")
+    energies_j = [[one.figures[name].value or 0 for name in pair] for one in sessions]
+    if pair[0] not in names or all(math.isclose(*each, rel_tol=0.03) for each in energies_j):
+        return names
+    after = names.index(pair[0]) + 1
+    return [*names[:after], pair[1], *names[after:]]
 
 
 def _lacking_margins(sessions: Sessions) -> str:
@@ -227,6 +239,7 @@ def _compared_figures(evaluation: Evaluation) -> list[str]:
         resources += known_figures(sessions, _OF_A_CAPTURE)
     if any(name.startswith("latency.") for name in known_figures(sessions, limited)):
         resources = [name for name in resources if name != "latency.p50"]
+    resources = _with_mean_energy(sessions, resources)
     names = list(dict.fromkeys([*leading, *limited, *resources]))[:_MOST_COLUMNS]
     extras = [name for name in known_figures(sessions, _EXTRAS) if name not in names]
     names += extras[: max(_LEAST_COLUMNS - len(names), 0)]
@@ -281,8 +294,13 @@ def _name_cell(session: SessionEvaluation, evaluation: Evaluation) -> Cell:
     return Cell(session.name, tone, f"({', '.join(marks)})" if marks else "")
 
 
-def _changes(evaluation: Evaluation) -> Iterator[Points]:
+def _changes(evaluation: Evaluation) -> Iterator[Block]:
     comparison, items = evaluation.comparison, []
+    limited = [each.figure for each in evaluation.requirements.parsed_limits() if each.is_relative]
+    if limited and len(comparison.sensitivity) > 1:
+        untagged = [replace(one, tags={}) for one in comparison.sensitivity]
+        yield from changes_tables(f"Change from {comparison.baseline}", untagged, limited)
+        return
     if not comparison.changes_were_asked_for or len(comparison.sensitivity) > _MOST_CHANGES:
         return
     watched = {*comparison.objectives, "energy.per_inference"} - {"energy.mean_per_inference"}
