@@ -1,6 +1,6 @@
 """Tables with named columns, from CSV or a workbook, as people really save them."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from typing import Any
 
@@ -33,25 +33,36 @@ def read_table(
     `is_key_column` tells names that the header is expected to hold. `text_columns` stay text
     whatever they hold, so that 1.1 and 1.10 differ. The file must be in memory.
     """
+    (table,) = read_table_parts(file, is_key_column, text_columns)
+    return table
+
+
+def read_table_parts(
+    file: TableFile, is_key_column: Callable[[str], object], text_columns: Collection[str] = ()
+) -> Iterator[pd.DataFrame]:
+    """As `read_table`, also for a streamed file. A column's type may differ between the parts."""
     header = find_header(file.head, is_key_column)
     below = [row for row in file.head if row.line > header.line and not row.is_comment]
     if not below:
         raise InputError(f"{file.path} has no rows below its header.")
     names = {number: name for number, name in enumerate(header.cells) if name}
     as_text = [number for number, name in names.items() if name in text_columns]
-    (raw,) = file.chunks(below[0].line, width_under(header, below), lacks_exponent, as_text)
-    raw = _without_other_rows(file, raw, names)
-    columns = {number: _tidy_column(file, raw[number], number in as_text) for number in names}
-    table = pd.DataFrame(columns, index=raw.index)
+    for raw in file.chunks(below[0].line, width_under(header, below), lacks_exponent, as_text):
+        table = _without_other_rows(file, raw, names)[list(names)]
+        for number, dtype in zip(names, table.dtypes, strict=True):
+            if dtype.kind not in "fiu":
+                table[number] = _tidy_column(file, table[number], number in as_text)
+        yield _without_empty_rows(table).set_axis(list(names.values()), axis=1)
+
+
+def _without_empty_rows(table: pd.DataFrame) -> pd.DataFrame:
     is_empty = np.ones(len(table), bool)
     for _, column in table.items():  # Each column is looked at only where those before are empty.
         rest = column[is_empty]
         is_empty[is_empty] = (rest.isna() | (rest == "")).to_numpy()
         if not is_empty.any():
-            break
-    table = table[~is_empty]
-    table.columns = pd.Index(list(names.values()))
-    return table
+            return table
+    return table[~is_empty]
 
 
 def find_header(head: list[Row], is_key_column: Callable[[str], object]) -> Row:
@@ -88,8 +99,6 @@ def _text(cell: object) -> str:
 
 
 def _tidy_column(file: TableFile, column: "pd.Series[Any]", as_text: bool) -> Any:
-    if column.dtype.kind in "fiu":
-        return column
     cells = tidy_texts(column).to_numpy()
     joined = "".join(cells)
     for line, cell in zip(column.index, cells, strict=True) if "\n" in joined else ():

@@ -238,7 +238,9 @@ class TableFile:
 
 def tidy_texts(column: "pd.Series[Any]") -> "pd.Series[Any]":
     """A column of `chunks` as tidy text, with "" where a cell is empty."""
-    cells = list(map(str, column.to_numpy(object, na_value="")))
+    cells = column.to_numpy(object, na_value="").tolist()
+    if {*map(type, cells)} != {str}:  # pandas reads "True" as a truth value.
+        cells = list(map(str, cells))
     joined = "\0".join(["", *cells, ""])
     if not joined.isascii() or any(mark in joined for mark in (" \0", "\0 ", "\t", "\n")):
         tidied = {cell: tidy(cell) for cell in set(cells)}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from core.errors import InputError
-from core.tables.named_columns import read_table
+from core.tables.named_columns import read_table, read_table_parts
 from core.tables.table_file import TableFile
 
 
@@ -40,3 +40,12 @@ def test_a_column_keeps_one_kind_from_top_to_bottom(tmp_path):
 def test_a_row_with_a_cell_too_many_is_refused(tmp_path):
     with pytest.raises(InputError, match="line 4 has more cells"):
         table_of(tmp_path, "x,label\n1,a\n2,a\n3,5,a\n")
+
+
+def test_a_large_table_comes_in_parts(tmp_path):
+    (tmp_path / "table.csv").write_text("x,label\n" + "0.5,1.10\n" * 300_000)
+    file = TableFile.streamed(tmp_path / "table.csv")
+    parts = list(read_table_parts(file, "label".__eq__, ["label"]))
+    assert len(parts) > 1
+    assert sum(part["x"].sum() for part in parts) == 150_000
+    assert {label for part in parts for label in part["label"].unique()} == {"1.10"}
