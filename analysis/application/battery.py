@@ -26,7 +26,7 @@ from metrics.propagation import bounds
 SHELF_LIFE_S = 10 * SECONDS_PER_YEAR
 _JOULES_PER_KWH = 3.6e6
 _COULOMBS_PER_AH = 3600
-_SAME_RATE = 0.1  # A stated rate of decisions this near to the recorded one is that rate.
+_ABOUT_EQUAL = 0.1  # Two rates, currents or voltages this near to each other are the same.
 _MOSTLY_INFERENCE = 0.9
 _CURVE_FACTORS = tuple(10 ** (step / 4) for step in range(-8, 9))
 _MEAN_ENERGY = "energy.mean_per_inference"
@@ -138,7 +138,7 @@ def _drain(
 
 
 def _is_rate_of(cycles: Cycles, load: CycleLoad, period_s: float) -> bool:
-    return abs(recorded_rate_hz(cycles, load) * period_s - 1) <= _SAME_RATE
+    return abs(recorded_rate_hz(cycles, load) * period_s - 1) <= _ABOUT_EQUAL
 
 
 def _is_own_cycle(recorded: ApplicationAnalysis, period_s: float | None) -> bool:
@@ -224,20 +224,27 @@ def _in_cycle(
         if meter.power_only:
             raise NoEstimateError(POWER_ONLY)
         model, model_v = _inference(candidate)
-        if voltage_v and abs(model_v / voltage_v - 1) > _SAME_RATE:
+        if voltage_v and abs(model_v / voltage_v - 1) > _ABOUT_EQUAL:
             volts = (format_quantity(each, "V", 2) for each in (model_v, voltage_v))
             raise NoEstimateError("the model ran at {}, and the application at {}".format(*volts))
         voltage_v, source = voltage_v or model_v, f"the model in the cycle of {application.name}"
         peak_a = max(peak_a or 0, (candidate.figures["power.peak"].value or 0) / model_v)
     inference = cycles.states.get(INFERENCE)
     rate_hz, factor = recorded_rate_hz(cycles, inference) if inference else 0.0, 1.0
-    if rate_hz and period_s and abs(rate_hz * period_s - 1) > _SAME_RATE / 10:
+    if rate_hz and period_s and abs(rate_hz * period_s - 1) > _ABOUT_EQUAL / 10:
         factor = 1 / (rate_hz * period_s)
         notes.append("at the stated rate of decisions")
     elif period_s and not rate_hz and not _is_rate_of(cycles, cycles.wakes, period_s):
         notes.append("at the recorded rate, since no marker shows which wakes are decisions")
     if requirements.rates:
         notes.append(f"with the stated rate of {join_words(requirements.rates)}")
+    stated_a = requirements.sleep_current
+    if stated_a is not None and not math.isclose(
+        stated_a, cycles.sleep_a.value, rel_tol=_ABOUT_EQUAL
+    ):
+        notes.append("with the recorded sleep, and not the stated sleep_current")
+    if requirements.other_energy:
+        notes.append("without other_energy, which the recording already holds")
     found = mean_current(cycles, requirements.rates, factor, model)
     rate_hz, inference_a = requirements.rates.get(INFERENCE, rate_hz * factor), None
     if model:

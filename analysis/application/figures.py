@@ -36,6 +36,7 @@ _OF_CURRENT = (
     "application.charge_per_wake",
 )
 _SLEEP_CONTRAST = 20  # A wake draws this many times the sleep current, and less than that of idle.
+_LEAST_UNMARKED_SLEEP = 0.1
 _COLUMNS = 600
 _UNPOWERED = (Phase.ZERO, Phase.OFF)
 
@@ -114,7 +115,12 @@ def _cycles(
     starts = wakes[:, 0]
     places = segments.places(np.column_stack((starts, np.r_[starts[1:], segments.edges[-1]])))
     in_cycles = segments.inside(np.array([[starts[0], starts[-1]]]))
+    insides = {state.name: segments.inside(state.occurrences) for state in states}
+    # A marked state may draw too little to be a wake. It is not sleep, unless it marks the sleep.
     asleep = in_cycles & ~awake
+    unmarked = asleep & ~np.any(list(insides.values()), axis=0)
+    if segments.count[unmarked].sum() > _LEAST_UNMARKED_SLEEP * segments.count[asleep].sum():
+        asleep = unmarked
     sleep_a = float(segments.charge_c[asleep].sum() / segments.duration_s[asleep].sum())
     above_c = segments.charge_c - sleep_a * segments.duration_s
     of_sleep = budget_of(segments, asleep, setup).without({Source.VOLTAGE, Source.TIMEBASE})
@@ -128,7 +134,6 @@ def _cycles(
             sums(segments.duration_s * inside, places),
         )
 
-    insides = {state.name: segments.inside(state.occurrences) for state in states}
     counts = {state.name: len(state.occurrences) for state in states}
     awake_s = sums(segments.duration_s * awake, places)
     missing, present = (int(each[in_cycles].sum()) for each in (segments.missing, segments.count))

@@ -9,7 +9,7 @@ from core.samples import Channel, Waveform
 
 Stretches = NDArray[np.int64]  # [stretch, start or stop], in samples.
 
-_BATCH_SAMPLES = 2**17
+_BATCH_SAMPLES, _MOST_READ_SAMPLES = 2**12, 2**17
 _MOST_BATCHES = 2**20
 
 
@@ -62,14 +62,19 @@ def between_levels(
     spans = np.column_stack((batches.edges[:-1], batches.edges[1:]))
     found, sums = [spans[inside]], [(batches.mean * lengths(spans))[inside]]
     least_sum = least_charge_c * waveform.rate_hz
-    for start, stop in spans[crosses].tolist():
+    reads = (
+        (start, min(start + _MOST_READ_SAMPLES, last))
+        for first, last in joined(spans[crosses]).tolist()
+        for start in range(first, last, _MOST_READ_SAMPLES)
+    )
+    for start, stop in reads:
         current_a = waveform.samples(Channel.CURRENT, start, stop)
         flags = current_a > low_a
         if high_a < math.inf:
             flags &= current_a <= high_a
         runs = true_stretches(flags)
         run_sums = np.add.reduceat(current_a[flags], lengths(runs).cumsum() - lengths(runs))
-        # A run at an end of the batch may go on in the next.
+        # A run at an end of what was read may go on in the next.
         kept = (run_sums >= least_sum) | (runs[:, 0] == 0) | (runs[:, 1] == stop - start)
         found.append(runs[kept] + start)
         sums.append(run_sums[kept])

@@ -111,9 +111,10 @@ def battery_blocks(
         yield unknown_figures("", sessions, ["battery.life"])
     if battery and known_figures(sessions, ["battery.life"]):
         yield Paragraph(_describe(battery), Tone.MUTED)
-    charted = charted if len(charted) == 1 else ()
-    if charted or any(one.field.life_by_rate for one in sessions):
-        yield Plot(lambda: _present([*map(charge_plot, charted), life_plot(sessions)]))
+    if plots := _present(
+        [charge_plot(charted[0]) if len(charted) == 1 else None, life_plot(sessions)]
+    ):
+        yield Plot(lambda: plots)
 
 
 def model_share_sentence(session: SessionEvaluation) -> str | None:

@@ -145,3 +145,10 @@ def test_a_wake_that_went_off_scale_makes_the_mean_a_lower_bound(tmp_path):
     mean = analysed(tmp_path / "a.h5", current_a).figures["application.mean_current"]
     assert mean.interval[1] == np.inf
     assert "off scale" in mean.note
+
+
+def test_a_marked_state_of_a_few_microamperes_is_not_sleep(tmp_path):
+    states = NODE | {"sensor": (1, 2000, 12e-6)}
+    found = values(analysed(tmp_path / "a.h5", *sensor_node(states=states), NODE))
+    assert found["application.sleep_current"] == pytest.approx(SLEEP_A, rel=1e-3)
+    assert found["state.sensor.charge"] == pytest.approx(24e-6, rel=1e-3)
