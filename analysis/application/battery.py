@@ -1,7 +1,7 @@
 """What a product draws in the field, how long its battery lasts, and what that costs."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -29,13 +29,14 @@ _COULOMBS_PER_AH = 3600
 _ABOUT_EQUAL = 0.1  # Two rates, currents or voltages this near to each other are the same.
 _MOSTLY_INFERENCE = 0.9
 _CURVE_FACTORS = tuple(10 ** (step / 4) for step in range(-8, 9))
+_NAMES = ("energy.per_decision", "battery.life", "cost.running")
 _MEAN_ENERGY = "energy.mean_per_inference"
 _NO_SLEEP = "the sleep current was not measured, and the requirements state no sleep_current"
 
 
 @dataclass(frozen=True)
 class FieldUse:
-    figures: Mapping[str, Figure]  # energy.per_decision, battery.life and cost.running.
+    figures: Mapping[str, Figure] = field(default_factory=dict)
     estimates: Mapping[str, Estimate] = field(default_factory=dict)
     source: str | None = None  # What the mean current comes from, in words.
     mean_current: Figure | None = None  # At the rail.
@@ -68,73 +69,82 @@ def field_use(
     application: SessionAnalysis | None = None,
 ) -> FieldUse:
     """`application` is the recorded cycle in which the session's model is to be placed."""
-    found, battery = FigureSet(), requirements.battery
+    is_own_cycle = _is_own_cycle(analysis.application, period_s)
+
+    def drain_at(each_s: float | None) -> _Drain:
+        if is_own_cycle:
+            return _in_cycle(analysis, requirements, each_s, None)
+        if application:
+            return _in_cycle(application, requirements, each_s, analysis)
+        return _on_the_bench(analysis, requirements, each_s)
+
+    found, battery, use = FigureSet(), requirements.battery, FieldUse()
     try:
-        drain = _drain(analysis, requirements, period_s, application)
+        drain = drain_at(period_s)
+        if drain.current_a.value <= 0:
+            raise NoEstimateError("the mean current is not above zero")
     except NoEstimateError as error:
-        found.add_unknown(("energy.per_decision", "battery.life"), str(error))
-        cause = str(error) if requirements.prices_energy else None
-        return FieldUse(_without_settings(found, requirements, cause))
-    cause = NO_VOLTAGE if drain.period_s else "the recording marks no inference"
-    found.add_unknown(["energy.per_decision"], cause)
+        found.add_unknown(_NAMES, str(error))
+    else:
+        _add_figures(found, drain, requirements, analysis.figures[_MEAN_ENERGY].n)
+        use = FieldUse(
+            source=drain.source,
+            mean_current=None if drain.is_power_only else drain.current_a.figure("A"),
+            period_s=drain.period_s,
+            inference_share=drain.inference_a and drain.inference_a / drain.current_a.value,
+            application=None if is_own_cycle else application,
+        )
+        if battery and "battery.life" in found.estimates:
+            use = _with_battery(use, drain, battery, drain_at)
+    if battery is None:
+        found.add_unknown(["battery.life"], "the requirements give no battery")
+    if not requirements.prices_energy:
+        found.add_unknown(["cost.running"], "the requirements put no price on energy")
+    cost = replace(found.figures["cost.running"], unit=requirements.currency)
+    return replace(use, figures=found.figures | {"cost.running": cost}, estimates=found.estimates)
+
+
+def _add_figures(
+    found: FigureSet, drain: _Drain, requirements: Requirements, count: int | None
+) -> None:
+    battery = requirements.battery
+    found.add_unknown(_NAMES, NO_VOLTAGE if drain.period_s else "the recording marks no inference")
     if drain.period_s and drain.voltage_v:
         period = format_value(float(f"{drain.period_s:.4g}"), unit="s")
-        count = analysis.figures[_MEAN_ENERGY].n
         energy = drain.current_a * (drain.voltage_v * drain.period_s)
         found.add("energy.per_decision", energy, count, f"one decision in {period}")
-    use = FieldUse(
-        {},
-        found.estimates,
-        drain.source,
-        None if drain.is_power_only else drain.current_a.figure("A"),
-        drain.period_s,
-        None if drain.inference_a is None else drain.inference_a / drain.current_a.value,
-        application=None if _is_own_cycle(analysis.application, period_s) else application,
-    )
     if battery and drain.is_power_only and not battery.voltage:
-        found.add_unknown(["battery.life"], cause := POWER_ONLY)
-    elif battery:
+        found.add_unknown(("battery.life", "cost.running"), POWER_ONLY)
+        return
+    if battery:
         _add_life(found, drain, battery)
-        use = replace(use, warnings=tuple(_peak_warning(drain, battery)))
-        if drain.inference_a is not None:
-            rest_a = drain.current_a.value - drain.inference_a
-            use = replace(use, life_without_model_s=_life_s(drain, battery, rest_a))
-        if drain.period_s and drain.inference_a is not None:
-            curve = _life_by_rate(analysis, requirements, drain.period_s, application, battery)
-            use = replace(use, life_by_rate=tuple(curve))
-    if requirements.prices_energy:
-        _add_running_cost(found, drain, requirements)
-    return replace(use, figures=_without_settings(found, requirements, cause))
+    per_joule = (requirements.energy_price_per_kwh or 0) / _JOULES_PER_KWH
+
+    def cost_per_s(current_a: float) -> float:
+        cost = current_a * (drain.voltage_v or 0) * per_joule
+        if battery and battery.replacement_cost:
+            cost += battery.replacement_cost / _life_s(drain, battery, current_a)
+        return cost
+
+    if drain.period_s and (drain.voltage_v or not per_joule):
+        found.add("cost.running", drain.current_a.through(cost_per_s) * drain.period_s, count)
 
 
-def _without_settings(
-    found: FigureSet, requirements: Requirements, cause: str | None
-) -> dict[str, Figure]:
-    """The figures, with the reasons for those that the requirements do not ask for."""
-    if requirements.battery is None:
-        found.add_unknown(["battery.life"], "the requirements give no battery")
-    reason = cause if requirements.prices_energy else None
-    no_cost = Figure.unknown(
-        requirements.currency, reason or "the requirements put no price on energy"
-    )
-    return {"cost.running": no_cost} | found.figures
-
-
-def _drain(
-    analysis: SessionAnalysis,
-    requirements: Requirements,
-    period_s: float | None,
-    application: SessionAnalysis | None,
-) -> _Drain:
-    if _is_own_cycle(analysis.application, period_s):
-        drain = _in_cycle(analysis, requirements, period_s, None)
-    elif application is not None:
-        drain = _in_cycle(application, requirements, period_s, analysis)
-    else:
-        drain = _on_the_bench(analysis, requirements, period_s)
-    if drain.current_a.value <= 0:
-        raise NoEstimateError("the mean current is not above zero")
-    return drain
+def _with_battery(
+    use: FieldUse, drain: _Drain, battery: Battery, drain_at: Callable[[float], _Drain]
+) -> FieldUse:
+    use = replace(use, warnings=tuple(_peak_warning(drain, battery)))
+    if drain.inference_a is None or drain.period_s is None:
+        return use
+    curve = []
+    for period_s in (drain.period_s / factor for factor in _CURVE_FACTORS):
+        with suppress(NoEstimateError):  # The wakes no longer fit.
+            other = drain_at(period_s)
+            # A stated rate of inference does not follow the rate of decisions.
+            if math.isclose(other.period_s or 0, period_s, rel_tol=_ABOUT_EQUAL):
+                curve.append((1 / period_s, _life_s(other, battery, other.current_a.value)))
+    without_s = _life_s(drain, battery, drain.current_a.value - drain.inference_a)
+    return replace(use, life_without_model_s=without_s, life_by_rate=tuple(curve))
 
 
 def _is_rate_of(cycles: Cycles, load: CycleLoad, period_s: float) -> bool:
@@ -236,15 +246,6 @@ def _in_cycle(
         notes.append("at the stated rate of decisions")
     elif period_s and not rate_hz and not _is_rate_of(cycles, cycles.wakes, period_s):
         notes.append("at the recorded rate, since no marker shows which wakes are decisions")
-    if requirements.rates:
-        notes.append(f"with the stated rate of {join_words(requirements.rates)}")
-    stated_a = requirements.sleep_current
-    if stated_a is not None and not math.isclose(
-        stated_a, cycles.sleep_a.value, rel_tol=_ABOUT_EQUAL
-    ):
-        notes.append("with the recorded sleep, and not the stated sleep_current")
-    if requirements.other_energy:
-        notes.append("without other_energy, which the recording already holds")
     found = mean_current(cycles, requirements.rates, factor, model)
     rate_hz, inference_a = requirements.rates.get(INFERENCE, rate_hz * factor), None
     if model:
@@ -258,9 +259,19 @@ def _in_cycle(
         1 / rate_hz if rate_hz else period_s,
         inference_a,
         peak_a,
-        (*notes, *found.notes),
+        (*notes, *_setting_notes(cycles, requirements), *found.notes),
         meter.power_only,
     )
+
+
+def _setting_notes(cycles: Cycles, requirements: Requirements) -> Iterator[str]:
+    stated_a = requirements.sleep_current
+    if requirements.rates:
+        yield f"with the stated rate of {join_words(requirements.rates)}"
+    if stated_a and not math.isclose(stated_a, cycles.sleep_a.value, rel_tol=_ABOUT_EQUAL):
+        yield "with the recorded sleep, and not the stated sleep_current"
+    if requirements.other_energy:
+        yield "without other_energy, which the recording already holds"
 
 
 def _cell_current_a(drain: _Drain, battery: Battery, rail_a: float) -> float:
@@ -300,45 +311,3 @@ def _peak_warning(drain: _Drain, battery: Battery) -> Iterator[str]:
             f"The peak of {peak} is above the cell's rating of {most}. Its voltage will sag, and "
             "it will last less long than stated. A reservoir capacitor can supply the peak."
         )
-
-
-def _life_by_rate(
-    analysis: SessionAnalysis,
-    requirements: Requirements,
-    period_s: float,
-    application: SessionAnalysis | None,
-    battery: Battery,
-) -> Iterator[tuple[float, float]]:
-    is_own = _is_own_cycle(analysis.application, period_s)
-
-    def drain_at(each_s: float) -> _Drain:
-        if is_own:
-            return _in_cycle(analysis, requirements, each_s, None)
-        if application:
-            return _in_cycle(application, requirements, each_s, analysis)
-        return _on_the_bench(analysis, requirements, each_s)
-
-    for factor in _CURVE_FACTORS:
-        with suppress(NoEstimateError):  # The wakes no longer fit.
-            drain = drain_at(period_s / factor)
-            yield factor / period_s, _life_s(drain, battery, drain.current_a.value)
-
-
-def _add_running_cost(found: FigureSet, drain: _Drain, requirements: Requirements) -> None:
-    battery, per_joule = (
-        requirements.battery,
-        (requirements.energy_price_per_kwh or 0) / _JOULES_PER_KWH,
-    )
-    price = battery.replacement_cost if battery else None
-    if drain.period_s is None or (per_joule and not drain.voltage_v):
-        return
-    if price and "battery.life" not in found.estimates:
-        return
-    period_s = drain.period_s
-
-    def cost(current_a: float) -> float:
-        batteries = price / _life_s(drain, battery, current_a) if price and battery else 0.0
-        return (current_a * (drain.voltage_v or 0) * per_joule + batteries) * period_s
-
-    estimate = found.estimates["cost.running"] = drain.current_a.through(cost)
-    found.figures["cost.running"] = estimate.figure(requirements.currency)

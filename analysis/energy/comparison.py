@@ -1,6 +1,6 @@
 """The change between two sessions' energies, in which the errors that they share cancel."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from itertools import pairwise
@@ -92,15 +92,21 @@ def _matching_cuts(
     before: Sequence[LayerTime], after: Sequence[LayerTime]
 ) -> list[tuple[int, int]]:
     """The places between layers that correspond in the two models, with both of their ends."""
-    if [one.facts.operator for one in before] == [one.facts.operator for one in after]:
-        return [(place, place) for place in range(len(before) + 1)]
-    old, new = (
-        [(one.facts.operator, one.facts.output_shape) for one in s] for s in (before, after)
-    )
+    old, new = ([one.facts.operator for one in side] for side in (before, after))
+    if old == new:
+        return [(place, place) for place in range(len(old) + 1)]
+    shaped = ([(one.facts.operator, one.facts.output_shape) for one in s] for s in (before, after))
     cuts = {(0, 0)}
-    for old_start, new_start, size in SequenceMatcher(None, old, new, False).get_matching_blocks():
-        cuts |= {(old_start + step, new_start + step) for step in range(size + 1)}
+    # Layers of the same shape are paired first, and those between them by their operator alone.
+    for _, old_start, old_stop, new_start, new_stop in _matcher(*shaped).get_opcodes():
+        between = _matcher(old[old_start:old_stop], new[new_start:new_stop])
+        for old_at, new_at, size in between.get_matching_blocks():
+            cuts |= {(old_start + old_at + n, new_start + new_at + n) for n in range(size + 1)}
     return sorted(cuts)
+
+
+def _matcher(before: Sequence[Hashable], after: Sequence[Hashable]) -> "SequenceMatcher[Hashable]":
+    return SequenceMatcher(None, before, after, autojunk=False)
 
 
 def _energy(analysis: EnergyAnalysis, start: int, stop: int) -> Estimate:

@@ -106,7 +106,7 @@ def battery_blocks(
 ) -> Iterator[Block]:
     """If `charted` is one recording, its charge by state is drawn beside the life."""
     battery = evaluation.requirements.battery
-    yield from figure_tables(sessions, _IN_THE_FIELD)
+    yield from figure_tables(sessions, _IN_THE_FIELD, "In the field" if charted else "")
     if battery:
         yield unknown_figures("", sessions, ["battery.life"])
     if battery and known_figures(sessions, ["battery.life"]):
