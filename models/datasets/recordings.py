@@ -227,16 +227,16 @@ def _read_table(path: Path) -> _Recording:
         raise InputError(f"{path} has no column of samples.")
     channels = table.columns if table.has_header else _numbered(len(table.columns))
     return _Recording(
-        table.values().astype(np.float32), rate_hz, tuple(channels), labels, table.warnings
+        table.pop_rest().astype(np.float32), rate_hz, tuple(channels), labels, table.warnings
     )
 
 
 def _pop_time(table: "InputTable") -> float | None:
     """Take out the columns of time, and return the rate if one of them gives it."""
     rate_hz = None
-    for name in table.columns:
-        found, times = _TIME_COLUMN.fullmatch(name.lower()), table.column(name)
-        if not found or times.dtype.kind not in "fiu":
+    for name in list(table.columns):
+        found = _TIME_COLUMN.fullmatch(name.lower())
+        if not found or (times := table.column(name).to_numpy()).dtype.kind not in "fiu":
             continue
         if len(name) == 1 and not (np.diff(times) > 0).all():
             continue  # "T" may be a temperature.

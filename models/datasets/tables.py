@@ -2,22 +2,25 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from core.errors import InputError, Setting
 from core.tables.cells import Row, is_missing_class, is_number
-from core.tables.named_columns import find_header, read_table
+from core.tables.named_columns import find_header, read_table_parts
 from core.tables.table_file import TableFile
 from core.workload import ModelFacts
-from models.datasets.stored import InputFile, StoredDataset
+from models.datasets.stored import InputFile, StoredDataset, blocks, check_size
 
 _LABEL_COLUMNS = {"label", "labels", "class", "target", "activity", "标签", "类别"}
 _TARGET_COLUMN = re.compile(r"(target|label)[_ ]?\w+", re.IGNORECASE)  # One of several real values.
+_LARGEST_WHOLE_BYTES = 2**24  # Reading a file whole takes four times its size.
 _FILE_COLUMNS = {"file", "filename", "file_name", "fname", "path", "image"}
 
 
@@ -30,38 +33,43 @@ class InputTable:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._file = file = TableFile.whole(path)
+        is_large = path.is_file() and path.stat().st_size > _LARGEST_WHOLE_BYTES
+        self._file = file = TableFile.streamed(path) if is_large else TableFile.whole(path)
+        check_size(file.size_bytes, path)
         header = _header(file.head)
         self.has_header = header is not None
         if header is None:
             first = next(row for row in file.head if not row.is_comment)
-            (table,) = file.chunks(first.line, len(first.cells))
-            self._table = table.dropna(how="all").rename(columns=lambda number: str(number + 1))
+            chunks = file.chunks(first.line, len(first.cells))
+            parts = (
+                chunk.dropna(how="all").rename(columns=lambda n: str(n + 1)) for chunk in chunks
+            )
         else:
             names = set(header.cells)
-            self._table = read_table(file, names.__contains__, [*filter(_is_label, names)])
-        if self._table.empty:
+            parts = read_table_parts(file, names.__contains__, [*filter(_is_label, names)])
+        self._parts: list[pd.DataFrame] = []
+        value_count = 0
+        for part in parts:
+            self._parts.append(part)
+            check_size(8 * (value_count := value_count + part.size), path)
+        if not value_count:
             raise InputError(f"{path} has no rows.")
-        if (twice := self._table.columns.duplicated()).any():
-            raise InputError(f'{path} has two columns "{self._table.columns[twice][0]}".')
-
-    @property
-    def columns(self) -> list[str]:
-        return list(self._table.columns)
+        self.columns: list[str] = list(self._parts[0].columns)
+        if twice := [name for name, count in Counter(self.columns).items() if count > 1]:
+            raise InputError(f'{path} has two columns "{twice[0]}".')
 
     @property
     def warnings(self) -> tuple[str, ...]:
         encoding = self._file.legacy_encoding
-        taken = (
-            [f"{self._path.name} is not Unicode, and was read as {encoding}."] if encoding else []
-        )
-        return (*self._file.warnings, *taken)
+        taken = f"{self._path.name} is not Unicode, and was read as {encoding}."
+        return (*self._file.warnings, *[taken] * bool(encoding))
 
-    def column(self, name: str) -> NDArray[Any]:
-        return self._table[name].to_numpy()
+    def column(self, name: str) -> "pd.Series[Any]":
+        return pd.concat([part[name] for part in self._parts])
 
-    def pop(self, name: str) -> NDArray[Any]:
-        return self._table.pop(name).to_numpy()
+    def pop(self, name: str) -> "pd.Series[Any]":
+        self.columns.remove(name)
+        return self.column(name)
 
     def pop_labels(self) -> NDArray[Any] | None:
         names = [name for name in self.columns if _is_label(name)]
@@ -69,10 +77,11 @@ class InputTable:
             raise InputError(f'{self._path} needs one column "label", and has {len(names)}.')
         if not names:
             return None
-        codes, found = self._table.pop(names[0]).factorize()
+        column = self.pop(names[0])
+        codes, found = column.factorize()
         texts = [str(text) for text in found]
         if (missing := np.array([*map(is_missing_class, texts)])[codes]).any():
-            line = self._table.index[missing][0]
+            line = column.index[missing][0]
             raise InputError(f"{self._path}, line {line}: the label is missing.")
         numbers = [self._file.number(text) if is_number(text) else None for text in texts]
         # 1 and 1.0 are one class, but 1.1 and 1.10 are two.
@@ -82,24 +91,33 @@ class InputTable:
 
     def drop_text_columns(self) -> None:
         """Leave out names and remarks. One number in a column makes its text an error instead."""
-        for name in [name for name, dtype in self._table.dtypes.items() if dtype.kind == "O"]:
-            if not any(is_number(str(cell)) for cell in self._table[name].unique()):
+        types = self._parts[0].dtypes
+        for name in [name for name in self.columns if types[name].kind == "O"]:
+            if not any(is_number(str(cell)) for cell in self.column(name).unique()):
                 self._file.warnings.append(f'{self._path.name}: the column "{name}" was left out.')
-                del self._table[name]
+                self.columns.remove(name)
 
     def pop_numbers(self, names: Sequence[str]) -> NDArray[np.float64]:
-        values = np.empty((len(self._table), len(names)))
-        for number, name in enumerate(names):
-            values[:, number] = self._file.numbers(self._table[name], name)
-        if not (finite := np.isfinite(values)).all():
-            row, column = np.argwhere(~finite)[0]
-            where = f"{self._path}, line {self._table.index[row]}"
-            raise InputError(f'{where}: "{names[column]}" is missing or infinite.')
-        self._table = self._table.drop(columns=list(names))
+        self.columns = [name for name in self.columns if name not in names]
+        return np.concatenate([self._numbers(part, names) for part in self._parts])
+
+    def pop_rest(self) -> NDArray[np.float64]:
+        """Each part is freed as it is copied, so that the table is never held twice."""
+        values = np.empty((sum(map(len, self._parts)), len(self.columns)))
+        stop = len(values)
+        while self._parts:
+            numbers = self._numbers(self._parts.pop(), self.columns)
+            values[stop - len(numbers) : stop] = numbers
+            stop -= len(numbers)
         return values
 
-    def values(self) -> NDArray[np.float64]:
-        return self.pop_numbers(self.columns)
+    def _numbers(self, part: pd.DataFrame, names: Sequence[str]) -> NDArray[np.float64]:
+        values = np.column_stack([self._file.numbers(part[name], name) for name in names])
+        if not (finite := np.isfinite(values)).all():
+            row, column = np.argwhere(~finite)[0]
+            where = f"{self._path}, line {part.index[row]}"
+            raise InputError(f'{where}: "{names[column]}" is missing or infinite.')
+        return values
 
 
 def _header(head: list[Row]) -> Row | None:
@@ -144,7 +162,7 @@ def table_dataset(table: InputTable, path: Path, model: ModelFacts, is_raw: bool
         if not targets and "z" not in map(str.casefold, table.columns):
             targets = [name for name in table.columns if name.casefold() == "y"]
         labels = table.pop_numbers(targets) if targets else None
-    if len(table.columns) != sum(sizes) and not is_raw:
+    if len(table.columns) != sum(sizes) and not (is_raw and table.columns):
         problem = 'and no column "label"' if labels is None else "besides the label"
         shapes = " and ".join(str(tensor.shape) for tensor in model.inputs)
         raise InputError(
@@ -154,9 +172,9 @@ def table_dataset(table: InputTable, path: Path, model: ModelFacts, is_raw: bool
             Setting("window"),
             ".",
         )
-    values: NDArray[Any] = table.values()
+    values: NDArray[Any] = table.pop_rest()
     # Text has no types, so 3 and 3.0 are alike: whole numbers may be quantised values.
-    if (values == np.rint(values)).all() and np.abs(values).max() < 2**31:
+    if all((np.abs(block) < 2**31).all() and not (block % 1).any() for _, block in blocks(values)):
         values = values.astype(np.int32)
     parts = [values] if is_raw else np.split(values, np.cumsum(sizes)[:-1], axis=1)
     return StoredDataset(tuple(parts), labels, warnings=table.warnings)
