@@ -201,7 +201,7 @@ def _check_shapes(arrays: Sequence[NDArray[Any]], tensors: Sequence[TensorFacts]
     may_be_picture = arrays[0].dtype == np.uint8 and arrays[0].ndim > 1
     raise InputError(
         f"has the shape {_shapes(arrays)}, but the model takes {_shapes(tensors)}.",
-        *([" Pictures can be fitted with ", Setting("resize"), "."] if may_be_picture else []),
+        Message(" Pictures can be fitted with ", Setting("resize"), ".") if may_be_picture else "",
     )
 
 

@@ -76,7 +76,8 @@ def read_recordings(
     files: Sequence[InputFile], options: DatasetOptions, on_progress: OnProgress
 ) -> StoredDataset:
     windows: list[_Window] = []
-    names, labels, groups, warnings = [], [], [], []
+    warnings: list[str] = []
+    names, labels, groups = [], [], []
     first, size_bytes, short_spans, group = None, 0, 0, 0
     for done, file in enumerate(files):
         on_progress(Progress("Reading the recordings", done, len(files)))

@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +38,7 @@ class InputTable:
         check_size(file.size_bytes, path)
         header = _header(file.head)
         self.has_header = header is not None
+        parts: Iterator[pd.DataFrame]
         if header is None:
             first = next(row for row in file.head if not row.is_comment)
             chunks = file.chunks(first.line, len(first.cells))
@@ -65,7 +66,7 @@ class InputTable:
         return (*self._file.warnings, *[taken] * bool(encoding))
 
     def column(self, name: str) -> "pd.Series[Any]":
-        return pd.concat([part[name] for part in self._parts])
+        return pd.concat([part[[name]] for part in self._parts])[name]
 
     def pop(self, name: str) -> "pd.Series[Any]":
         self.columns.remove(name)

@@ -87,7 +87,10 @@ def run_program(
 ) -> str | None:
     """Return the end of what the program printed if it fails. `on_progress` can cancel it."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        no_console = getattr(subprocess, "CREATE_NO_WINDOW", 0)  # Only Windows opens one.
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=log, stderr=log, creationflags=no_console
+        )
         try:
             while process.returncode is None:
                 on_progress(progress)

@@ -362,6 +362,17 @@ def test_a_column_of_remarks_is_left_out_by_name(tmp_path):
     assert dataset.warnings == ('data.csv: the column "who" was left out.',)
 
 
+def test_a_table_that_is_read_in_parts(tmp_path):
+    rows = [
+        f"{n}.0000000000000,1.50000000000000,2,3.000000000000,{'ab'[n % 2]}" for n in range(320_000)
+    ]
+    (tmp_path / "data.csv").write_text("\n".join(["a,b,c,d,label", *rows, ""]))
+    dataset = load_dataset(tmp_path / "data.csv", model(output=(2,), dtype="float32"))
+    assert (tmp_path / "data.csv").stat().st_size > 2**24
+    assert np.array_equal(dataset.scaled[0].values[:, 0], np.arange(320_000))
+    assert np.array_equal(dataset.targets.labels, np.arange(320_000) % 2)
+
+
 def test_a_table_of_several_real_targets(tmp_path):
     (tmp_path / "data.csv").write_text("a,b,c,d,target_x,target_y\n0.5,2,3,4,0.25,7.5\n")
     assert load_dataset(tmp_path / "data.csv", model(output=(2,))).targets.values.tolist() == [
