@@ -18,7 +18,7 @@ import pyjls
 
 from core.equipment import Identity, MeterFacts, RailFacts
 from core.samples import Channel, SampleBlock
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.options import VirtualOptions
 from instruments.virtual.simulation import simulate
 from recordings.contents import Origin, Setup
@@ -154,7 +154,10 @@ def compare_packed(folder: Path) -> None:
     """A PPK2's samples of a board that infers for 30 ms in every 45."""
     idle = ChipState(Work.SLEEP, clock_hz=160e6, voltage_range=1, smps=True)
     layers = [replace(idle, work=Work.INFERENCE, marker=True, layer=n) for n in range(10)]
-    timeline = [*(Activity(3e-3, layer) for layer in layers), Activity(15.0037e-3, idle)] * 1000
+    timeline = [
+        *(ChipActivity(3e-3, layer) for layer in layers),
+        ChipActivity(15.0037e-3, idle),
+    ] * 1000
     bench, ours, theirs = simulate(VirtualOptions(), timeline), folder / "p.h5", folder / "p.jls"
     with SessionWriter(ours, Setup(Origin.SIMULATED, meter=bench.meter, rail=bench.rail)) as writer:
         writer.add_samples(bench.samples)

@@ -12,13 +12,14 @@ from analysis.application.cycles import (
     mean_current,
     recorded_rate_hz,
 )
-from analysis.application.results import INFERENCE, ApplicationAnalysis, CycleLoad, Cycles
+from analysis.application.results import INFERENCE, CycleLoad, Cycles
 from analysis.catalogue import FIGURES
 from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet, join_notes
 from analysis.formatting import format_value, join_words
 from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
+from core.files import is_same_file
 from core.units import format_quantity
 from metrics.estimate import Estimate
 from metrics.propagation import bounds
@@ -69,7 +70,7 @@ def field_use(
     application: SessionAnalysis | None = None,
 ) -> FieldUse:
     """`application` is the recorded cycle in which the session's model is to be placed."""
-    is_own_cycle = _is_own_cycle(analysis.application, period_s)
+    is_own_cycle = _is_own_cycle(analysis, requirements, period_s, application)
 
     def drain_at(each_s: float | None) -> _Drain:
         if is_own_cycle:
@@ -151,16 +152,26 @@ def _is_rate_of(cycles: Cycles, load: CycleLoad, period_s: float) -> bool:
     return abs(recorded_rate_hz(cycles, load) * period_s - 1) <= _ABOUT_EQUAL
 
 
-def _is_own_cycle(recorded: ApplicationAnalysis, period_s: float | None) -> bool:
-    """A capture of inferences at another rate than the product's is a model on a bench."""
-    cycles = recorded.cycles
-    if cycles is None or period_s is None or INFERENCE not in cycles.states:
+def _is_own_cycle(
+    analysis: SessionAnalysis,
+    requirements: Requirements,
+    period_s: float | None,
+    application: SessionAnalysis | None,
+) -> bool:
+    """Whether the session is a product's cycle, and not a capture of a model's inferences."""
+    cycles = analysis.application.cycles
+    if cycles is None or INFERENCE not in cycles.states:
         return cycles is not None
     inference = cycles.states[INFERENCE]
-    if _is_rate_of(cycles, inference, period_s):
-        return True
     does_more = inference.charge_c.sum() < _MOSTLY_INFERENCE * cycles.wakes.charge_c.sum()
-    return cycles.really_sleeps and bool(does_more)
+    if cycles.really_sleeps and does_more:
+        return True
+    if application:
+        return is_same_file(application.path, analysis.path)
+    if period_s is None:
+        return True
+    idles_in_place_of_sleep = not cycles.really_sleeps and requirements.sleep_current is not None
+    return _is_rate_of(cycles, inference, period_s) and not idles_in_place_of_sleep
 
 
 def _inference(analysis: SessionAnalysis) -> tuple[PlacedModel, float]:

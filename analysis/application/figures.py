@@ -49,7 +49,9 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
     length = waveform.sample_count
     unpowered = [(span.start, span.stop) for span in session.spans if span.phase in _UNPOWERED]
     is_duty_cycle = setup.meter.streaming and len(unpowered) == len(session.spans)
-    is_duty_cycle &= setup.model is None
+    # An import may name its model and still be a product's cycle, unless it ran in batches.
+    is_measurement = not setup.sources or bool((session.inferences["count"] > 1).any())
+    is_duty_cycle &= setup.model is None or not is_measurement
     off = joined(as_stretches(unpowered).clip(0, length))
     current, powered = waveform.statistics(Channel.CURRENT, 0, length), pauses(off, length)
     if not (current.count and len(powered) and (is_duty_cycle or session.states)):

@@ -45,14 +45,20 @@ def sensor_node(wakes=12, radio_every=6, states=NODE):
     return current_a * np.random.default_rng(0).normal(1, 0.005, len(current_a)), lines
 
 
-def write(path, current_a, lines=None, named=(), meter=UNKNOWN_METER, rail=None, **more):
+def write(
+    path, current_a, lines=None, named=(), meter=UNKNOWN_METER, rail=None, model=None, **more
+):
     """`named` are states of NODE, and "inference" is the marker. `more` are calls of the writer."""
     names = {NODE[name][0]: name for name in named}
     inputs = [LogicLine(f"D{n}", names.get(n), names.get(n) == "inference") for n in range(4)]
     meter = replace(meter, lines=() if lines is None else tuple(inputs))
     marker = (lines & 1).astype(bool) if "inference" in named else None
     clipped = np.isinf(current_a)
-    with SessionWriter(path, Setup(Origin.IMPORTED, meter=meter, rail=rail), packs=False) as writer:
+    with SessionWriter(
+        path,
+        Setup(Origin.IMPORTED, sources=("a.csv",), meter=meter, rail=rail, model=model),
+        packs=False,
+    ) as writer:
         writer.add_samples(SampleBlock(0, current_a.astype("f4"), None, marker, clipped, lines))
         starts, stops = writer.waveform.pulses(0, len(current_a)).T
         writer.add_inferences(new_rows(len(starts), Phase.TIMING, start=starts, stop=stops))

@@ -9,6 +9,7 @@ from analysis.energy.comparison import metered_difference, state_changes
 from analysis.results import Verdict
 from core.equipment import Identity
 from core.meter_accuracy import PPK2_RANGES, with_ranges
+from core.workload import ModelFacts
 from recordings.importers.files import import_files
 from recordings.session import open_session
 from tests.analysis.application.duty_cycles import (
@@ -43,7 +44,7 @@ def node(tmp_path_factory):
 @pytest.mark.parametrize("named", [tuple(NODE), ("inference",), ()])
 def test_the_sensor_node_lasts_48_days_and_not_199(tmp_path, named):
     (session,) = judge(
-        analysed(tmp_path / "a.h5", *sensor_node(), named),
+        analysed(tmp_path / "a.h5", *sensor_node(), named, model=ModelFacts("named on import")),
         battery=CELL,
         decisions_per_day=17280,
         sleep_current="4 µA",
@@ -148,6 +149,14 @@ def test_models_are_placed_in_the_recorded_cycle(tmp_path, node):
     apart = metered_difference(large, small, "energy.per_decision")
     assert apart.value == pytest.approx(28e-6, rel=0.01)
     assert apart.uncertainty < 1e-6
+
+
+def test_an_imported_capture_of_inferences_is_a_model_to_place(tmp_path, node):
+    states = {"inference": (0, 10, 7e-3)}
+    capture = analysed(tmp_path / "a.h5", *sensor_node(states=states), ["inference"], rail=RAIL)
+    lasts_s = CELL_C / (200.4e-6 - INFERENCE_C / 5 + 70e-6 / 5)
+    assert life(capture, application=node.path).value == pytest.approx(lasts_s, rel=1e-3)
+    assert life(capture).value == pytest.approx(CELL_C / (SLEEP_A + 70e-6 / 5), rel=2e-3)
 
 
 def test_a_model_cannot_be_placed_where_nothing_marks_the_inference(tmp_path):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from analysis.energy.figures import analyse_energy
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.options import Calibration, MeterKind, VirtualOptions
 from instruments.virtual.simulation import simulate
 from recordings.contents import Origin, Phase, Setup, Span
@@ -22,10 +22,13 @@ IDLE_S, WINDOWS = 0.02, 8
 def measure(path, options):
     """The analysis of one simulated recording, and the truth of one of its inferences."""
     inference = [
-        Activity(duration_s, replace(ASLEEP, work=Work.INFERENCE, marker=True, layer=layer))
+        ChipActivity(duration_s, replace(ASLEEP, work=Work.INFERENCE, marker=True, layer=layer))
         for layer, duration_s in enumerate(LAYERS_S)
     ]
-    timeline = [Activity(IDLE_S, ASLEEP), *[*inference, Activity(2.1037e-3, ASLEEP)] * WINDOWS]
+    timeline = [
+        ChipActivity(IDLE_S, ASLEEP),
+        *[*inference, ChipActivity(2.1037e-3, ASLEEP)] * WINDOWS,
+    ]
     bench = simulate(options, timeline, 1e6 if options.meter is MeterKind.SCOPE else 1e5)
     samples = replace(bench.samples, current_a=bench.samples.current_a - np.float32(bench.zero_a))
     edges = np.flatnonzero(np.diff(samples.marker)) + 1
@@ -81,7 +84,7 @@ def test_with_exact_instruments_the_method_itself_is_good_to_a_few_parts_in_1000
 @pytest.mark.parametrize("seed", range(5))
 def test_a_ppk2_measures_3_3_microamperes(tmp_path, seed):
     options = VirtualOptions(seed=seed, calibration=Calibration.SPECIFIED, resistor_ohm=1e6)
-    bench = simulate(options, [Activity(0.1, ASLEEP)])
+    bench = simulate(options, [ChipActivity(0.1, ASLEEP)])
     setup = Setup(Origin.SIMULATED, meter=bench.meter, rail=bench.rail)
     with SessionWriter(tmp_path / "a.h5", setup) as writer:
         writer.add_samples(bench.samples)
