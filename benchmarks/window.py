@@ -1,6 +1,6 @@
 """The window's speed, at 1366 x 768 on a real X server. Needs 5 GB of scratch space.
 
-xvfb-run -a -s "-screen 0 1366x768x24" python -m benchmarks.window [start|live|zoom|table]...
+xvfb-run -a -s "-screen 0 1366x768x24" python -m benchmarks.window [start|live|busy|zoom|table]...
 """
 
 import os
@@ -14,7 +14,7 @@ from statistics import median, quantiles
 
 import numpy as np
 
-LIVE_S = 30
+LIVE_S = int(os.environ.get("LIVE_S", 30))
 GESTURES = 150
 TABLE_ROWS = 1_000_000
 
@@ -97,6 +97,22 @@ def start(folder):
 
 
 def live(folder):
+    _live(folder, "Live at 2 MS/s", target=60)
+
+
+def busy(folder):
+    spinners = [
+        subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(os.cpu_count())
+    ]
+    try:
+        _live(folder, "Live at 2 MS/s, with every core busy", target=20)
+    finally:
+        for spinner in spinners:
+            spinner.kill()
+            spinner.wait()
+
+
+def _live(folder, title, target):
     from bench.requests import RecordRequest
 
     (folder / "pyjoulescope_driver.py").write_text("from benchmarks.window_meter import Driver\n")
@@ -108,12 +124,18 @@ def live(folder):
         wait_until(lambda: workbench.bench.ready or workbench.window.notice.isVisible())
         workbench.runs.record(RecordRequest(folder / "live.h5", LIVE_S))
         view = workbench.panels.waveform.view
-        wait_until(lambda: workbench.bench.saving and view.viewport.duration_s > 1.5)
+        wait_until(
+            lambda: (
+                (view.viewport.duration_s > 1.5 and workbench.bench.saving)
+                or not workbench.runs.active
+            )
+        )
+        assert workbench.runs.active, workbench.window.notice.message.text()
         painted = note_frames(workbench)
         wait_until(lambda: not workbench.runs.active)
         intervals_s, waveform = np.diff(painted), workbench.workspace.session.waveform
         lost = sum(gap.stop - gap.start for gap in waveform.gaps(0, waveform.sample_count))
-        print(f"Live at 2 MS/s: {1 / intervals_s.mean():.1f} frames a second (target: 30)")
+        print(f"{title}: {1 / intervals_s.mean():.1f} frames a second (target: {target})")
         print(f"  between frames: {in_ms(intervals_s)}")
         print(f"  {waveform.sample_count:,} samples, {lost:,} lost (target: 0)")
     (folder / "live.h5").unlink()
@@ -187,7 +209,7 @@ def table(folder):
 def main():
     from gui.app import QApplication
 
-    benchmarks = {each.__name__: each for each in (start, live, zoom, table)}
+    benchmarks = {each.__name__: each for each in (start, live, busy, zoom, table)}
     _application = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or benchmarks:

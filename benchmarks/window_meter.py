@@ -21,6 +21,7 @@ class Driver:
             "i": current_a,
             "v": 3.3 - current_a,
             "0": np.packbits(marker, bitorder="little").reshape(50, -1),
+            "1": np.packbits(np.roll(marker, 30_000), bitorder="little").reshape(50, -1),
         }
 
     def device_paths(self):

@@ -38,7 +38,7 @@ def layout_for(session: Session | None) -> Layout:
     return Layout.APPLICATION if has_states or not len(session.inferences) else Layout.REVIEW
 
 
-class Files(QObject):
+class FileOpener(QObject):
     taken = Signal(list)  # Their paths.
 
     def __init__(

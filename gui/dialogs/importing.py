@@ -50,7 +50,11 @@ class ImportDialog(WorkDialog):
         self.options = SettingsForm(
             ImportOptions, first=("shunt", "voltage", "channel", "marker", "line")
         )
-        self.options.suggest(shunt="if a scope read one, such as 2 Ω", voltage="such as 3.3 V")
+        self.options.suggest(
+            shunt="if a scope read one, such as 2 Ω",
+            voltage="such as 3.3 V",
+            line="D1=sensor, D2=radio",
+        )
         self.tags = TagsField()
         self.out = PathField("Session", "named after the file", output=outputs.folder / "import.h5")
         self.answers = Choice()

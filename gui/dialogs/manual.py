@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QDesktopServices, QImage, QTextDocument
 from PySide6.QtWidgets import QDialog, QListWidget, QTextBrowser, QWidget
 
@@ -20,7 +20,10 @@ class _Page(QTextBrowser):
         if kind != QTextDocument.ResourceType.ImageResource.value:
             return super().loadResource(kind, name)
         picture = QImage(self.source().resolved(QUrl(name)).toLocalFile())
-        picture.setDevicePixelRatio(max(picture.width() / _PICTURE_WIDTH_PX, 1))
+        width_px = round(_PICTURE_WIDTH_PX * self.devicePixelRatio())
+        if picture.width() > width_px:
+            picture = picture.scaledToWidth(width_px, Qt.TransformationMode.SmoothTransformation)
+            picture.setDevicePixelRatio(self.devicePixelRatio())
         return picture
 
 

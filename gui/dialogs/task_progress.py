@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from gui.state.tasks import Task, Tasks
+from gui.state.tasks import BackgroundTask, Tasks
 from gui.widgets.controls import button, row, show_progress
 from gui.widgets.text import Readout
 
@@ -15,7 +15,7 @@ _PERIOD_MS = 150
 class TaskProgress(QWidget):
     """Shows a task, unless it ends too soon for anyone to need that. `pick` chooses which."""
 
-    def __init__(self, tasks: Tasks, pick: Callable[[], Task | None]) -> None:
+    def __init__(self, tasks: Tasks, pick: Callable[[], BackgroundTask | None]) -> None:
         super().__init__()
         self._tasks = tasks
         self._pick = pick

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QLayout, QWidget
 from core.progress import OnProgress
 from gui.dialogs.form_dialog import FormDialog
 from gui.dialogs.task_progress import TaskProgress
-from gui.state.tasks import Task, Tasks
+from gui.state.tasks import BackgroundTask, Tasks
 from models.formats.keras_environment import KerasMissingError
 
 Work = Callable[[OnProgress], Any]
@@ -22,7 +22,7 @@ class WorkDialog(FormDialog):
     ) -> None:
         super().__init__(parent, title, content, verb, self.begin, about)
         self._tasks = tasks
-        self._task: Task | None = None
+        self._task: BackgroundTask | None = None
         self._progress = TaskProgress(tasks, lambda: self._task)
         self.under_problem(self._progress)
         self.rejected.connect(self._cancel)

@@ -130,6 +130,7 @@ class BenchPanel(Panel):
             "Calibrate…", self.calibrate, tip="Measure the meter's gain with one resistor."
         )
         self._lay_out()
+        self.catch_up()  # Or the buttons that it hides would count toward its least width.
         self.kind.currentIndexChanged.connect(self.invalidate)
         bench.state_changed.connect(self._take_setpoints)
 

@@ -9,7 +9,7 @@ from gui.widgets.controls import MARGIN, Placeholder, column, holding, row
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label
-from reports.document import section
+from reports.document import Plot, section
 from reports.sections.changes import change_blocks
 
 
@@ -18,14 +18,14 @@ class ChangesPanel(Panel):
         super().__init__("What changed", workspace.evaluation_changed, workspace.shown_changed)
         self._workspace = workspace
         self.baseline = BaselineList(workspace)
-        self.document = Document("What changed")
+        self.document = Document("What changed", narrow=True)
         self.charts = Charts("Waveforms overlaid", column())
         choice = row(Label("Baseline", "muted"), (self.baseline, 1))
         splitter = QSplitter(childrenCollapsible=False)
         self._content = Placeholder(self.document)
         splitter.addWidget(self._content)
         splitter.addWidget(holding(column(choice, (self.charts, 99), None, margin=MARGIN // 2)))
-        splitter.setSizes([6300, 3700])
+        splitter.setSizes([6600, 3400])
         self.setLayout(column(splitter))
 
     def is_blank(self) -> bool | None:
@@ -41,6 +41,6 @@ class ChangesPanel(Panel):
         self._content.explain(
             None if blocks else "This needs a session, and another as its baseline."
         )
-        # The table of figures goes last: Results has them too, and the layers need the room.
-        self.document.show_blocks([*blocks[1:], *blocks[:1]])
+        # The first block is the table of figures, which Results has too.
+        self.document.show_blocks([it for it in blocks[1:] if not isinstance(it, Plot)] or blocks)
         self.charts.show_plots(plots_in(blocks))

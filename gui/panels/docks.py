@@ -187,13 +187,18 @@ class Docks(QMainWindow):
             self._asked_for.add(title)
         self._dropped.discard(title)
         dock.show()
-        dock.raise_()
+        self._raise(dock)
 
     def bring_forward(self, title: str) -> None:
         """Raise a panel's tab, unless the panel is blank, closed or not in this layout."""
         self._drop_blanks()
         if not self.docks[title].isHidden():
-            self.docks[title].raise_()
+            self._raise(self.docks[title])
+
+    def _raise(self, dock: QDockWidget) -> None:
+        if layout := self.layout():
+            layout.activate()  # A dock that has only just been shown has no tab yet.
+        dock.raise_()
 
     def _drop_blanks(self) -> None:
         if self._unsized:

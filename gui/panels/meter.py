@@ -4,13 +4,14 @@ from functools import partial
 
 from PySide6.QtWidgets import QGridLayout, QPushButton
 
-from analysis.energy.ranges import RangeSummary, range_summary
+from analysis.energy.ranges import RangeSummary
 from bench.state import Output
 from core.samples import Waveform
 from gui.state.bench_link import BenchLink
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
 from gui.state.workspace import Workspace
+from gui.waveform.frame import read_summaries
 from gui.widgets.controls import MARGIN, button, column, row
 from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN, Label, Readout, accumulated, reading
@@ -121,4 +122,5 @@ def _read(waveform: Waveform, origin: int) -> tuple[RangeSummary, RangeSummary]:
     """The readings of the moment, and the totals."""
     stop = waveform.sample_count
     start = max(stop - max(round(_AVERAGING_S * waveform.rate_hz), 1), 0)
-    return range_summary(waveform, start, stop), range_summary(waveform, origin, stop)
+    now, total = read_summaries(waveform, (start, stop), (origin, stop))
+    return now, total

@@ -14,6 +14,7 @@ from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN
 from recordings.contents import Status
 from reports.document import Banner, Block, Cell, Paragraph, Points, Table, Tone
+from reports.sections.changes import difference_cell
 from reports.tables import figure_cell
 
 _OF_A_MODEL = (
@@ -100,9 +101,12 @@ def _change_cell(change: Change | None) -> Cell:
         return Cell(UNKNOWN, Tone.MUTED)
     if change.difference.value == 0:
         return Cell("same", Tone.MUTED)
-    share = ""
-    if change.relative is not None and FIGURES[change.figure].measure != FRACTION:
-        share = format_change(change.relative, change.relative_uncertainty)
-    return Cell(
-        format_difference(change.difference, change.figure), _CHANGE_TONES[change.is_better], share
-    )
+    tone = _CHANGE_TONES[change.is_better]
+    if (
+        change.relative is None
+        or change.difference.interval
+        or FIGURES[change.figure].measure == FRACTION
+    ):
+        return difference_cell(change.difference, change.figure, tone)
+    share = format_change(change.relative, change.relative_uncertainty)
+    return Cell(format_difference(change.difference, change.figure), tone, share)

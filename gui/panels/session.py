@@ -118,6 +118,10 @@ class SessionPanel(Panel):
     def _offset_a(self, text: str) -> float | None:
         """A scope's data sheet gives it in volts."""
         meter = self._shown.setup.meter if self._shown else None
+        if meter is not None:
+            shunt_ohm = self.corrections["Shunt"].value() or meter.shunt_ohm
+            gain = self.corrections["Gain"].value() or meter.amplifier_gain
+            meter = replace(meter, shunt_ohm=shunt_ohm, amplifier_gain=abs(gain))
         return Tolerances(offset_tolerance=text).as_corrections(meter).offset_tolerance_a
 
     def _correct(self) -> None:

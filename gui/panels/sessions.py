@@ -42,7 +42,7 @@ _WIDEST_TEXT_PX = 230
 
 
 @dataclass(frozen=True)
-class _Column:
+class _ListColumn:
     title: str
     cell: Callable[[ListedSession], Cell]
     key: Callable[[ListedSession], Any] | None = None  # To sort by, in place of the text.
@@ -144,18 +144,20 @@ class SessionsPanel(Panel):
         inside = listed.path.parent != self._path
         return f"{listed.path.parent.name}/" * inside + listed.path.stem
 
-    def _columns(self) -> list[_Column]:
+    def _columns(self) -> list[_ListColumn]:
         known = _known_figures(list(self._folder.sessions.values()))
         return [
-            _Column("Session", lambda each: Cell(self._name(each))),
-            _Column(
+            _ListColumn("Session", lambda each: Cell(self._name(each))),
+            _ListColumn(
                 "Date", lambda each: Cell(f"{each.date:%Y-%m-%d %H:%M}"), lambda each: each.date
             ),
-            _Column("Model", lambda each: Cell(each.model)),
-            _Column("Tags", lambda each: Cell(_tags(each), Tone.MUTED)),
-            _Column("Verdict", _verdict_cell),
+            _ListColumn("Model", lambda each: Cell(each.model)),
+            _ListColumn("Tags", lambda each: Cell(_tags(each), Tone.MUTED)),
+            _ListColumn("Verdict", _verdict_cell),
             *(
-                _Column(FIGURES[name].title, partial(_figure_cell, name), partial(_sort_key, name))
+                _ListColumn(
+                    FIGURES[name].title, partial(_figure_cell, name), partial(_sort_key, name)
+                )
                 for name in [name for name in _KEY_FIGURES if name in known][:_MOST_FIGURES]
             ),
         ]

@@ -11,7 +11,7 @@ from PySide6.QtGui import QDesktopServices
 from core.errors import BenchError, MicrojouleError
 from gui.actions.exports import Exports
 from gui.actions.measuring import Measuring
-from gui.actions.opening import Files
+from gui.actions.opening import FileOpener
 from gui.actions.resuming import SavedWork
 from gui.dialogs.models import KerasDialog
 from gui.dialogs.outputs import Outputs
@@ -58,7 +58,7 @@ class Workbench(QObject):
         )
         self.exports = Exports(window, workspace, self.panels.waveform.view, self.outputs)
         self.docks = Docks(self.panels.all, window.preferences)
-        self.files = Files(
+        self.files = FileOpener(
             workspace,
             self.tasks,
             self.outputs,

@@ -12,7 +12,7 @@ from core.progress import OnProgress, Progress
 Result = TypeVar("Result")
 
 
-class Task:
+class BackgroundTask:
     def __init__(self, title: str) -> None:
         self.title = title
         self.progress: Progress | None = None
@@ -36,11 +36,11 @@ class Tasks(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._threads: dict[Task, threading.Thread] = {}
+        self._threads: dict[BackgroundTask, threading.Thread] = {}
         self._ended.connect(self._finish, Qt.ConnectionType.QueuedConnection)
 
     @property
-    def running(self) -> list[Task]:
+    def running(self) -> list[BackgroundTask]:
         return list(self._threads)
 
     def start(
@@ -49,12 +49,12 @@ class Tasks(QObject):
         work: Callable[[OnProgress], Result],
         on_done: Callable[[Result], object] = lambda result: None,
         on_error: Callable[[Exception], object] | None = None,
-    ) -> Task:
+    ) -> BackgroundTask:
         """Run `work`, then `on_done`. Without `on_error`, `failed` tells of an error.
 
         Exactly one of the two is called, unless the window closes first.
         """
-        task = Task(title)
+        task = BackgroundTask(title)
 
         def run() -> None:
             try:
@@ -81,7 +81,7 @@ class Tasks(QObject):
         for thread in threads.values():
             thread.join()
 
-    def _finish(self, task: Task, callback: Callable[[], Any]) -> None:
+    def _finish(self, task: BackgroundTask, callback: Callable[[], Any]) -> None:
         if self._threads.pop(task, None) is None:
             return
         try:

@@ -20,7 +20,7 @@ from gui.state.baseline import BaselineChoice, analyse_folder
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
 from gui.state.rows import Rows
-from gui.state.tasks import Task, Tasks
+from gui.state.tasks import BackgroundTask, Tasks
 from gui.widgets.wording import explain
 from recordings.annotations import Annotations
 from recordings.session import Session, open_session
@@ -58,7 +58,7 @@ class Workspace(QObject):
         self._problem: str | None = None  # Why the requirements do not fit the sessions.
         self._tasks = tasks
         self._analyses: dict[Session, SessionAnalysis] = {}
-        self._analysing: dict[Session, Task] = {}
+        self._analysing: dict[Session, BackgroundTask] = {}
         self._box_figures: dict[Session, Mapping[str, Figure]] = {}
         self._analysed_with: dict[Session, Annotations] = {}
         self._results: dict[Path, SessionAnalysis] = {}
@@ -244,7 +244,7 @@ class Workspace(QObject):
         else:
             take()
 
-    def note_run(self, path: Path) -> None:
+    def note_run(self, path: Path | None) -> None:
         """Unless the user has chosen one, the last comparable run before it is the baseline."""
         self.baseline = replace(self.baseline, last_run=path)
         self._evaluate()

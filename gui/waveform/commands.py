@@ -24,7 +24,7 @@ from gui.widgets.wording import reporting
 from recordings.annotations import Marker
 
 
-class Commands:
+class WaveformCommands:
     def __init__(self, panel: QWidget, view: WaveformView, workspace: Workspace) -> None:
         self._panel = panel
         self._view = view

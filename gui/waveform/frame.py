@@ -2,11 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 from operator import methodcaller
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.energy.ranges import RangeSummary, range_summary
 from bench.process.live_waveform import read_together
 from core.samples import Channel, Envelope, Gap, Waveform
 
@@ -57,3 +59,8 @@ def merged(ranges: NDArray[np.int64], resolution: float) -> NDArray[np.int64]:
         return ranges
     apart = np.flatnonzero(ranges[1:, 0] - ranges[:-1, 1] >= resolution)
     return np.column_stack((ranges[np.r_[0, apart + 1], 0], ranges[np.r_[apart, -1], 1]))
+
+
+def read_summaries(waveform: Waveform, *ranges: tuple[int, int]) -> list[RangeSummary]:
+    """Of a live recording, in one round trip, since frames wait for the same pipe."""
+    return read_together(waveform, [partial(range_summary, start=a, stop=b) for a, b in ranges])

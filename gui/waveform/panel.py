@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QToolButton
 
 from core.units import format_quantity
 from gui.state.workspace import Workspace
-from gui.waveform.commands import Commands
+from gui.waveform.commands import WaveformCommands
 from gui.waveform.lanes import axis_width_px
 from gui.waveform.marks import MovableLevel
 from gui.waveform.trigger_bar import TriggerBar
@@ -36,7 +36,7 @@ class WaveformPanel(Panel):
         self._workspace = workspace
         self._axis_was_chosen = False
         self.view = view = WaveformView(workspace, self)
-        self.commands = commands = Commands(self, view, workspace)
+        self.commands = commands = WaveformCommands(self, view, workspace)
         self.trigger = TriggerBar(workspace, view.viewport)
         self.caption = Readout("muted")
         self.live_button = _tool(

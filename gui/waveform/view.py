@@ -2,14 +2,14 @@
 
 from functools import partial
 
-from PySide6.QtCore import QObject, QPointF, QTimer, Signal
+from PySide6.QtCore import QObject, QPointF, Qt, QTimer, Signal
 
-from analysis.energy.ranges import RangeSummary, range_summary
+from analysis.energy.ranges import RangeSummary
 from core.samples import Channel, Envelope, Waveform
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
 from gui.state.workspace import Workspace
-from gui.waveform.frame import Frame, read_frame, sample_range
+from gui.waveform.frame import Frame, read_frame, read_summaries, sample_range
 from gui.waveform.gestures import Gestures
 from gui.waveform.lanes import Lanes
 from gui.waveform.marks import Marks
@@ -21,6 +21,7 @@ from gui.waveform.viewport import Mode, Viewport
 
 _LIVE_SUMMARY_PERIOD_S = 0.4  # Digits that change faster cannot be read.
 _MINIMAP_COLUMNS = 600
+_FRAME_MS = 15
 
 
 class WaveformView(QObject):
@@ -46,6 +47,8 @@ class WaveformView(QObject):
         self._overviews = Reader(self, self.minimap.draw, lambda error: None)
         self._frame_timer = QTimer(self, singleShot=True, interval=0)
         self._frame_timer.timeout.connect(self._read_frame)
+        self._glide_timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer, interval=_FRAME_MS)
+        self._glide_timer.timeout.connect(self._glide)
         self.viewport.changed.connect(self.redraw)
         self.lanes.restyled.connect(self.redraw)
         self.lanes.sigDeviceRangeChanged.connect(self.redraw)
@@ -106,12 +109,18 @@ class WaveformView(QObject):
     def _grow(self) -> None:
         end_was_in_view = self.viewport.stop_s > self.viewport.duration_s
         self._measure_recording()
+        if not self._glide_timer.isActive():
+            self._glide_timer.start()
         if end_was_in_view:
             self.redraw()
         if self.exposed and self._overviews.has_rested(_LIVE_SUMMARY_PERIOD_S):
             self._read_overview()
         if self.exposed and self._summaries.has_rested(_LIVE_SUMMARY_PERIOD_S):
             self.summarise()
+
+    def _glide(self) -> None:
+        if not self.viewport.glide(_FRAME_MS / 1000):
+            self._glide_timer.stop()
 
     def _measure_recording(self) -> None:
         if (waveform := self.waveform) is not None:
@@ -172,6 +181,5 @@ def _summarise(
     waveform: Waveform, *ranges_s: tuple[float, float] | None
 ) -> list[RangeSummary | None]:
     ranges = [sample_range(waveform, *range_s) if range_s else (0, 0) for range_s in ranges_s]
-    return [
-        range_summary(waveform, start, stop) if stop > start else None for start, stop in ranges
-    ]
+    summaries = iter(read_summaries(waveform, *(each for each in ranges if each[1] > each[0])))
+    return [next(summaries) if stop > start else None for start, stop in ranges]

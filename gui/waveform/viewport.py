@@ -6,6 +6,8 @@ from enum import Enum, auto
 from PySide6.QtCore import QObject, Signal
 
 _FEWEST_SAMPLES = 8
+_GLIDE_S = 0.06  # How far a live view lags, so that it moves evenly between blocks of samples.
+_LONGEST_GLIDE_S = 0.5
 _MARGIN = 0.25  # Of a range that is zoomed to, on each side of it.
 
 
@@ -27,6 +29,7 @@ class Viewport(QObject):
         self.span_s = 1.0
         self.duration_s = 0.0
         self._live_span_s = 1.0
+        self._live_stop_s = 0.0
         self._rate_hz = math.inf
         self._growing = False
 
@@ -36,7 +39,17 @@ class Viewport(QObject):
 
     def set_recording(self, duration_s: float, rate_hz: float, growing: bool) -> None:
         self.duration_s, self._rate_hz, self._growing = duration_s, rate_hz, growing
+        if not 0 <= duration_s - self._live_stop_s < _LONGEST_GLIDE_S:
+            self._live_stop_s = duration_s
         self._settle(self.mode, self.start_s, self.span_s)
+
+    def glide(self, elapsed_s: float) -> bool:
+        """Move a live view toward the newest sample, and tell whether it has further to go."""
+        behind_s = (self.duration_s - self._live_stop_s) * math.exp(-elapsed_s / _GLIDE_S)
+        is_behind = self.mode is Mode.LIVE and behind_s > self.span_s / 2000
+        self._live_stop_s = self.duration_s - behind_s * is_behind
+        self._settle(self.mode, self.start_s, self.span_s)
+        return is_behind
 
     def show_all(self) -> None:
         self._settle(Mode.ALL, 0, self.duration_s)
@@ -78,7 +91,8 @@ class Viewport(QObject):
         spans_s = {Mode.ALL: self.duration_s, Mode.LIVE: self._live_span_s}
         span_s = self._possible_span_s(spans_s.get(mode, span_s)) or self.span_s
         last_start_s = max(self.duration_s - span_s, 0)
-        start_s = last_start_s if mode is Mode.LIVE else min(max(start_s, 0), last_start_s)
+        start_s = self._live_stop_s - span_s if mode is Mode.LIVE else start_s
+        start_s = min(max(start_s, 0), last_start_s)
         if (mode, start_s, span_s) != (self.mode, self.start_s, self.span_s):
             self.mode, self.start_s, self.span_s = mode, start_s, span_s
             self.changed.emit()

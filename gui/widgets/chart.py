@@ -14,12 +14,13 @@ from PySide6.QtWidgets import QBoxLayout, QGraphicsView, QWidget
 from gui.theme import current_theme, translucent
 from gui.widgets.canvas import Canvas, trace_pen
 from gui.widgets.chart_axis import ChartAxis
-from gui.widgets.chart_text import KEY_PX, label_places, legend_places, shortened
+from gui.widgets.chart_text import GAP_PX, KEY_PX, label_places, legend_places, shortened
 from gui.widgets.text import as_html
 from reports.document import Block, Plot
 from reports.plots.data import Ink, PlotAxis, PlotData, PlotSeries, PointShape, Stroke, floats
 
 _CLICK_RADIUS_PX = 12
+_AXIS_PX = 60  # About what the other axis takes of the chart.
 _SYMBOLS = {
     PointShape.CIRCLE: ("o", 9),
     PointShape.STAR: ("star", 15),
@@ -150,14 +151,17 @@ class Chart(Canvas):
             self.plot.addItem(curve)
 
     def legend_places(self) -> list[QRectF]:
-        """A title comes first, as an entry with no key."""
-        names = filter(None, (self.data.title, *self._legend))
-        return legend_places(names, self.fontMetrics(), self.width())
+        return legend_places(self._legend, self.fontMetrics(), self.width(), self.data.title)
 
     def _make_room_for_text(self) -> None:
-        legend_px = max((place.bottom() for place in self.legend_places()), default=0)
+        legend_px = max(
+            (place.bottom() for place in self.legend_places()),
+            default=self.fontMetrics().height() * bool(self.data.title),
+        )
         bands_px = self.fontMetrics().height() * any(band.label for band in self.data.bands)
         self.ci.setContentsMargins(0, 4 + legend_px + bands_px, 8, 0)
+        self._x.show_title(self.width() - _AXIS_PX)
+        self._y.show_title(int(self.height() - legend_px) - _AXIS_PX // 2)
         self.ci.layout.activate()
 
     def resizeEvent(self, event: QResizeEvent | None) -> None:
@@ -176,7 +180,7 @@ class Chart(Canvas):
         theme, metrics, places = current_theme(), self.fontMetrics(), self.legend_places()
         if self.data.title:
             painter.setPen(QColor(theme.text))
-            painter.drawText(places.pop(0), shortened(self.data.title, metrics))
+            painter.drawText(QPointF(GAP_PX, metrics.ascent()), self.data.title)
         for place, (name, key) in zip(places, self._legend.items(), strict=True):
             painter.setPen(QColor(theme.muted))
             painter.drawText(place.adjusted(KEY_PX, 0, 2, 0), shortened(name, metrics))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -30,7 +31,14 @@ class ChartAxis(QuantityAxis):
 
     def describe(self, axis: PlotAxis) -> None:
         self.axis, self.decades = axis, axis.is_log
-        self.setLabel(as_html(axis.label if axis.title else axis.unit), color=current_theme().muted)
+
+    def show_title(self, room_px: int) -> None:
+        """A long one loses its end, but not its unit."""
+        axis, metrics = self.axis, self._metrics
+        room_px -= metrics.horizontalAdvance(f" ({axis.unit})")
+        title = metrics.elidedText(axis.title, Qt.TextElideMode.ElideRight, room_px)
+        label = replace(axis, title=title).label if title else axis.unit
+        self.setLabel(as_html(label), color=current_theme().muted)
 
     def places(self, values: ArrayLike) -> NDArray[np.float64]:
         """NaN for what a logarithmic axis cannot show."""
@@ -53,6 +61,7 @@ class ChartAxis(QuantityAxis):
         return low - room, high + room
 
     def tickValues(self, low: float, high: float, size: float) -> list[tuple[float, list[float]]]:
+        low, high = sorted((low, high))  # An axis of rows runs downward.
         if not high > low or size <= 0:
             return []
         if self.axis.is_date:

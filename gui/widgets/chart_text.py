@@ -8,7 +8,7 @@ from PySide6.QtGui import QFontMetrics
 
 KEY_PX = 20  # The sample of a line or a symbol, in front of a name.
 _LONGEST_TEXT_PX = 150
-_GAP_PX = 10
+GAP_PX = 10
 _POINT_PX = 5
 
 
@@ -19,15 +19,18 @@ def shortened(text: str, metrics: QFontMetrics) -> str:
     )
 
 
-def legend_places(names: Iterable[str], metrics: QFontMetrics, width_px: int) -> list[QRectF]:
-    """In lines across the top of the chart."""
-    places, x, y = [], _GAP_PX, 0
+def legend_places(
+    names: Iterable[str], metrics: QFontMetrics, width_px: int, title: str
+) -> list[QRectF]:
+    """In lines across the top of the chart, after its title."""
+    places, y = [], 0
+    x = GAP_PX + (metrics.horizontalAdvance(title) + GAP_PX if title else 0)
     for name in names:
         width = KEY_PX + metrics.horizontalAdvance(shortened(name, metrics))
-        if x > _GAP_PX and x + width > width_px:
-            x, y = _GAP_PX, y + metrics.height()
+        if x > GAP_PX and x + width > width_px:
+            x, y = GAP_PX, y + metrics.height()
         places.append(QRectF(x, y, width, metrics.height()))
-        x += width + _GAP_PX
+        x += width + GAP_PX
     return places
 
 

@@ -37,7 +37,7 @@ def tone_colour(tone: Tone) -> str:
     return colours.get(tone, theme.text)
 
 
-class _Model(QAbstractTableModel):
+class _GridModel(QAbstractTableModel):
     edited = Signal(int, int, str)
 
     def __init__(self, parent: QTableView, text_columns: int, editable: Collection[int]) -> None:
@@ -95,7 +95,7 @@ class Grid(QTableView):
 
     def __init__(self, name: str, text_columns: int = 1, editable: Collection[int] = ()) -> None:
         super().__init__()
-        self._model = _Model(self, text_columns, editable)
+        self._model = _GridModel(self, text_columns, editable)
         self.edited = self._model.edited
         self.taking_focus = False
         self.setModel(self._model)

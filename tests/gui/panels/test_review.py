@@ -250,4 +250,5 @@ def test_a_few_cycles_of_scatter_are_not_magnified(user, tmp_path):
     user.drop(write_session(tmp_path / "steady.h5", latencies_s=latencies_s))
     user.click_tab("Latency")
     strip = user.panels.latency.strip
-    assert abs(strip.pixel_of(0, latencies_s[0]).y() - strip.pixel_of(0, latencies_s[-1]).y()) < 1
+    low, high = (strip.pixel_of(0, latencies_s[at]).y() for at in (0, -1))
+    assert abs(high - low) < strip.height() / 100

@@ -68,7 +68,8 @@ def test_one_key_shows_what_a_change_did_and_one_key_repeats_it_after_a_restart(
         each.analysis.energy.layers[1].energy.value for each in user.workspace.evaluation.sessions
     )
     assert after == pytest.approx(before / 2, rel=0.2)
-    assert "−" in second[-1] + second[-2], second
+    change, margin = (float(part.strip(" ±").replace("−", "-")) for part in second[-1].split("\n"))
+    assert change < -3 * margin
     (energy,) = (
         row for row in tables(user.panels.results.document) if row[0] == "Energy per inference"
     )

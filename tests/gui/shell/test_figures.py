@@ -50,8 +50,9 @@ def check(text, figure, where):
     shown, unit = re.match(rf"[≥≤<> ]*({NUMBER}) ?([^\s±+]*)", text).groups()
     assert rounds_to(shown, figure["value"], SCALES[unit]), (where, text, figure)
     if margin := re.search(rf"± ({NUMBER})", text):
+        reach = figure.get("uncertainty") or np.ptp(figure["interval"]) / 2
         smallest = 10.0 ** -len(margin[1].partition(".")[2]) * SCALES[unit]
-        assert rounds_to(margin[1], max(figure["uncertainty"], smallest), SCALES[unit]), (
+        assert rounds_to(margin[1], max(reach, smallest), SCALES[unit]), (
             where,
             text,
             figure,

@@ -72,7 +72,10 @@ def test_compare_three_sessions_change_a_price_and_export_the_pdf(user, tmp_path
     user.click_tab("Quality and cost")
     prices, verdict = user.panels.quality.prices.costs, user.panels.compare.document
     break_in, lockout = (row[0] for row in cells(prices)[:2])
-    assert (break_in, lockout) == ("stranger taken for family", "family taken for stranger")
+    assert (break_in, lockout) == (
+        "stranger taken for family (FP)",
+        "family taken for stranger (FN)",
+    )
 
     user.edit_cell(prices, 0, 2, "10")
     user.edit_cell(prices, 1, 2, "1000")
@@ -97,11 +100,11 @@ def test_a_figure_is_the_same_in_the_window_in_json_and_in_the_pdf(user, tmp_pat
     lines = user.panels.results.document.toPlainText().splitlines()
     title = lines.index("Energy per inference")
     shown = " ".join(lines[title + 1 : title + 3])
-    value, unit, _, margin, _ = shown.split()
+    value, unit, _, margin = shown.split()
     (session,) = json.loads((tmp_path / "figures.json").read_text("utf-8"))["sessions"]
     figure = session["figures"]["energy.per_inference"]
     assert (float(value), unit) == (400, "µJ")  # 10 mA at 2 V for 20 ms.
     decimals = len(margin.partition(".")[2])
     in_json = [f"{figure[part] * 1e6:.{decimals}f}" for part in ("value", "uncertainty")]
     assert in_json == [value, margin]
-    assert shown in pdf_text(tmp_path / "report.pdf")
+    assert f"{value} {unit} ± {margin}" in pdf_text(tmp_path / "report.pdf")

@@ -149,17 +149,27 @@ def test_a_window_that_cannot_open_says_why(variables, words):
 
 
 REVIEW = """
-import signal, sys
+import signal, sys, time
+from core.files import TEXT, OutputFile
 from gui.app import QApplication, QTimer
+from gui.dialogs.outputs import Outputs
 from gui.state.workspace import Workspace
 from main import main
 
+def export_slowly(output, on_progress):
+    with output.writing() as scratch:
+        scratch.write_text("the first rows")
+        signal.raise_signal(signal.SIGHUP)
+        while True:
+            time.sleep(0.01)
+            on_progress(None)
+
 def stop_once_evaluated():
-    workspaces = (window.findChild(Workspace) for window in QApplication.topLevelWidgets())
-    if any(each and each.evaluation for each in workspaces):
-        signal.raise_signal(signal.SIGTERM)
-    else:
-        QTimer.singleShot(100, stop_once_evaluated)
+    for window in QApplication.topLevelWidgets():
+        if (workspace := window.findChild(Workspace)) and workspace.evaluation:
+            output = OutputFile(workspace.session.path.with_suffix(".csv"), TEXT)
+            return window.findChild(Outputs).write(output, export_slowly)
+    QTimer.singleShot(100, stop_once_evaluated)
 
 def hand_over_to_qt(*_):
     # A signal could find a widget half built, and Qt's own loop cannot.
@@ -177,12 +187,16 @@ finally:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only here do settings follow a variable")
-def test_the_command_reviews_a_session_with_no_instrument_library_and_ends_on_a_signal(tmp_path):
+def test_reviewing_loads_no_instrument_library_and_a_signal_leaves_no_partial_export(tmp_path):
     path = write_detector(tmp_path / "detector.h5")
     variables = {"QT_QPA_PLATFORM": "offscreen", "XDG_CONFIG_HOME": str(tmp_path)}
     result = run_python("-c", REVIEW, path, **variables)
     assert (result.returncode, result.stdout.strip()) == (0, "[]"), result.stderr
     assert (tmp_path / "Microjoule" / "window.ini").exists()
+    assert {each.name for each in tmp_path.iterdir() if each.is_file()} <= {
+        "detector.h5",
+        "QtProject.conf",
+    }
 
 
 @pytest.mark.slow

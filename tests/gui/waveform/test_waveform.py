@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QApplication
 from core.samples import Channel, SampleBlock
 from gui.theme import LIGHT
 from gui.waveform.trigger import Edge, Trigger
+from gui.waveform.viewport import Viewport
 from recordings.annotations import Marker
 from recordings.contents import Origin, Setup
 from recordings.session import open_session
@@ -176,3 +177,17 @@ def test_a_level_trigger_finds_the_very_sample(tmp_path, edge):
         for start in (0, *events, *(events + 1)):
             expected = next(iter(events[events >= start]), None)
             assert Trigger(edge, 0.5).find(session.waveform, int(start), len(high)) == expected
+
+
+def test_a_live_view_moves_on_every_frame_however_seldom_samples_come(qapp):
+    viewport, stops_s = Viewport(qapp), []
+    viewport.follow()
+    for frame in range(200):  # A frame every 15 ms, and a block of samples every 60 ms.
+        viewport.set_recording(10 + 0.06 * (frame // 4), 1e6, growing=True)
+        viewport.glide(0.015)
+        stops_s.append(viewport.stop_s)
+        assert viewport.duration_s - 0.12 < viewport.stop_s <= viewport.duration_s
+    assert np.diff(stops_s[20:]).min() > 0.005
+    while viewport.glide(0.015):
+        pass
+    assert viewport.stop_s == viewport.duration_s
