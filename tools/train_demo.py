@@ -1,6 +1,7 @@
 """Makes the demo's synthetic vibration data and trains its three fault detectors.
 
 Run it with `uv run --group train tools/train_demo.py`. It rewrites recordings/sample/.
+The application there, sensor-node.h5, comes from `record`. Its report gives the command.
 """
 
 from pathlib import Path

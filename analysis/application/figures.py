@@ -37,6 +37,7 @@ _OF_CURRENT = (
 )
 _SLEEP_CONTRAST = 20  # A wake draws this many times the sleep current, and less than that of idle.
 _LEAST_UNMARKED_SLEEP = 0.1
+_LEAST_CYCLES_S = 0.1  # The bursts in a shorter capture are the parts of one event.
 _COLUMNS = 600
 _UNPOWERED = (Phase.ZERO, Phase.OFF)
 
@@ -90,7 +91,8 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
     # A wake that was under way when the recording began has no known start.
     begun = wakes[(wakes[:, 0] > 0) & segments.is_on[segments.places(wakes)[:, 0]]]
     in_cycles = segments.inside(np.array([[begun[0, 0], begun[-1, 0]]] if len(begun) > 1 else []))
-    if not segments.count[in_cycles & ~awake].any():
+    is_long_enough = segments.duration_s[in_cycles].sum() >= _LEAST_CYCLES_S
+    if not (is_long_enough and segments.count[in_cycles & ~awake].any()):
         reason = "a whole cycle runs from one wake to the next, and the recording holds none"
         found.add_unknown(("application.period", *_OF_CURRENT), reason)
         return analysis

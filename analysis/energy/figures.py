@@ -120,14 +120,16 @@ def _add_whole_recording(found: FigureSet, waveform: Waveform, session: Session)
         found.add_unknown(names, "every sample is lost or clipped")
         return
     mean_a = total_a / count
-    if noise_floor_a(meter, count) and (below := below_noise_floor(setup, abs(mean_a), count)):
+    below = below_noise_floor(setup, abs(mean_a), count) if noise_floor_a(meter, count) else None
+    # An import keeps the mean that its own program showed, with its wide margin.
+    if below and not setup.sources:
         found.add_unknown(names, below)
         return
     columns = waveform.envelope(Channel.CURRENT, 0, length, _RANGE_COLUMNS)
     by_range = charge_by_range(meter, columns.mean)
     budget = energy_budget(meter, setup.rail, mean_a, count / waveform.rate_hz, by_range=by_range)
     budget = budget.without({Source.EDGE_TIMING})
-    notes = [tolerance_note(budget) if budget.possible_offset else None]
+    notes = [below, tolerance_note(budget) if budget.possible_offset else None]
     if missing:
         notes.append(f"of the {format_percent(count / (count + missing))} of the time with samples")
     mean = budget.without({Source.VOLTAGE, Source.TIMEBASE}).estimate(mean_a)

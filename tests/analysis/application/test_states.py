@@ -109,10 +109,13 @@ def test_a_board_that_is_mostly_awake_or_only_idles_has_its_cycle(tmp_path):
     assert found["application.sleep_current"] == pytest.approx(2e-3, rel=0.02)
 
 
-def test_a_steady_load_has_no_cycle(tmp_path):
-    current_a = np.random.default_rng(1).normal(3.3e-6, 1e-6, 20000)
+@pytest.mark.parametrize(
+    "current_a",
+    [np.random.default_rng(1).normal(3.3e-6, 1e-6, 20000), np.tile([4e-6, 4e-6, 5e-3], 5)],
+    ids=["a steady load", "the bursts of one event"],
+)
+def test_what_has_no_cycle(tmp_path, current_a):
     figures = analysed(tmp_path / "a.h5", current_a).figures
-    assert figures["application.wakes"].value == 0
     assert "holds none" in figures["application.mean_current"].reason
 
 

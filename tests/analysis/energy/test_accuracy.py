@@ -141,3 +141,10 @@ def test_layers_that_were_added_or_grouped_are_compared_with_their_like(record):
     changes = layer_changes(layered(record, layers), before)
     assert [one.name for one in changes] == ["conv", "pool", "dense to soft"]
     assert [one.change.value for one in changes] == pytest.approx([0, 120e-6, -78.4e-6], abs=1e-8)
+
+
+def test_an_import_below_the_noise_floor_keeps_its_mean_with_a_wider_margin(record):
+    session = record(np.full(13000, 5e-6), sources=("leak.stpm",))
+    mean = analyse_energy(session).figures["waveform.mean_current"]
+    assert mean.uncertainty > mean.value == pytest.approx(5e-6)
+    assert "noise floor" in mean.note
