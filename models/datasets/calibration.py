@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from core.errors import InputError, Setting
 from core.files import is_same_file
 from core.progress import OnProgress
-from core.workload import ModelFacts, Task
+from core.workload import ModelFacts
 from models.datasets.loading import Dataset, fit_dataset
 from models.datasets.options import DatasetOptions
 from models.datasets.reading import read_dataset
@@ -115,9 +115,8 @@ def _part_of(dataset: Dataset, path: Path) -> CalibrationSet:
     share = np.clip(count / 10, min(count / 4, _FEWEST_INPUTS), MOST_INPUTS) / count
     recordings = np.arange(count) if dataset.recordings is None else dataset.recordings
     rank = np.random.default_rng(0).permutation(recordings.max() + 1)
-    if dataset.facts.task is Task.REGRESSION:
-        # Beyond the range that calibration saw, a variant would be blamed for clipping.
-        rank[recordings[_extreme_inputs(dataset)]] = -1
+    # A small draw misses the ends of the range, and a variant would then be blamed for clipping.
+    rank[recordings[_extreme_inputs(dataset)]] = -1
     order = np.lexsort((recordings, rank[recordings], labels))
     chosen: list[int] = []
     held_out: list[int] = []
@@ -147,7 +146,7 @@ def _neighbours(dataset: Dataset, recordings: NDArray[Any], taken: int) -> int:
 def _extreme_inputs(dataset: Dataset) -> list[int]:
     """The inputs that hold the least and the greatest value, and those with such a label."""
     extremes = []
-    for values in (dataset.scaled[0].values, dataset.targets.values):
+    for values in (*(each.values for each in dataset.scaled), dataset.targets.values):
         if values is not None:
             rows = (block.reshape(len(block), -1) for _, block in blocks(values))
             lows, highs = np.hstack([(each.min(axis=1), each.max(axis=1)) for each in rows])

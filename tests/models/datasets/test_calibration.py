@@ -53,7 +53,7 @@ def test_no_scored_window_shares_a_sample_with_calibration(tmp_path, recordings)
     assert len(scored) > 0.6 * len(dataset)
 
 
-def test_a_regression_is_calibrated_over_its_whole_range(tmp_path):
+def test_the_draw_covers_the_whole_range(tmp_path):
     np.savez(tmp_path / "data.npz", x=X, y=np.sin(X[:, 0]))
     _, chosen = choose(tmp_path / "data.npz", output=(1,))
     assert (np.min(chosen.inputs), np.max(chosen.inputs)) == (0, 1999)
