@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from core.errors import InputError, Message, Setting
 from core.files import ZIP_SIGNATURE, first_bytes, read_text
 from core.tables.archive import archive_errors
-from core.workload import DatasetFacts
+from core.workload import DatasetFacts, Task
 from firmware.memory.read import MAX_TEXT_BYTES
 from recordings.contents import DatasetArray, Origin, Phase, Setup
 from recordings.importers.imported_file import ImportContext, ImportedFile, ImportedRows
@@ -38,34 +38,42 @@ def read_validation(path: Path, together: Sequence[Path], context: ImportContext
         raise InputError(f"The two models in {path} have outputs of different shapes.")
     count, width = generated.shape
     rows = new_rows(count, Phase.ACCURACY, input_index=np.arange(count))
-    warnings = []
-    if labels_path := context.options.labels:
-        rows["label"] = _read_labels(labels_path, count, max(width, 2))
-    else:
+    is_regression = context.options.task == "regression"
+    classes = () if is_regression else tuple(str(number) for number in range(max(width, 2)))
+    arrays, warnings = {}, []
+    if (labels_path := context.options.labels) is None:
         unknown = f"Accuracy is unknown, since {path.name} holds no labels. Give them with "
         warnings.append(Message(unknown, Setting("labels"), "."))
+    elif is_regression:
+        arrays[DatasetArray.TARGETS] = _read_targets(labels_path, generated.shape)
+    else:
+        rows["label"] = _read_labels(labels_path, count, len(classes))
     if original.dtype.kind == "f" != generated.dtype.kind and (coding := _coding(together)):
         generated = (generated.astype(np.float32) - coding[1]) * np.float32(coding[0])
     if (original.dtype.kind == "f") == (generated.dtype.kind == "f"):
         is_float = original.dtype.kind == "f"
         level = DatasetArray.FLOAT_OUTPUTS if is_float else DatasetArray.QUANTIZED_OUTPUTS
-        arrays = {level: original}
-    elif width > 1:  # In different units, so only the answers can be compared.
-        arrays = {DatasetArray.FLOAT_PREDICTIONS: original.argmax(axis=1).astype(np.int32)}
+        arrays[level] = original
+    elif (
+        width > 1 and not is_regression
+    ):  # In different units, so only the answers can be compared.
+        arrays[DatasetArray.FLOAT_PREDICTIONS] = original.argmax(axis=1).astype(np.int32)
     else:
         raise InputError(f"The outputs in {path} need their scale. Import the report with it.")
-    classes = tuple(str(number) for number in range(max(width, 2)))
+    if is_regression and generated.dtype.kind != "f":
+        raise InputError(f"The outputs in {path} are quantised, so they are not the real values.")
+    task = Task.REGRESSION if is_regression else Task.CLASSIFICATION
     setup = Setup(
         Origin.IMPORTED,
         host_runtime="the original model in ST Edge AI",
-        dataset=DatasetFacts("ST's validation data", classes, size=count),
-        score_class=classes[1] if width == 1 else None,
+        dataset=DatasetFacts("ST's validation data", classes, task, size=count),
+        score_class=classes[1] if classes and width == 1 else None,
         warnings=tuple(warnings),
     )
     return ImportedFile(
         "Outputs of ST's validation",
         setup,
-        used_options=("labels",),
+        used_options=("labels", "task"),
         rows=[ImportedRows(rows, generated)],
         arrays=arrays,
     )
@@ -94,21 +102,31 @@ def _coding(paths: Sequence[Path]) -> tuple[float, int] | None:
     return next(((float(each[1]), int(each[2])) for each in found if each), None)
 
 
-def _read_labels(path: Path, count: int, class_count: int) -> NDArray[Any]:
-    """The file that ST's tool takes as reference outputs: one-hot rows, or class numbers."""
+def _read_reference(path: Path) -> NDArray[Any]:
+    """The file that ST's tool takes as reference outputs, with a row for each sample."""
     if first_bytes(path, 4) in (ZIP_SIGNATURE, b"\x93NUM"):
-        values = _load(path, ("y_test", "outputs", "out_0", "labels", "y"))
-    else:
-        from core.tables.cells import is_number
-        from core.tables.table_file import TableFile
+        return _load(path, ("y_test", "outputs", "out_0", "labels", "y"))
+    from core.tables.cells import is_number
+    from core.tables.table_file import TableFile
 
-        file = TableFile.whole(path)
-        rows = [row for row in file.head if all(map(is_number, row.cells)) and not row.is_comment]
-        if not rows:
-            raise InputError(f"{path} has no rows of class numbers, or of one-hot labels.")
-        (table,) = file.chunks(rows[0].line, len(rows[0].cells))
-        columns = table.dropna(how="all").items()
-        values = np.column_stack([file.numbers(column, "label") for _, column in columns])
+    file = TableFile.whole(path)
+    rows = [row for row in file.head if all(map(is_number, row.cells)) and not row.is_comment]
+    if not rows:
+        raise InputError(f"{path} has no rows of numbers, as labels do.")
+    (table,) = file.chunks(rows[0].line, len(rows[0].cells))
+    columns = table.dropna(how="all").items()
+    return np.column_stack([file.numbers(column, "label") for _, column in columns])
+
+
+def _read_targets(path: Path, shape: tuple[int, ...]) -> NDArray[Any]:
+    values = _read_reference(path)
+    if values.shape != shape or not np.isfinite(values).all():
+        raise InputError(f"{path} needs {shape[0]:,} rows of {shape[1]:,} true values.")
+    return values
+
+
+def _read_labels(path: Path, count: int, class_count: int) -> NDArray[Any]:
+    values = _read_reference(path)
     is_one_hot = values.shape[1] == class_count and np.isin(values, (0, 1)).all()
     labels = values.argmax(axis=1) if is_one_hot else values.ravel()
     if len(labels) != count or not np.isin(labels, np.arange(class_count)).all():

@@ -89,3 +89,10 @@ def test_the_outputs_of_a_validation(tmp_path, with_report, labels):
     assert (figures["accuracy.float"], figures["accuracy.top1"]) == (1, pytest.approx(2 / 3))
     assert session.outputs[0].tolist() == ([0.75, 0.25] if with_report else [64, -64])
     assert session.array(DatasetArray.INPUTS) is None
+
+
+def test_the_outputs_of_a_regression(tmp_path):
+    np.savez(tmp_path / "io.npz", m_outputs_1=[[1.0], [2.0]], c_outputs_1=[[1.5], [2.0]])
+    np.save(tmp_path / "y.npy", [1.0, 3.0])
+    session = imported(tmp_path, tmp_path / "io.npz", labels=tmp_path / "y.npy", task="regression")
+    assert figures_of(session)["regression.mae"] == 0.75
