@@ -35,7 +35,7 @@
   above: 13pt, below: 6pt, sticky: true, text(size: 10.5pt, weight: "bold", it.body),
 )
 // A word that is wider than its place may break anywhere, with a hyphen.
-#let to-fit(body, width) = body.replace(regex("[^ /-]{13,}"), found => {
+#let to-fit(body, width) = body.replace(regex("[^\\s/-]{13,}"), found => {
   if measure(found.text).width > width { found.text.clusters().join("\u{ad}") } else { found.text }
 })
 #show regex("[+−]?\d[\d,.]* (± [\d,.]+|%)"): box
@@ -54,10 +54,12 @@
   splits.sorted(key: lines => calc.max(..lines.map(str.len))).first().join("\n")
 }
 
+#let widest-title = 30mm
 #let small(margin) = text(size: 7.5pt, fill: muted, margin)
 #let head(title, is-split) = {
   let (first, ..rest) = title.split("\n")
-  text(size: 8.5pt, weight: "bold", if is-split { in-two-lines(first) } else { first })
+  let lines = if is-split { in-two-lines(first) } else { first }
+  text(size: 8.5pt, weight: "bold", context to-fit(lines, widest-title))
   for line in rest { linebreak() + text(size: 8.5pt, fill: muted, line) }
 }
 #let widest(bodies) = calc.max(0pt, ..bodies.map(body => measure(body).width))
@@ -82,7 +84,7 @@
   // Too wide even so: numbers keep their room, and text wraps in the rest.
   let words(title) = title.split(regex("[ \n]")).map(word => head(word, false))
   let least = data.header.enumerate().map(((x, title)) => 2.1 * gap + calc.max(
-    widest(words(title)), margins.at(x), if data.holds_text.at(x) { 0pt } else { values.at(x) },
+    calc.min(widest(words(title)), widest-title), margins.at(x), if data.holds_text.at(x) { 0pt } else { values.at(x) },
   ))
   let wanted = least.enumerate().map(((x, width)) => calc.max(values.at(x) + 2.1 * gap - width, 0pt))
   let spare = line-width - least.sum()

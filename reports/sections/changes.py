@@ -12,6 +12,10 @@ from reports.sections.energy_change import energy_change_blocks
 from reports.tables import figure_cell, from_columns, plain_column
 
 _TONES = {True: Tone.GOOD, False: Tone.BAD, None: Tone.PLAIN}
+_HIDDEN = (
+    *("waveform.samples", "waveform.duration", "waveform.energy", "cost.tuned"),
+    *("memory.flash_share", "memory.ram_share"),
+)
 _MOST_COLUMNS = 6
 _CHANCE = "A change within its margin may be chance, and is grey."
 
@@ -24,7 +28,9 @@ def change_blocks(session: SessionEvaluation, baseline: SessionEvaluation) -> It
         (Cell(f"Tag {key}"), *(Cell(value or "none") for value in values), Cell(""), Cell(""))
         for key, values in sensitivity.tags.items()
     ]
-    for name in worth_showing(name for name, change in changes.items() if change.difference.value):
+    for name in worth_showing(
+        (n for n, change in changes.items() if change.difference.value), session
+    ):
         change, values = changes[name], (one.figure(name) for one in (baseline, session))
         rows.append(
             (
@@ -37,15 +43,18 @@ def change_blocks(session: SessionEvaluation, baseline: SessionEvaluation) -> It
     if not rows:
         yield Paragraph(f"No figure of {session.name} differs from {baseline.name}.")
         return
-    header = ("Figure", baseline.name, session.name, "Change", "Relative")
+    header = ("Figure", "Before", "After", "Change", "Relative")
     yield Table(f"From {baseline.name} to {session.name}", header, tuple(rows), caption=_CHANCE)
     yield from energy_change_blocks(session, baseline)
 
 
-def worth_showing(names: Iterable[str]) -> list[str]:
-    """How long a recording ran says nothing of the model, and a change in an estimate is noise."""
-    hidden = ("waveform.samples", "waveform.duration", "waveform.energy", "cost.tuned")
-    return [n for n in names if n not in hidden and FIGURES[n].group is not Group.POWER_SPLIT]
+def worth_showing(names: Iterable[str], session: SessionEvaluation) -> list[str]:
+    """Without those that repeat another, and estimates, in which a change is noise.
+
+    A bench's recording is mostly its own pauses, so it says nothing of the model.
+    """
+    groups = {Group.POWER_SPLIT, Group.RECORDING if session.analysis.setup.model else None}
+    return [name for name in names if name not in _HIDDEN and FIGURES[name].group not in groups]
 
 
 def _tone(change: Change) -> Tone:

@@ -30,7 +30,9 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
         for session in changed:
             yield from change_blocks(session, evaluation.baselines[session.name])
         return
-    names = worth_showing(dict.fromkeys(name for one in changed for name in one.figures))
+    names = worth_showing(
+        dict.fromkeys(name for one in changed for name in one.figures), evaluation.sessions[0]
+    )
     if not comparison.changes_were_asked_for:
         names = [name for name in names if name in (*comparison.objectives, "accuracy.top1")]
     yield from changes_tables(f"Change from {comparison.baseline}", comparison.sensitivity, names)

@@ -98,7 +98,7 @@ def _classes(session: SessionEvaluation, quality: Quality, sessions: Sessions) -
         caption = "Rows are the truth, and columns what the model said."
         yield from_columns(title, _matrix_columns(quality.classes, matrix, ""), caption)
     elif matrix is not None:
-        yield Plot(lambda: [confusion_plot(quality.classes, matrix)], f"{title}.", 4.6)
+        yield Plot(lambda: [confusion_plot(quality.classes, matrix)], f"{title}.", 3.8)
         yield _commonest_errors(titled("Commonest errors", session, sessions), quality, matrix)
     rows, title = list(quality.per_class), "By class"
     if len(rows) * len(sessions) > _MOST_CLASS_ROWS:
