@@ -13,8 +13,6 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QMenu,
-    QPushButton,
-    QSizePolicy,
     QToolButton,
     QWidget,
 )
@@ -88,31 +86,32 @@ class QuantityField(QLineEdit):
             self.value()
 
 
-class Ticks(QPushButton):
+class Ticks(Choice):
     """A drop-down list of which any entries can be ticked. It keeps the order of the ticks."""
 
     changed = Signal()
 
     def __init__(self, name: str, entries: Iterable[str], placeholder: str) -> None:
-        super().__init__(autoDefault=False)
+        super().__init__([placeholder])
         self.setAccessibleName(name)
-        self.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
-        self.setMenu(QMenu(self))
+        self.menu = QMenu(self)
         self.ticked: list[str] = []
         self._placeholder = placeholder
         for text in entries:
             tick = action(self, text, partial(self._toggle, text))
             tick.setCheckable(True)
-            self.menu().addAction(tick)
+            self.menu.addAction(tick)
         self.set(())
 
     def set(self, ticked: Iterable[str]) -> None:
-        ticks = {tick.text(): tick for tick in self.menu().actions()}
+        ticks = {tick.text(): tick for tick in self.menu.actions()}
         self.ticked = [text for text in ticked if text in ticks]
         for text, tick in ticks.items():
             tick.setChecked(text in self.ticked)
-        self.setText(", ".join(self.ticked) or self._placeholder)
-        set_role(self, "ticks" if self.ticked else "no-ticks")
+        self.setItemText(0, ", ".join(self.ticked) or self._placeholder)
+
+    def showPopup(self) -> None:
+        self.menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
 
     def _toggle(self, text: str) -> None:
         others = [each for each in self.ticked if each != text]

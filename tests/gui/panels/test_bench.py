@@ -34,8 +34,8 @@ def connect(user, instruments):
     user.fill(panel.forms["supply"], "Voltage", "3.3 V")
     for name, value in instruments.meter.to_table().items():
         panel.forms["meter"].set_value(name, value)
-    user.type(panel.addresses["board"].entry, instruments.board_port)
-    panel.forms["board"].set_value("drive", instruments.drive)
+    user.type(panel.addresses["board"].entry, instruments.board_port or "")
+    panel.forms["board"].set_value("drive", instruments.board_port and instruments.drive)
     user.click(panel.connect_button)
     user.wait_until(lambda: user.error or panel.check_button.isEnabled())
     assert user.error is None

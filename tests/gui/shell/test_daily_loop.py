@@ -19,10 +19,10 @@ QUICK = {
 
 
 def write_convolutions(path, filters):
-    """Two layers. The second has as many filters as are asked for."""
+    """Three layers. The second has as many filters as are asked for."""
     model, random = ModelBuilder(), np.random.default_rng(0)
     source = model.tensor((1, 16, 16, 8), "int8", 1 / 64)
-    for before, after in ((8, 8), (8, filters)):
+    for before, after in ((8, 8), (8, filters), (filters, 8)):
         kernel = model.constant(random.integers(-127, 128, (after, 3, 3, before), np.int8), 1 / 512)
         bias = model.constant(np.zeros(after, np.int32), 1 / 64 / 512)
         output = model.tensor((1, 16, 16, after), "int8", 1 / 64)
@@ -63,7 +63,7 @@ def test_one_key_shows_what_a_change_did_and_one_key_repeats_it_after_a_restart(
     press_start(user, 2)
     assert user.panels.changes.exposed
     assert user.panels.changes.charts.charts[0].isVisible()
-    _, second = (row for row in tables(user.panels.changes.document) if "conv" in row[0].lower())
+    _, second, _ = (row for row in tables(user.panels.changes.document) if "conv" in row[0].lower())
     before, after = (
         each.analysis.energy.layers[1].energy.value for each in user.workspace.evaluation.sessions
     )

@@ -88,7 +88,7 @@ def test_closed_lists_are_drop_downs(user):
     run, board = user.panels.run, user.panels.bench.forms["board"]
     for form, name in ((run.plan, "Core clock"), (board, "Board"), (board, "Protocol")):
         assert isinstance(field(form, name), QComboBox)
-    for tick in field(run.plan, "Clocks").menu().actions():
+    for tick in field(run.plan, "Clocks").menu.actions():
         if tick.text() in ("48 MHz", "160 MHz"):
             tick.trigger()
     assert set(Plan.from_table(run.plan.table(), "form").sweep.clock) == {48e6, 160e6}
