@@ -151,7 +151,7 @@
     context to-fit(body, line-width - 12pt)
   }))
 } else if it.kind == "Table" {
-  block(above: 13pt, below: 11pt, breakable: it.rows.len() > 13, sticky: before-plot and it.rows.len() < 10, {
+  block(above: 13pt, below: 11pt, breakable: it.rows.len() > 20, sticky: before-plot and it.rows.len() < 10, {
     titled(it.title)
     table-of(it)
     caption(it.caption)
