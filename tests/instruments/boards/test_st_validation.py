@@ -1,17 +1,17 @@
 """The driver for ST's validation firmware: recorded bytes, a stand-in, and a real image."""
 
-import hashlib
-
 import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
+from bench.procedures.startup import check_model
 from core.errors import BenchError
 from core.workload import TensorFacts
 from instruments.boards.board import BoardResetError, SilentBoardError
 from instruments.boards.st_validation import StValidationBoard
 from instruments.virtual.chip.st_validation import StValidationChip
 from instruments.virtual.options import ValidationModel
+from models.formats.loading import load_model
 from models.host import HostModel, Kernels
 from tests.firmware.emulated import ChipLink
 from tests.instruments.boards.f429 import F429Link
@@ -132,13 +132,16 @@ def test_another_version_a_reset_and_silence_are_each_named():
 
 
 @pytest.mark.slow
-def test_a_public_image_gives_the_hosts_outputs_and_proves_its_model():
+def test_a_public_image_gives_the_hosts_outputs_and_proves_its_model(tmp_path):
     elf, model = st_image("STM32F429I-DISC1.elf"), st_image("mobilenet_v2_0.35_128_fft_int8.tflite")
     with elf.open("rb") as file:
         (delay,) = ELFFile(file).get_section_by_name(".symtab").get_symbol_by_name("HAL_Delay")
     board = StValidationBoard(F429Link(elf.read_bytes(), delay["st_value"]), 115_200, 1)
     handshake = board.handshake()
-    assert handshake.model_md5 == hashlib.md5(model.read_bytes()).hexdigest()
+    check_model(handshake, load_model(model).facts)
+    (tmp_path / "other.tflite").write_bytes(model.read_bytes() + bytes(4))
+    with pytest.raises(BenchError, match="another model: its signature begins b929379f2a07"):
+        check_model(handshake, load_model(tmp_path / "other.tflite").facts)
     host, seen = HostModel(model, Kernels.DELEGATE), set()
     for block in (1, 16, 32):
         coarse = np.random.default_rng(block).integers(0, 256, (128 // block,) * 2 + (3,), np.uint8)
