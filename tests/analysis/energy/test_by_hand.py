@@ -61,7 +61,8 @@ def test_a_lost_sample_voids_its_window_and_leaves_the_total_a_lower_bound(recor
     assert analyse_energy(session).row_energies_j == pytest.approx(
         [2.72e-3, np.nan, 2.72e-3], nan_ok=True
     )
-    assert range_summary(session.waveform, 5000, 8200).energy_j is None
+    gapped = range_summary(session.waveform, 5000, 8200)
+    assert (gapped.coverage, gapped.energy_j) == pytest.approx((3199 / 3200, 3199 * 0.085e-5))
     assert range_summary(session.waveform, 1000, 4200).charge_c == pytest.approx(1.36e-3)
 
 
