@@ -139,10 +139,15 @@ def load_workload(
     if model and request.precision:
         model, twin, dataset, held_out = _variant(request, model, dataset, on_progress)
         workload = replace(workload, model=model.facts, model_path=model.path)
-    location = _location(request.data, request.out)
+    described = replace(dataset.facts, location=_location(request.data, request.out))
+    if facts.stateful:
+        is_kept = workload.streams and dataset.recordings is not None
+        state = "state kept along each recording" if is_kept else "state reset for each input"
+        preparation = "; ".join(filter(None, (described.preparation, state)))
+        described = replace(described, preparation=preparation)
     workload = replace(
         workload,
-        dataset=replace(dataset, facts=replace(dataset.facts, location=location)),
+        dataset=replace(dataset, facts=described),
         order=[index for index in _shuffled(dataset, workload.streams) if index not in held_out],
         warnings=(*workload.warnings, *dataset.warnings),
     )

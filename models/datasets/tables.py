@@ -1,5 +1,6 @@
 """Tables of numbers with an optional label: a row for each input, or for each instant of one."""
 
+import itertools
 import math
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 
 from core.errors import InputError, Setting
 from core.tables.cells import Row, is_missing_class, is_number
-from core.tables.named_columns import find_header, read_table_parts
+from core.tables.named_columns import read_table_parts
 from core.tables.table_file import TableFile
 from core.workload import ModelFacts
 from models.datasets.stored import InputFile, StoredDataset, blocks, check_size
@@ -40,7 +41,7 @@ class InputTable:
         self.has_header = header is not None
         parts: Iterator[pd.DataFrame]
         if header is None:
-            first = next(row for row in file.head if not row.is_comment)
+            first = next(filter(_holds_numbers, file.head))
             chunks = file.chunks(first.line, len(first.cells))
             parts = (
                 chunk.dropna(how="all").rename(columns=lambda n: str(n + 1)) for chunk in chunks
@@ -121,20 +122,20 @@ class InputTable:
         return values
 
 
+def _holds_numbers(row: Row) -> bool:
+    return not row.is_comment and any(map(is_number, row.cells[1:] or row.cells))
+
+
 def _header(head: list[Row]) -> Row | None:
     """The row that names the label, or else the last row of text above the numbers."""
-    if any(map(_is_label, (header := find_header(head, _is_label)).cells)):
+    if header := next((row for row in head if any(map(_is_label, row.cells))), None):
         return header
-    above = None
-    for row in head:
-        # pandas numbers the columns where they have no names.
-        counts_up = [*filter(None, row.cells)] == [*map(str, range(sum(map(bool, row.cells))))]
-        if any(map(is_number, row.cells[1:] or row.cells)) and not row.is_comment:
-            is_header = counts_up and row is head[0] and len(row.cells) > 2
-            if is_header or above is None or len(above.cells) >= len(row.cells) - 1:
-                return row if is_header else above
-            return None
-        above = row
+    names = [cell for cell in head[0].cells if cell]
+    if len(names) > 2 and names == [*map(str, range(len(names)))]:
+        return head[0]  # pandas numbers the columns where they have no names.
+    for above, row in itertools.pairwise([None, *head]):
+        if row and _holds_numbers(row):
+            return above if above and len(above.cells) >= len(row.cells) else None
     return head[0]
 
 

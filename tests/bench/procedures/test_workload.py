@@ -81,3 +81,4 @@ def test_a_stream_keeps_its_order_and_its_state_along_each_recording(load, publi
     stimuli = workload.accuracy_stimuli(None)
     assert [each.index % 4 for each in stimuli] == [0, 1, 2, 3] * 3
     assert [each.continues for each in stimuli] == [False, True, True, True] * 3
+    assert workload.dataset.facts.preparation.endswith("state kept along each recording")

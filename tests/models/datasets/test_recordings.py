@@ -87,7 +87,7 @@ def test_a_table_for_each_recording(tmp_path, text):
     ("shape", "expected"), [((6,), [1, 2, 3, 4, 5, 6]), ((2, 3), [1, 3, 5, 2, 4, 6])]
 )
 def test_a_table_with_no_header_for_a_flat_or_channels_first_model(tmp_path, shape, expected):
-    write(tmp_path / "1.csv", "1,2\n3,4\n5,6\n")
+    write(tmp_path / "1.csv", "Logger\n1,2\n3,4\n5,6\n")
     assert inputs_of(load(tmp_path, shape)).ravel().tolist() == expected
 
 
