@@ -90,10 +90,10 @@ def test_night_goes_on_past_a_corrupt_model_and_its_regression_fails(tmp_path):
 def bad_inputs(files, folder):
     (folder / "corrupt.tflite").write_bytes(files.model.read_bytes()[:700])
     np.savez(folder / "shape.npz", x=np.zeros((4, 100), np.float32), y=[0, 1, 2, 3])
-    np.savez(folder / "label.npz", x=np.zeros((3, 128), np.float32), y=[0, np.nan, 2])
+    np.savez(folder / "label.npz", x=np.zeros((3, 384), np.float32), y=[0, np.nan, 2])
     return {
         "corrupt model": (folder / "corrupt.tflite", files.data, "corrupt.tflite"),
-        "wrong shape": (files.model, folder / "shape.npz", "but the model takes (128,)"),
+        "wrong shape": (files.model, folder / "shape.npz", "but the model takes (384,)"),
         "missing label": (files.model, folder / "label.npz", "has no single label"),
     }
 

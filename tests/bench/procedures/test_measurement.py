@@ -64,14 +64,14 @@ def test_session_holds_every_raw_fact(rig, files, tmp_path):
             session.array(DatasetArray.FLOAT_OUTPUTS),
         ):
             assert outputs.argmax(axis=1).tolist() == files.labels.tolist()
-        assert session.array(DatasetArray.INPUTS).shape == (INPUTS, 128)
+        assert session.array(DatasetArray.INPUTS).shape == (INPUTS, 384)
         widths_s = (rows["stop"] - rows["start"]) / setup.meter.rate_hz
         assert widths_s == pytest.approx(rows["window_cycles"] / 160e6, abs=2e-5)
         assert (rows["start"][1:] > rows["stop"][:-1]).all()
         assert session.layer_cycles.sum(axis=1) == pytest.approx(rows["cycles"], rel=0.05)
         assert [span.phase for span in session.spans] == [1, 8, 9, 10, 11]
         assert setup.board.model_sha256 == hashlib.sha256(files.model.read_bytes()).hexdigest()
-        assert setup.memory.weights_bytes >= 128 * 24
+        assert setup.memory.weights_bytes >= 384 * 24
         assert setup.memory.stack_bytes > 0
         assert (setup.rail.voltage_v, setup.window_method) == (3.3, WindowMethod.MARKER)
         assert setup.conditions["Operator"] == "李雷"

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from bench.plan import Plan
@@ -10,16 +12,16 @@ from tests.bench.rig import start_timing, wait_until
 
 
 def commands_sent(rig):
-    """What the supply has been told since the last look, leaving out queries."""
+    """What the supply has been told since the last look, without what reads it."""
     lines = [line for line in rig.client.poll().log if line.kind is LogKind.TRAFFIC]
     sent = [line.text.partition(" > ")[2] for line in lines if line.source == "supply"]
-    return [command for command in sent if command and "?" not in command]
+    return [command for command in sent if command and not re.search(r"\?|INST", command)]
 
 
 def test_limits_are_programmed_with_the_output_off_and_then_it_goes_on(rig):
     rig.virtual.inject(Fault.OUTPUT_LEFT_ON)
     rig.run(rig.client.supply_on())
-    sent = [command for command in commands_sent(rig) if "INST" not in command]
+    sent = commands_sent(rig)
     assert (sent[0], sent[-1]) == (":OUTP CH1,OFF", ":OUTP CH1,ON")
     numbers = {name: float(value) for name, value in map(str.split, sent) if value[0].isdigit()}
     assert 3.3 < numbers.pop(":SOUR1:VOLT:PROT") < 4.0  # The chip's absolute maximum.
