@@ -68,7 +68,7 @@ def _image(pixels: NDArray[Any]) -> Any:
 
 
 @dataclass(frozen=True)
-class _Layout:
+class _PixelLayout:
     height: int
     width: int
     channels: int
@@ -99,18 +99,18 @@ def fit_picture(
     return fitted.transpose(2, 0, 1) if layout.channels_first else fitted
 
 
-def _layout(shape: tuple[int, ...], height: int, width: int) -> _Layout:
+def _layout(shape: tuple[int, ...], height: int, width: int) -> _PixelLayout:
     if max(shape) == (size := math.prod(shape)):  # Flat: the picture's own size, or a square.
         sides = [(height, width, 1), (height, width, 3)]
         sides += [(side := math.isqrt(size // colours), side, colours) for colours in (1, 3)]
         if found := [each for each in sides if math.prod(each) == size]:
-            return _Layout(*found[0])
+            return _PixelLayout(*found[0])
     elif len(shape) == 2:
-        return _Layout(shape[0], shape[1], 1)
+        return _PixelLayout(shape[0], shape[1], 1)
     elif len(shape) == 3 and shape[2] in _MODES:
-        return _Layout(shape[0], shape[1], shape[2])
+        return _PixelLayout(shape[0], shape[1], shape[2])
     elif len(shape) == 3 and shape[0] in _MODES:
-        return _Layout(shape[1], shape[2], shape[0], channels_first=True)
+        return _PixelLayout(shape[1], shape[2], shape[0], channels_first=True)
     raise InputError(
         f"is a picture, but the model's input is {shape}. Make that input from it with ",
         Setting("preprocess"),

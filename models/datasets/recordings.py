@@ -41,7 +41,7 @@ _RATE_TOLERANCE = 0.05  # A logger's clock wanders by less, and two settings dif
 
 
 @dataclass(frozen=True)
-class _Recording:
+class _RecordedSamples:
     samples: NDArray[Any]  # A row for each instant.
     rate_hz: float | None
     channels: tuple[str, ...]
@@ -51,16 +51,16 @@ class _Recording:
 
 
 @dataclass(frozen=True)
-class _Window:
-    recording: _Recording
+class _SampleWindow:
+    recording: _RecordedSamples
     start: int
     stop: int
 
 
-class _Windows:
+class _WindowValues:
     """Windows that overlap share their memory."""
 
-    def __init__(self, windows: list[_Window]) -> None:
+    def __init__(self, windows: list[_SampleWindow]) -> None:
         self._windows = windows
 
     def __len__(self) -> int:
@@ -75,7 +75,7 @@ class _Windows:
 def read_recordings(
     files: Sequence[InputFile], options: DatasetOptions, on_progress: OnProgress
 ) -> StoredDataset:
-    windows: list[_Window] = []
+    windows: list[_SampleWindow] = []
     warnings: list[str] = []
     names, labels, groups = [], [], []
     first, size_bytes, short_spans, group = None, 0, 0, 0
@@ -90,7 +90,7 @@ def read_recordings(
             length = options.window or span.stop - span.start
             starts = range(span.start, span.stop - length + 1, options.hop or length)
             _check_window_count(len(windows) + len(starts))
-            windows += [_Window(recording, start, start + length) for start in starts]
+            windows += [_SampleWindow(recording, start, start + length) for start in starts]
             is_whole = length == len(recording.samples)
             names += [file.name if is_whole else f"{file.name} at {start}" for start in starts]
             labels += _window_labels(span, recording, [start + length - 1 for start in starts])
@@ -107,7 +107,7 @@ def read_recordings(
         [f"There are {len(warnings):,} such warnings in all."] if warnings[_MOST_WARNINGS:] else []
     )
     return StoredDataset(
-        (_Windows(windows),),
+        (_WindowValues(windows),),
         file_labels(labels, names),
         names=tuple(names),
         medium=Medium.RECORDING,
@@ -128,7 +128,9 @@ def _check_window_count(count: int) -> None:
         )
 
 
-def _notes(count: int, first: _Recording, options: DatasetOptions, short: int) -> tuple[str, ...]:
+def _notes(
+    count: int, first: _RecordedSamples, options: DatasetOptions, short: int
+) -> tuple[str, ...]:
     rate = f" at {first.rate_hz:.6g} Hz" if first.rate_hz else ""
     notes = [f"{count:,} recording{'s' * (count > 1)} of {_listed(first.channels)}{rate}"]
     if options.window:
@@ -145,8 +147,12 @@ def _listed(channels: tuple[str, ...]) -> str:
 
 
 def _like(
-    first: _Recording, other: _Recording, first_path: Path, path: Path, options: DatasetOptions
-) -> _Recording:
+    first: _RecordedSamples,
+    other: _RecordedSamples,
+    first_path: Path,
+    path: Path,
+    options: DatasetOptions,
+) -> _RecordedSamples:
     """Return the other recording with its channels in the order of the first."""
     if sorted(other.channels) != sorted(first.channels):
         raise InputError(
@@ -166,7 +172,9 @@ def _like(
     return replace(other, samples=other.samples[:, order])
 
 
-def _spans(file: InputFile, recording: _Recording, options: DatasetOptions) -> Iterator[LabelSpan]:
+def _spans(
+    file: InputFile, recording: _RecordedSamples, options: DatasetOptions
+) -> Iterator[LabelSpan]:
     """No window crosses from one label to another."""
     count, rows = len(recording.samples), recording.row_labels
     if count < (options.window or 1):
@@ -186,21 +194,21 @@ def _spans(file: InputFile, recording: _Recording, options: DatasetOptions) -> I
         yield from (LabelSpan(start, stop, file.label) for start, stop in itertools.pairwise(edges))
 
 
-def _window_labels(span: LabelSpan, recording: _Recording, last_rows: list[int]) -> list[Any]:
+def _window_labels(span: LabelSpan, recording: _RecordedSamples, last_rows: list[int]) -> list[Any]:
     if recording.row_labels is None:
         return [span.label] * len(last_rows)
     return list(recording.row_labels[last_rows].tolist())
 
 
-def _read(path: Path) -> _Recording:
+def _read(path: Path) -> _RecordedSamples:
     if path.suffix.lower() in AUDIO_SUFFIXES:
         return _read_audio(path)
     if path.suffix.lower() in SAMPLE_SUFFIXES:
-        return _Recording(*read_sample(path))
+        return _RecordedSamples(*read_sample(path))
     return _read_table(path)
 
 
-def _read_audio(path: Path) -> _Recording:
+def _read_audio(path: Path) -> _RecordedSamples:
     import soundfile
 
     try:
@@ -208,7 +216,9 @@ def _read_audio(path: Path) -> _Recording:
             dtype, step = ("int16", 2**-15) if file.subtype == "PCM_16" else ("float32", 1)
             check_size(file.frames * file.channels * np.dtype(dtype).itemsize, path)
             samples = file.read(dtype=dtype, always_2d=True)
-            return _Recording(samples, float(file.samplerate), _numbered(file.channels), step=step)
+            return _RecordedSamples(
+                samples, float(file.samplerate), _numbered(file.channels), step=step
+            )
     except (OSError, soundfile.SoundFileError) as error:
         cause = getattr(error, "error_string", None) or getattr(error, "strerror", error)
         raise InputError(f"{path} is not a sound file that can be read: {cause}") from error
@@ -218,7 +228,7 @@ def _numbered(count: int) -> tuple[str, ...]:
     return tuple(f"channel {number}" for number in range(1, count + 1))
 
 
-def _read_table(path: Path) -> _Recording:
+def _read_table(path: Path) -> _RecordedSamples:
     from models.datasets.tables import InputTable  # Tables load pandas.
 
     table = InputTable(path)
@@ -227,7 +237,7 @@ def _read_table(path: Path) -> _Recording:
     if not table.columns:
         raise InputError(f"{path} has no column of samples.")
     channels = table.columns if table.has_header else _numbered(len(table.columns))
-    return _Recording(
+    return _RecordedSamples(
         table.pop_rest().astype(np.float32), rate_hz, tuple(channels), labels, table.warnings
     )
 
