@@ -3,7 +3,7 @@
 from contextlib import suppress
 
 from bench.plan import Plan
-from bench.procedures.preflight import Findings, Preflight
+from bench.procedures.preflight import Preflight, PreflightFindings
 from bench.procedures.resistor import (
     RESISTOR_STEP,
     calibrate,
@@ -53,7 +53,7 @@ def _check_resistor(
     if not (rail and station.meter):
         raise InputError("A known resistor checks a supply and a meter, so the bench needs both.")
     refuse_unusable_resistor(rail, ohm, request.resistor_tolerance)
-    findings = Findings(station)
+    findings = PreflightFindings(station)
     station.begin_step("Measuring the resistor")
     try:
         reading = read_resistor(station, rail, ohm, request.resistor_tolerance)

@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from instruments.virtual.calibration import draw_errors
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.history import History
 from instruments.virtual.load import chip_current_a
 from instruments.virtual.options import Fault, MeterKind, SupplyKind, VirtualOptions
@@ -114,7 +114,7 @@ class Circuit:
             return due
 
     def play(
-        self, activities: Iterable[Activity], then: ChipState, from_s: float, power_cycle: int
+        self, activities: Iterable[ChipActivity], then: ChipState, from_s: float, power_cycle: int
     ) -> list[tuple[float, bytes]]:
         """Schedule the chip's work as early as it can be. Returns what it sends, and when."""
         with self._lock:

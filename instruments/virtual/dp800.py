@@ -4,7 +4,7 @@ from instruments.simulated import SIMULATED_SERIAL
 from instruments.virtual.circuit import Circuit
 from instruments.virtual.options import Fault
 from instruments.virtual.scpi_instrument import NUMBER, SWITCH, Commands, ScpiInstrument, is_on
-from instruments.virtual.supply_panel import SupplyPanel
+from instruments.virtual.supply_panel import SupplyFrontPanel
 
 
 def _on_off(on: bool) -> str:
@@ -12,7 +12,7 @@ def _on_off(on: bool) -> str:
 
 
 class VirtualDp800(ScpiInstrument):
-    def __init__(self, circuit: Circuit, panel: SupplyPanel, model: str = "DP832") -> None:
+    def __init__(self, circuit: Circuit, panel: SupplyFrontPanel, model: str = "DP832") -> None:
         self._circuit = circuit
         source = r"SOUR(\d):"
         selection: Commands = {

@@ -14,7 +14,7 @@ from instruments.meters.shunt import ShuntChain
 from instruments.settings import MeterConnection
 from instruments.simulated import SIMULATED_SERIAL
 from instruments.supplies.families import RIGOL_DP800
-from instruments.virtual.chip.activity import Activity
+from instruments.virtual.chip.activity import ChipActivity
 from instruments.virtual.circuit import SHUNT_TOLERANCE, Circuit
 from instruments.virtual.options import MeterKind, VirtualOptions
 from instruments.virtual.ppk2 import VirtualPpk2
@@ -42,7 +42,7 @@ class _SteppedClock:
 
 def simulate(
     options: VirtualOptions,
-    timeline: Sequence[Activity],
+    timeline: Sequence[ChipActivity],
     rate_hz: float = RATE_HZ,
     *,
     zeroed: bool = True,
@@ -53,7 +53,7 @@ def simulate(
     with circuit.changing():
         circuit.output.on, circuit.output.voltage_v = True, options.voltage_v
         circuit.path_closed = True
-    settling = Activity(_SETTLING_S, timeline[0].state)
+    settling = ChipActivity(_SETTLING_S, timeline[0].state)
     circuit.play([settling, *timeline], timeline[-1].state, 0, circuit.power_cycle)
     duration_s = sum(activity.duration_s for activity in timeline)
     clock.time_s = 2 * _SETTLING_S + duration_s

@@ -7,7 +7,7 @@ _TOP_V = 33.0
 _TOP_A = 3.2
 
 
-class SupplyPanel:
+class SupplyFrontPanel:
     """Channels count from 1, and None is the selected one."""
 
     def __init__(self, circuit: Circuit, channels: int, wired_channel: int = 1) -> None:
@@ -64,3 +64,6 @@ def _within(text: str, top: float) -> float:
     if not 0 <= float(text) <= top:
         raise ValueError(text)
     return round(float(text), 3)
+
+
+SupplyPanel = SupplyFrontPanel

@@ -21,7 +21,7 @@ from instruments.virtual.options import MeterKind
 from instruments.virtual.port import Port
 from instruments.virtual.ppk2 import VirtualPpk2
 from instruments.virtual.scope_panel import ScopePanel
-from instruments.virtual.supply_panel import SupplyPanel
+from instruments.virtual.supply_panel import SupplyFrontPanel
 from recordings.contents import Status
 from recordings.session import open_session
 from tests.bench.rig import QUICK
@@ -51,7 +51,7 @@ def supply_table(stack, circuit, name):
     table = {"resource": "meter", "voltage": "3.3 V", "current_limit": "40 mA"}
     if name != "meter":
         build, channels = SUPPLIES[name]
-        table["resource"] = serve(stack, build(circuit, SupplyPanel(circuit, channels)))
+        table["resource"] = serve(stack, build(circuit, SupplyFrontPanel(circuit, channels)))
         if profile := standin_supplies.PROFILES.get(name):
             table |= {"profile": profile, "tolerance": "20 mV"}
     return table | PATIENCE

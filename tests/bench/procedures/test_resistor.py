@@ -18,7 +18,7 @@ from core.equipment import Identity, MeterFacts, RailFacts
 from core.errors import BenchError, InputError
 from core.meter_accuracy import JOULESCOPE_RANGES, PPK2_RANGES, with_ranges
 from instruments.settings import MeterConnection
-from instruments.virtual.chip.activity import Activity, Work
+from instruments.virtual.chip.activity import ChipActivity, Work
 from instruments.virtual.options import Calibration, VirtualOptions
 from instruments.virtual.simulation import simulate
 from recordings.contents import Origin, Phase, Setup, Span
@@ -126,12 +126,12 @@ def calibrated_energy(path, seed):
     options = VirtualOptions(seed=seed, calibration=Calibration.SPECIFIED)
     asleep = state(Work.SLEEP)
     true_ohm = 470 * (1 + np.random.default_rng(seed).uniform(-0.001, 0.001))
-    check = simulate(replace(options, resistor_ohm=true_ohm), [Activity(0.1, asleep)])
+    check = simulate(replace(options, resistor_ohm=true_ohm), [ChipActivity(0.1, asleep)])
     means_a = tuple(check.samples.current_a.reshape(10, -1).mean(axis=1))
     found = find_calibration(ResistorReading(check.meter, check.rail, 470, 0.001, means_a), NOW)
 
-    window = [Activity(0.012, state(Work.INFERENCE)), Activity(2.1037e-3, asleep)]
-    run = simulate(options, [Activity(0.02, asleep), *window * 8])
+    window = [ChipActivity(0.012, state(Work.INFERENCE)), ChipActivity(2.1037e-3, asleep)]
+    run = simulate(options, [ChipActivity(0.02, asleep), *window * 8])
     edges = np.flatnonzero(np.diff(run.samples.marker)) + 1
     meter = replace(run.meter, calibrations=(found,))
     with SessionWriter(

@@ -8,7 +8,7 @@ import numpy as np
 from core.samples import SampleBlock
 from instruments.links.replay import Replay
 from instruments.links.traffic import Direction, Exchange
-from instruments.virtual.chip.activity import Activity, ChipState, Work
+from instruments.virtual.chip.activity import ChipActivity, ChipState, Work
 from instruments.virtual.circuit import Circuit
 from instruments.virtual.options import Calibration, VirtualOptions
 
@@ -32,7 +32,7 @@ def power(circuit):
 def pulse(circuit, duration_s):
     """One inference of 23 mW, between two sleeps."""
     sleep = state(Work.SLEEP)
-    timeline = [Activity(0.002, sleep), Activity(duration_s, state(Work.INFERENCE))]
+    timeline = [ChipActivity(0.002, sleep), ChipActivity(duration_s, state(Work.INFERENCE))]
     circuit.play(timeline, sleep, circuit.now_s, circuit.power_cycle)
 
 

@@ -18,7 +18,7 @@ from instruments.settings import MeterConnection, SupplyConnection
 from instruments.supplies.supply import Rail
 from instruments.virtual.dp800 import VirtualDp800
 from instruments.virtual.port import Port
-from instruments.virtual.supply_panel import SupplyPanel
+from instruments.virtual.supply_panel import SupplyFrontPanel
 from tests.instruments.drivers.rig import SCRIPTED, exact_circuit, scripted
 
 ROOT = Path(__file__).parents[3]
@@ -39,7 +39,9 @@ def test_saved_traffic_replays_as_a_test(tmp_path):
             return supply.read_status()
 
     circuit, transcript = exact_circuit(), Transcript()
-    with closing(Port(VirtualDp800(circuit, SupplyPanel(circuit, 3)).serve, serial=False)) as port:
+    with closing(
+        Port(VirtualDp800(circuit, SupplyFrontPanel(circuit, 3)).serve, serial=False)
+    ) as port:
         address = port.address.replace("SOCKET", "socket")
         status = use(Ports(transcript.add), address)
     transcript.add(Exchange("COM3", Direction.RECEIVED, bytes(range(256))))

@@ -15,7 +15,7 @@ from instruments.meters.joulescope import Joulescope
 from instruments.meters.powershield import LPM01A, STLINK_V3PWR, PowerShield
 from instruments.settings import MeterConnection, SupplyConnection
 from instruments.supplies.supply import Rail
-from instruments.virtual.chip.activity import Activity, Work
+from instruments.virtual.chip.activity import ChipActivity, Work
 from instruments.virtual.options import Fault, MeterKind
 from instruments.virtual.port import Port
 from instruments.virtual.ppk2 import VirtualPpk2
@@ -220,9 +220,14 @@ def test_every_logic_line_is_kept(name, count):
         rig.meter.start(3.3)
         read_until(rig, lambda samples: rig.circuit.chip_powered)
         sleep = state(Work.SLEEP)
-        timeline = [Activity(0.001 * n, replace(sleep, other_lines=1 << n)) for n in range(1, 8)]
+        timeline = [
+            ChipActivity(0.001 * n, replace(sleep, other_lines=1 << n)) for n in range(1, 8)
+        ]
         rig.circuit.play(
-            [*timeline, Activity(0.002, state(Work.INFERENCE))], sleep, 0, rig.circuit.power_cycle
+            [*timeline, ChipActivity(0.002, state(Work.INFERENCE))],
+            sleep,
+            0,
+            rig.circuit.power_cycle,
         )
         read_until(rig, lambda samples: samples.marker.any())
         facts = rig.meter.describe(zeroed=False)
@@ -259,8 +264,8 @@ def test_ppk2_range_switches_add_no_charge():
         rig.meter.start(3.3)
         read_until(rig, lambda samples: rig.circuit.chip_powered)
         sleep, circuit = state(Work.SLEEP), rig.circuit
-        bursts = [Activity(0.0005, sleep), Activity(0.0005, state(Work.INFERENCE))] * 20
-        circuit.play([Activity(0.01, sleep), *bursts], sleep, 0, circuit.power_cycle)
+        bursts = [ChipActivity(0.0005, sleep), ChipActivity(0.0005, state(Work.INFERENCE))] * 20
+        circuit.play([ChipActivity(0.01, sleep), *bursts], sleep, 0, circuit.power_cycle)
         samples = read_until(
             rig, lambda got: got.marker.sum() > 990 and not got.marker[-100:].any()
         )
@@ -331,8 +336,8 @@ def test_lpm01a_marks_each_event_on_d7_and_keeps_the_charge():
         read_until(rig, lambda samples: rig.circuit.chip_powered)
         # As MLPerf Tiny's firmware: the pin idles high, and drops for 1 µs at each boundary.
         idle, work = state(Work.SLEEP, marker=True), state(Work.INFERENCE)
-        stamp = Activity(1e-6, replace(work, marker=False))
-        timeline = [Activity(0.02, idle), stamp, Activity(0.1, work), stamp]
+        stamp = ChipActivity(1e-6, replace(work, marker=False))
+        timeline = [ChipActivity(0.02, idle), stamp, ChipActivity(0.1, work), stamp]
         rig.circuit.play(timeline, idle, 0, rig.circuit.power_cycle)
         samples = read_until(rig, lambda samples: (~samples.marker).sum() == 2)
         rig.meter.stop()

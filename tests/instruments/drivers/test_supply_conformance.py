@@ -14,7 +14,7 @@ from instruments.supplies.families import FAMILIES
 from instruments.supplies.supply import Rail
 from instruments.virtual.options import Fault, MeterKind
 from instruments.virtual.port import Port
-from instruments.virtual.supply_panel import SupplyPanel
+from instruments.virtual.supply_panel import SupplyFrontPanel
 from tests.instruments.drivers.rig import eventually, exact_circuit
 from tests.instruments.drivers.standin_supplies import PROFILES, STAND_INS, VARIANTS
 
@@ -26,7 +26,7 @@ def connected(family, timeout="30 s", **settings):
     build, channels = (STAND_INS | VARIANTS)[family]
     circuit = exact_circuit(meter=MeterKind.NONE, resistor_ohm=330)
     channel = min(channels, 2)
-    panel = SupplyPanel(circuit, channels, wired_channel=channel)
+    panel = SupplyFrontPanel(circuit, channels, wired_channel=channel)
     instrument = build(circuit, panel)
     instrument.errors.clear()
     with closing(Port(instrument.serve, serial=False)) as port:
@@ -175,7 +175,7 @@ def test_output_is_switched_off_through_a_replugged_cable():
 
 def test_siglent_stand_in_does_insist_on_pacing():
     circuit = exact_circuit()
-    siglent = STAND_INS["Siglent SPD3303"][0](circuit, SupplyPanel(circuit, 2))
+    siglent = STAND_INS["Siglent SPD3303"][0](circuit, SupplyFrontPanel(circuit, 2))
     siglent.answer("*IDN?")
     for _ in range(1000):
         siglent.answer("CH1:VOLT 1")

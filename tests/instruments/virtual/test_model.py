@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from core.errors import InputError
-from instruments.virtual.chip.activity import Activity, Work
+from instruments.virtual.chip.activity import ChipActivity, Work
 from instruments.virtual.circuit import Circuit
 from instruments.virtual.history import History
 from instruments.virtual.load import chip_current_a
@@ -16,7 +16,7 @@ from instruments.virtual.simulation import simulate
 from tests.instruments.drivers.rig import power, state
 
 SLEEP, INFERENCE = state(Work.SLEEP), state(Work.INFERENCE)
-TIMELINE = [Activity(0.005, SLEEP), Activity(0.03, INFERENCE), Activity(0.005, SLEEP)]
+TIMELINE = [ChipActivity(0.005, SLEEP), ChipActivity(0.03, INFERENCE), ChipActivity(0.005, SLEEP)]
 
 
 @pytest.mark.parametrize(
@@ -86,7 +86,7 @@ def test_work_that_arrives_late_is_played_after_what_the_meter_has_seen(stepped)
     clock.time_s = 1.0
     before, _ = circuit.sample(np.array([0.1, 1.0]))
     sends = circuit.play(
-        [*TIMELINE, Activity(0.001, SLEEP, b"ok")], SLEEP, 0.2, circuit.power_cycle
+        [*TIMELINE, ChipActivity(0.001, SLEEP, b"ok")], SLEEP, 0.2, circuit.power_cycle
     )
     assert circuit.sample(np.array([0.1, 1.0]))[0] == before
     assert sends == [(pytest.approx(1.041), b"ok")]
@@ -99,7 +99,7 @@ def test_power_loss_cuts_the_work_short(stepped):
     clock.time_s = 0.015
     with circuit.changing():
         circuit.output.on = False
-    assert circuit.play([Activity(1, INFERENCE, b"late")], SLEEP, 0, power_cycle) == []
+    assert circuit.play([ChipActivity(1, INFERENCE, b"late")], SLEEP, 0, power_cycle) == []
     clock.time_s = 1
     assert [pulse.energy_j for pulse in circuit.true_pulses()] == pytest.approx([230e-6], rel=0.01)
     assert circuit.sample(np.array([0.016, 1]))[0] == 0
