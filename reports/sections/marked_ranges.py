@@ -34,10 +34,11 @@ def _blocks(marked: MarkedRange, prefix: str) -> Iterator[Block]:
         "Charge": Figure(summary.charge_c, "C"),
         "Energy": Figure(summary.energy_j, "J"),
     }
+    coverage = f"Charge and energy are of the {100 * summary.coverage:.4g} % that has samples."
     start = plain_column("From", [format_value(marked.marker.time_s, unit="s")])
     yield from_columns(
         prefix + (marked.marker.text or "A range with no note"),
         [start, *(figure_column(title, [figure]) for title, figure in figures.items())],
-        f"{current.missing:,} samples are missing." if current.missing else "",
+        coverage * bool(current.missing),
     )
     yield Plot(lambda: [envelope_plot(marked.envelope, marked.rate_hz)], height_in=1.6)
