@@ -14,6 +14,7 @@ from capstone import CS_ARCH_ARM, CS_MODE_MCLASS, CS_MODE_THUMB, Cs
 from unicorn import UC_HOOK_BLOCK, UC_HOOK_MEM_READ, Uc
 
 from firmware.targets import FLASH_ADDRESS, RAM_ADDRESS
+from tests.firmware.runtime.oracle import clear_it_state
 
 LINE_BYTES = 16
 SETS = 256  # Of two ways, as the firmware sets the cache up.
@@ -28,7 +29,8 @@ class CycleModel:
     def __init__(self, engine: Uc) -> None:
         self._decoder = Cs(CS_ARCH_ARM, CS_MODE_THUMB | CS_MODE_MCLASS)
         self._decoder.detail = True
-        self._block_cycles: dict[tuple[int, int], int] = {}
+        self._blocks: dict[tuple[int, int], tuple[int, bool]] = {}
+        self._is_conditional = False  # Whether the running block has an IT instruction.
         self._next_address = 0
         self._cycles = 0
         self._accesses: list[tuple[int, int]] = []
@@ -44,10 +46,11 @@ class CycleModel:
 
     def _enter(self, engine: Uc, address: int, size: int, _: None) -> None:
         block = (address, size)
-        if block not in self._block_cycles:
-            code = bytes(engine.mem_read(address, size))
-            self._block_cycles[block] = _stalls(list(self._decoder.disasm(code, address)))
-        self._cycles += self._block_cycles[block] + (address != self._next_address)
+        if block not in self._blocks:
+            code = list(self._decoder.disasm(bytes(engine.mem_read(address, size)), address))
+            self._blocks[block] = _stalls(code), any(i.mnemonic.startswith("it") for i in code)
+        stalls, self._is_conditional = self._blocks[block]
+        self._cycles += stalls + (address != self._next_address)
         self._next_address = address + size
         self._accesses.append(block)
         if len(self._accesses) > _BATCH:
@@ -55,6 +58,8 @@ class CycleModel:
 
     def _read(self, engine: Uc, access: int, address: int, size: int, value: int, _: None) -> None:
         self._accesses.append((address, size))
+        if self._is_conditional:
+            clear_it_state(engine)
 
     def _charge_misses(self) -> None:
         addresses, sizes = np.array(self._accesses, np.int64).reshape(-1, 2).T

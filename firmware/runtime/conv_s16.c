@@ -74,8 +74,9 @@ static void run(const void *parameters, const mj_operands *operands)
 {
     const mj_window *window = parameters;
     const context c = {operands, mj_patch_terms(window, 2), (uint32_t)window->output_channels};
-    const mj_convolution convolution = {
-        2, 0, c.terms > MJ_SAFE_TERMS ? multiply_long_tile : multiply_short_tile, multiply_pixel, &c};
+    const bool is_long = c.terms > MJ_SAFE_TERMS;
+    const mj_convolution convolution = {2, 0, is_long ? multiply_long_tile : multiply_short_tile,
+                                        multiply_pixel, &c};
     mj_convolve(&convolution, window, operands);
 }
 

@@ -92,7 +92,8 @@ MJ_INLINE void filter_run(const mj_window *window, const channel *c, mj_corners 
     for (int i = 0; i < count; i++) {
         taps[i] = c->plane + mj_next_corner(corners);
     }
-    const int32_t dilation = window->x.dilation, row_step = mj_multiply(window->y.dilation, c->pitch);
+    const int32_t dilation = window->x.dilation;
+    const int32_t row_step = mj_multiply(window->y.dilation, c->pitch);
 #pragma nounroll
     for (int32_t y = 0; y < window->y.taps; y++) {
         int32_t at = y * row_step, left = window->x.taps;

@@ -44,7 +44,7 @@ typedef struct {
     int32_t stride;       /* From one output of a channel to the next. */
     int32_t paired_bytes; /* Of output, in the part of a row that is done two at a time. */
     int32_t row_bytes, all_bytes;
-    int32_t skip_bytes; /* Of the plane, from where a row of outputs ends to where the next starts. */
+    int32_t skip_bytes; /* Of the plane, from the end of a row of outputs to the next row. */
 } small_filter;
 
 #if defined(__ARM_FEATURE_DSP)
@@ -127,6 +127,7 @@ static small_filter small_filter_for(const mj_plane *plane, int32_t zero_point)
     const int32_t stride = window->output_channels, width = window->x.output;
     const int32_t paired = window->x.stride == 1 ? width & ~1 : 0;
     const int32_t passed = paired + 2 * (width - paired);
+    const int32_t skip = mj_subtract(mj_multiply(window->y.stride, plane->pitch), passed);
     return (small_filter){
         .values = plane->values,
         .pitch_bytes = 2 * plane->pitch,
@@ -135,7 +136,7 @@ static small_filter small_filter_for(const mj_plane *plane, int32_t zero_point)
         .paired_bytes = paired * stride,
         .row_bytes = width * stride,
         .all_bytes = window->y.output * width * stride,
-        .skip_bytes = mj_multiply(2, mj_subtract(mj_multiply(window->y.stride, plane->pitch), passed)),
+        .skip_bytes = mj_multiply(2, skip),
     };
 }
 

@@ -23,8 +23,8 @@ static bool fits(const void *parameters, const mj_step *step)
 static float gelu(float x)
 {
     const float t = 1 / (1 + 0.3275911f * 0.70710678f * __builtin_fabsf(x));
-    const float series =
-        0.254829592f + t * (-0.284496736f + t * (1.421413741f + t * (-1.453152027f + t * 1.061405429f)));
+    const float rest = 1.421413741f + t * (-1.453152027f + t * 1.061405429f);
+    const float series = 0.254829592f + t * (-0.284496736f + t * rest);
     const float tail = 0.5f * t * series * mj_exp(-0.5f * x * x);
     return x * (x < 0 ? tail : 1 - tail);
 }

@@ -53,7 +53,8 @@ static void normalize_bytes(const int8_t *input, uint32_t depth, int8_t zero_poi
 #pragma nounroll
     for (uint32_t i = 0; i < depth; i++) {
         const int32_t raised = (input[i] - zero_point) * (1 << (shift > 0 ? shift : 0));
-        output[i] = mj_to_int8(mj_shift_right(mj_times_q31(raised, mantissa), shift < 0 ? -shift : 0));
+        const int32_t product = mj_times_q31(raised, mantissa);
+        output[i] = mj_to_int8(mj_shift_right(product, shift < 0 ? -shift : 0));
     }
 }
 
@@ -65,8 +66,8 @@ static void run(const void *parameters, const mj_operands *operands)
             normalize_floats((const float *)operands->input + start, p->depth,
                              (float *)operands->output + start);
         } else {
-            normalize_bytes((const int8_t *)operands->input + start, p->depth, (int8_t)p->zero_point,
-                            (int8_t *)operands->output + start);
+            normalize_bytes((const int8_t *)operands->input + start, p->depth,
+                            (int8_t)p->zero_point, (int8_t *)operands->output + start);
         }
     }
 }

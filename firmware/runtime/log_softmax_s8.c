@@ -27,7 +27,8 @@ static int32_t logarithm(int32_t x)
 {
     const int whole_shift = __builtin_clz((uint32_t)x) - 1;
     const int half_shift = __builtin_clz((uint32_t)mj_times_q31(x, MJ_SQRT_HALF_Q31)) - 1;
-    const int32_t first = saturating_left_shift(mj_times_q31(x << whole_shift, MJ_SQRT_HALF_Q31), 1);
+    const int32_t first =
+        saturating_left_shift(mj_times_q31(x << whole_shift, MJ_SQRT_HALF_Q31), 1);
     const int32_t second = saturating_left_shift(x, half_shift);
     const int32_t r = first < second ? first : second;
     const int32_t first_quarters = 4 * (MJ_SUM_INTEGER_BITS - whole_shift) - 3;

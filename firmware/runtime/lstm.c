@@ -1,7 +1,7 @@
 /* An LSTM over a sequence of int8 or int16, with int8 weights and an int16 cell.
  *
- * Two matrices lead to the gates, one from the input and one from the last output. In each, a unit's
- * four gates are neighbours.
+ * Two matrices lead to the gates, one from the input and one from the last output. In each, a
+ * unit's four gates are neighbours.
  *
  *   second    the two matrices
  *   channels  the sigmoid table; then each matrix's int32 biases, or its mj_wide_channels
@@ -30,13 +30,14 @@ static bool fits(const void *parameters, const mj_step *step)
         !mj_holds(step->output, mj_times(p->length, p->units), bytes)) {
         return false;
     }
-    const uint32_t input_words = mj_words(p->inputs * bytes), last_words = mj_words(p->units * bytes);
+    const uint32_t input_words = mj_words(p->inputs * bytes);
+    const uint32_t last_words = mj_words(p->units * bytes);
+    const uint32_t gates = GATES * p->units, copy_words = bytes == 1 ? 0 : input_words;
     const uint32_t channel_words = bytes == 1 ? 1 : sizeof(mj_wide_channel) / 4;
-    const uint32_t copy_words = bytes == 1 ? 0 : input_words;
-    return mj_holds(step->second, mj_times(GATES * p->units / bytes, input_words + last_words), 4) &&
-           mj_holds(step->channels, MJ_SIGMOID_ENTRIES / 2 + 2 * GATES * p->units * channel_words, 4) &&
+    return mj_holds(step->second, mj_times(gates / bytes, input_words + last_words), 4) &&
+           mj_holds(step->channels, MJ_SIGMOID_ENTRIES / 2 + 2 * gates * channel_words, 4) &&
            mj_holds(step->state, mj_words(2 * p->units) + last_words, 4) &&
-           mj_holds(step->scratch, GATES * p->units + copy_words, 4);
+           mj_holds(step->scratch, gates + copy_words, 4);
 }
 
 /* Multiplies the input (side 0) or the last output (side 1) by its matrix. Returns the weights that
@@ -100,7 +101,8 @@ static void run(const void *parameters, const mj_operands *operands)
     const lstm *p = parameters;
     const uint32_t output_bytes = p->units * p->element_bytes;
     const int8_t *input = operands->input;
-    int8_t *output = operands->output, *last = (int8_t *)operands->state + 4 * mj_words(2 * p->units);
+    int8_t *output = operands->output;
+    int8_t *last = (int8_t *)operands->state + 4 * mj_words(2 * p->units);
     for (uint32_t left = p->length; left > 0; left--) {
         weigh(p, operands, 1, last, weigh(p, operands, 0, input, operands->second));
         update(p, operands, last);

@@ -36,7 +36,8 @@ MJ_INLINE void mj_combine_row(mj_combine *combine, const void *constants, const 
 MJ_INLINE void mj_combine_all(mj_combine *combine, const void *constants, const mj_walk *walk,
                               const mj_operands *operands, uint32_t bytes)
 {
-    const int32_t a_stride = walk->strides[0][MJ_ROW_AXIS], b_stride = walk->strides[1][MJ_ROW_AXIS];
+    const int32_t a_stride = walk->strides[0][MJ_ROW_AXIS];
+    const int32_t b_stride = walk->strides[1][MJ_ROW_AXIS];
     int8_t *output = operands->output;
     mj_sheet sheet = {0};
     do {

@@ -252,7 +252,8 @@ void mj_convolve(const mj_convolution *c, const mj_window *window, const mj_oper
         .line_bytes = line_bytes,
         .last_plain_y = window->y.input - 1 - (window->y.taps - 1) * window->y.dilation,
         .last_plain_x = window->x.dilation == 1 ? window->x.input - window->x.taps : -1,
-        .row_skip_bytes = (int32_t)(mj_times(window->y.dilation, line_bytes) - 4 * mj_words(row_bytes)),
+        .row_skip_bytes =
+            (int32_t)(mj_times(window->y.dilation, line_bytes) - 4 * mj_words(row_bytes)),
         .row_words = mj_words(row_bytes),
         .row_terms = row_terms,
         .offsets = mj_make_pair(-zero_point, -zero_point),

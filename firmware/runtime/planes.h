@@ -60,7 +60,8 @@ MJ_INLINE void mj_fill_plane(const mj_plane *plane, const int8_t *input, uint32_
             MJ_OPAQUE(three);
 #pragma unroll
             for (int32_t i = 0; i < 6; i++) {
-                value[i] = (int16_t)mj_load(input + (i == 3 ? three : i == 5 ? five : i * stride), 0, bytes);
+                const int32_t offset = i == 3 ? three : i == 5 ? five : i * stride;
+                value[i] = (int16_t)mj_load(input + offset, 0, bytes);
             }
         }
         value += skip;

@@ -43,10 +43,12 @@ MJ_INLINE void pool_pixel(uint32_t kind, const int8_t *input, mj_area area, int8
 static void run(const void *parameters, const mj_operands *operands)
 {
     const mj_pool *p = parameters;
-    switch (p->kind) {
-    case MJ_MEAN: mj_run_pool(&p->window, operands, pool_pixel, MJ_MEAN, sizeof(float)); break;
-    case MJ_MAXIMUM: mj_run_pool(&p->window, operands, pool_pixel, MJ_MAXIMUM, sizeof(float)); break;
-    default: mj_run_pool(&p->window, operands, pool_pixel, MJ_MINIMUM, sizeof(float));
+    if (p->kind == MJ_MEAN) {
+        mj_run_pool(&p->window, operands, pool_pixel, MJ_MEAN, sizeof(float));
+    } else if (p->kind == MJ_MAXIMUM) {
+        mj_run_pool(&p->window, operands, pool_pixel, MJ_MAXIMUM, sizeof(float));
+    } else {
+        mj_run_pool(&p->window, operands, pool_pixel, MJ_MINIMUM, sizeof(float));
     }
 }
 

@@ -36,7 +36,7 @@ MJ_INLINE void pool_pixel(uint32_t kind, const int8_t *input, mj_area area, int8
                           uint32_t element_bytes)
 {
     (void)element_bytes;
-    /* From the last quad down. The first overlaps the second if the channels do not come out even. */
+    /* From the last quad down. The first two overlap if the channels do not come out even. */
 #pragma nounroll
     for (int32_t channel = area.column_stride - 4; channel > -4; channel -= 4) {
         const int32_t first = channel < 0 ? 0 : channel;

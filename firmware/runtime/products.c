@@ -1,6 +1,7 @@
 #include "products.h"
 
-MJ_INLINE void add_two_terms(const mj_pair **patch, const uint32_t **weights, int32_t *a, int32_t *b)
+MJ_INLINE void add_two_terms(const mj_pair **patch, const uint32_t **weights, int32_t *a,
+                             int32_t *b)
 {
     const mj_two_words w = mj_take_two(weights), x = mj_take_two(patch);
     *a = mj_dot(x.second, mj_even_bytes(w.second), mj_dot(x.first, mj_even_bytes(w.first), *a));

@@ -21,8 +21,9 @@ MJ_INLINE void convert(const rescale p, const void *input, void *output, uint32_
 #pragma nounroll
     for (uint32_t i = 0; i < p.count; i++) {
         const int32_t value = mj_subtract(mj_load(input, i, input_bytes), p.input_zero_point);
-        const int32_t scaled = value >= 0 ? mj_rescale(value, p.above, 0)
-                                          : mj_multiply(mj_rescale(value, p.below, 0), p.sign_below);
+        const int32_t scaled =
+            value >= 0 ? mj_rescale(value, p.above, 0)
+                       : mj_multiply(mj_rescale(value, p.below, 0), p.sign_below);
         mj_store_saturated(output, i, output_bytes, mj_add(scaled, p.output_zero_point));
     }
 }

@@ -32,8 +32,8 @@ static void run(const void *parameters, const mj_operands *operands)
         /* The sum is 2^top (1 + x). It is under 2 only with a false table. */
         const int top = 31 - __builtin_clz(sum | 2);
         const int32_t one_plus_x_q16 = (int32_t)((((sum << (31 - top)) >> 14) + 1) >> 1);
-        const int32_t reciprocal =
-            mj_interpolate(exponentials + MJ_TABLE_ENTRIES, mj_to_int16(one_plus_x_q16 - 3 * 32768));
+        const int16_t x = mj_to_int16(one_plus_x_q16 - 3 * 32768);
+        const int32_t reciprocal = mj_interpolate(exponentials + MJ_TABLE_ENTRIES, x);
 #pragma nounroll
         for (uint32_t i = 0; i < p.classes; i++) {
             output[i] = mj_to_int16(mj_shift_right(output[i] * reciprocal, (uint32_t)top));

@@ -39,8 +39,9 @@ static void run(const void *parameters, const mj_operands *operands)
             const int32_t total = p->element_bytes == 1 ? add_up(p, operands->input, start, 1)
                                                         : add_up(p, operands->input, start, 2);
             const int32_t scaled = mj_times_q31(mj_multiply(total, p->factor), p->mantissa);
+            const int32_t rounded = mj_shift_right(scaled, p->right_shift);
             mj_store_saturated(operands->output, done++, p->element_bytes,
-                               mj_add(mj_shift_right(scaled, p->right_shift), p->output_zero_point));
+                               mj_add(rounded, p->output_zero_point));
         }
     }
 }

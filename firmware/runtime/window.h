@@ -59,7 +59,8 @@ typedef struct {
 MJ_INLINE mj_corners mj_first_corner(const mj_window *window, int32_t pitch, int32_t element_size)
 {
     const int32_t width = window->x.output;
-    const int32_t skip = mj_subtract(mj_multiply(window->y.stride, pitch), width * window->x.stride);
+    const int32_t row_step = mj_multiply(window->y.stride, pitch);
+    const int32_t skip = mj_subtract(row_step, width * window->x.stride);
     return (mj_corners){0, element_size * window->x.stride, mj_multiply(element_size, skip), width,
                         width};
 }

@@ -6,9 +6,11 @@ State is kept along it.
 
 import numpy as np
 import pytest
+from unicorn.arm_const import UC_ARM_REG_CPSR
 
 from firmware.image import build_image
 from firmware.targets import TARGETS
+from instruments.virtual.chip.core import _IT_BITS
 from models.graph import read_model_facts
 from tests.firmware.emulated import emulated_board
 
@@ -20,6 +22,13 @@ def started_board(path, **options):
     board = emulated_board(build_image(path, **options).data, cycles_per_instruction=1, **options)
     board.handshake()
     return board
+
+
+def clear_it_state(engine):
+    """For a hook on memory. Unicorn writes an IT block's state back for it, and then leaves it."""
+    status = engine.reg_read(UC_ARM_REG_CPSR)
+    if status & _IT_BITS:
+        engine.reg_write(UC_ARM_REG_CPSR, status & ~_IT_BITS)
 
 
 def as_arrays(item):
@@ -85,8 +94,8 @@ def noise(path, random, count):
     return arrays[0] if len(arrays) == 1 else list(zip(*arrays, strict=True))
 
 
-def assert_outputs_agree(runs, expected_runs, case=""):
-    """Integers to the bit. Floats may differ by what the order of a sum and exp() change.
+def assert_outputs_agree(runs, expected_runs, case="", steps=0):
+    """Integers to the bit, or to so many steps. Floats may differ by what the order of a sum and exp() change.
 
     Returns the first output of each inference.
     """
@@ -97,7 +106,7 @@ def assert_outputs_agree(runs, expected_runs, case=""):
             floor = 1e-6 * np.abs(expected[np.isfinite(expected)]).max(initial=0)
             np.testing.assert_allclose(actual, expected, 1e-5, floor, err_msg=case, strict=True)
         else:
-            np.testing.assert_array_equal(actual, expected, case, strict=True)
+            np.testing.assert_allclose(actual, expected, 0, steps, err_msg=case, strict=True)
     return expected_outputs[0]
 
 

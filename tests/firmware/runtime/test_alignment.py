@@ -12,7 +12,7 @@ from firmware.targets import DEFAULT_TARGET
 from instruments.virtual.chip.core import Bus, Core
 from tests.firmware.emulated import board_on, powered_link
 from tests.firmware.runtime.cases import CASES, INTRICATE, write_case
-from tests.firmware.runtime.oracle import as_arrays, noise
+from tests.firmware.runtime.oracle import as_arrays, clear_it_state, noise
 
 
 def needs_alignment(halfword):
@@ -29,6 +29,7 @@ def watch_alignment(core):
             at = engine.reg_read(UC_ARM_REG_PC)
             if needs_alignment(int.from_bytes(engine.mem_read(at, 2), "little")):
                 faults.add(at)
+        clear_it_state(engine)
 
     core._engine.hook_add(UC_HOOK_MEM_READ | UC_HOOK_MEM_WRITE, on_access)
     core._engine.ctl_flush_tb()

@@ -35,12 +35,16 @@ NOT_IN_TFLM = {
 def check_seeds(path, add_layers, dtype, seeds):
     """Returns the distinct values of the outputs."""
     oracle = litert_runs if (add_layers, dtype) in NOT_IN_TFLM else tflm_runs
+    # The last bit of LiteRT's int16 table follows the C library's float32 exponential.
+    steps = int((add_layers, dtype) == (cases.exponential_and_logarithm, "int16"))
     distinct = set()
     for seed in seeds:
         write_case(path, add_layers, dtype, seed)
         inputs = noise(path, np.random.default_rng(seed), 6 if read_graph(path).stateful else 2)
         runs = emulated_runs(path, inputs)
-        distinct.update(assert_outputs_agree(runs, oracle(path, inputs), f"seed {seed}").flat)
+        distinct.update(
+            assert_outputs_agree(runs, oracle(path, inputs), f"seed {seed}", steps).flat
+        )
     return distinct
 
 
