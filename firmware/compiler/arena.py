@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from firmware.compiler.steps import Layer
 from models.graph_nodes import Tensor
 
@@ -79,20 +81,18 @@ def _homes(
 
 def _pack(blocks: list[_Block]) -> dict[_Block, int]:
     """Each block in turn takes the lowest offset at which it disturbs no other."""
-    offsets: dict[_Block, int] = {}
-    for block in blocks:
-        taken = sorted(
-            (start, start + other.size_bytes)
-            for other, start in offsets.items()
-            if other.first <= block.last and block.first <= other.last
-        )
-        offset = 0
-        for start, stop in taken:
-            if offset + block.size_bytes <= start:
-                break
-            offset = max(offset, stop)
-        offsets[block] = offset
-    return offsets
+    sizes, firsts, lasts = np.array([(b.size_bytes, b.first, b.last) for b in blocks]).T
+    offsets = np.zeros(len(blocks), np.int64)
+    for index, block in enumerate(blocks):
+        if block.size_bytes == 0:
+            continue
+        alive = np.flatnonzero((firsts[:index] <= block.last) & (lasts[:index] >= block.first))
+        alive = alive[np.argsort(offsets[alive])]
+        # Before each of those blocks, and after the last, a gap starts where the earlier ones end.
+        gaps = np.maximum.accumulate(np.append(0, offsets[alive] + sizes[alive]))
+        has_room = np.append(gaps[:-1] + block.size_bytes <= offsets[alive], True)
+        offsets[index] = gaps[has_room.argmax()]
+    return dict(zip(blocks, offsets.tolist(), strict=True))
 
 
 def _extent(offsets: dict[_Block, int]) -> int:

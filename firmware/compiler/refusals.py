@@ -61,6 +61,11 @@ def unknown_operators(graph: Graph, kinds: Set[str]) -> InputError:
             problem + "The converter makes such a loop of a recurrent layer. Give Microjoule the "
             "Keras file itself, whose recurrent layers it converts without one."
         )
+    if "DENSIFY" in kinds:
+        return InputError(
+            problem + "Convert the model again without the optimisation for sparsity. A pruned "
+            "model runs as it is, with its zeros stored."
+        )
     if kinds <= ONLY_IN_TFLM and NOT_IN_TFLM.isdisjoint(each.kind for each in graph.operators):
         return InputError(
             problem + 'TensorFlow Lite Micro has them: "microjoule harness ',

@@ -95,7 +95,7 @@ def noise(path, random, count):
 
 
 def assert_outputs_agree(runs, expected_runs, case="", steps=0):
-    """Integers to the bit, or to so many steps. Floats may differ by what the order of a sum and exp() change.
+    """Integers to within `steps`. Floats may differ by what a sum's order and exp() change.
 
     Returns the first output of each inference.
     """

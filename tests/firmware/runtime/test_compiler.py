@@ -40,6 +40,7 @@ def test_advice_knows_which_operators_tflm_has():
     [
         (("SIN", "POW"), "uses POW, SIN, .*Replace those layers"),
         (("SIN", "GELU"), "uses SIN, .*Replace those layers"),
+        (("DENSIFY",), "uses DENSIFY, .*without the optimisation for sparsity"),
         (("WHILE", "SIN"), "uses SIN, WHILE, .*the Keras file itself"),
     ],
 )
