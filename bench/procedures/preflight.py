@@ -60,9 +60,6 @@ class PreflightFindings:
             self._station.log(Message(f"{finding.step}: ", finding.message), kind)
 
 
-Findings = PreflightFindings
-
-
 class Preflight:
     """`rehearse` keeps nothing and ends with the supply off; `begin` then starts a recording."""
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from bench.acquisition.base import Marking, hold_without_gap
+from bench.acquisition.base import Marking
 from bench.acquisition.matching import Window
 from bench.procedures.workload import Stimulus, Workload
 from bench.station.recording import Recording
@@ -164,11 +164,10 @@ class Runner:
                 self._recording.writer.add_span(Span(phase, *window))
 
     def _marker_idles_high(self) -> bool:
-        acquisition, waveform = self._recording.acquisition, self._recording.waveform
+        acquisition, waveform = self._recording.acquisition, self._recording.writer.waveform
         assert acquisition
-        idle = hold_without_gap(acquisition, waveform, _LEVEL_S)
-        inputs = (line.input for line in waveform.lines if line.is_marker)
-        return any(len(waveform.line_high(name, *idle)) for name in inputs)
+        assert waveform
+        return len(waveform.marker_high(*acquisition.hold(_LEVEL_S))) > 0
 
     def _write(self, group: list[tuple[Inference, Run]], *, windowed: bool) -> None:
         acquisition = self._recording.acquisition

@@ -135,8 +135,8 @@ def _model_difference(handshake: Handshake, model: ModelFacts) -> str | None:
     if found_sha256 and model.sha256 and found_sha256 != model.sha256:
         return f"its hash begins {found_sha256[:12]}, and {theirs} begins {model.sha256[:12]}"
     if handshake.model_md5 and model.md5 and handshake.model_md5 != model.md5:
-        found, wanted = handshake.model_md5[:12], model.md5[:12]
-        return f"its signature begins {found}, and the MD5 of {model.name} begins {wanted}"
+        signature, md5 = handshake.model_md5[:12], model.md5[:12]
+        return f"its signature begins {signature}, and the MD5 of {model.name} begins {md5}"
     if not handshake.abilities.describes_model:
         return None
     for role, on_board, in_file in (

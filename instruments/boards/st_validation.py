@@ -304,7 +304,9 @@ class StValidationBoard(Board):
             started_s = time.monotonic()
             self._await(1, self._timeout_s + self._timer.allowance_s(1))
             ended_s = time.perf_counter()
-            operators, outputs, done = [], [], False
+            operators: list[_Fields] = []
+            outputs: list[bytes] = []
+            done = False
             while not done:
                 reply = self._receive(
                     self._timeout_s + self._timer.allowance_s(1) * (mode > _PLAIN)

@@ -80,9 +80,10 @@ class VirtualBoard:
         circuit, chip = self._circuit, self._chip
         power_cycle, lead_s = 0, 0.0
         while True:
+            goes_on = chip.has_timed_work and power_cycle == circuit.power_cycle
             wait_s = max(circuit.played_until_s - lead_s - circuit.now_s, 0.0)
             try:
-                event = self._events.get(timeout=wait_s if chip.has_timed_work else None)
+                event = self._events.get(timeout=wait_s if goes_on else None)
             except queue.Empty:
                 event = (power_cycle, 0.0, b"")
             power_cycle, time_s, data = event

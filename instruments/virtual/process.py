@@ -27,7 +27,7 @@ from instruments.virtual.options import Fault, MeterKind, SupplyKind, VirtualOpt
 from instruments.virtual.port import Port
 from instruments.virtual.ppk2 import VirtualPpk2
 from instruments.virtual.scope_panel import ScopePanel
-from instruments.virtual.supply_panel import SupplyPanel
+from instruments.virtual.supply_panel import SupplyFrontPanel
 from instruments.virtual.truth import TruePulse, TrueRail
 
 
@@ -37,7 +37,7 @@ class Instruments:
     def __init__(self, options: VirtualOptions, drive: Path) -> None:
         self._options = options
         self._circuit = Circuit(options)
-        self._supply_panel = SupplyPanel(self._circuit, channels=3)
+        self._supply_panel = SupplyFrontPanel(self._circuit, channels=3)
         self._plugs: dict[Fault, Port] = {}
         self.supply = self._connect_supply()
         self.meter = self._connect_meter()

@@ -64,6 +64,3 @@ def _within(text: str, top: float) -> float:
     if not 0 <= float(text) <= top:
         raise ValueError(text)
     return round(float(text), 3)
-
-
-SupplyPanel = SupplyFrontPanel

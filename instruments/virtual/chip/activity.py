@@ -44,9 +44,6 @@ class ChipActivity:
     byte_s: float = 0.0  # The time that each of those bytes took.
 
 
-Activity = ChipActivity
-
-
 def cut_at(
     activities: Iterable[ChipActivity], times_s: Iterable[float]
 ) -> list[list[ChipActivity]]:

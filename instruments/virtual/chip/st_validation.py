@@ -43,11 +43,9 @@ def _read_varint(data: Iterator[int]) -> int:
 
 
 def _descriptor(count: int, scale: float, zero_point: int, flags: int) -> bytes:
-    shape = ((5, size) for size in (1, count, 1, 1))
-    return _message(
-        *((1, b""), (2, _INT8), (3, count), (4, 1 << 24 | 4), *shape),
-        *((6, scale), (7, zero_point), (8, 0x2000_0000), (9, flags)),
-    )
+    fields: list[tuple[int, _Value]] = [(1, b""), (2, _INT8), (3, count), (4, 1 << 24 | 4)]
+    fields += [(5, size) for size in (1, count, 1, 1)]
+    return _message(*fields, (6, scale), (7, zero_point), (8, 0x2000_0000), (9, flags))
 
 
 class StValidationChip(VirtualChip):

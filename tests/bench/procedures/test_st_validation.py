@@ -9,7 +9,7 @@ import pytest
 from analysis.energy.figures import analyse_energy
 from analysis.resources.latency import latency_figures
 from core.errors import BenchError
-from instruments.virtual.options import Fault, MarkerSource, ValidationModel
+from instruments.virtual.options import Fault, MarkerSource, MeterKind, ValidationModel
 from recordings.contents import Phase, WindowMethod
 from recordings.session import open_session
 from tests.bench.rig import QUICK, start_timing
@@ -25,9 +25,10 @@ def model(tmp_path):
     return write_classifier(tmp_path / "model.tflite")
 
 
-def validation_rig(other_rig, model, *, pin):
+def validation_rig(other_rig, model, *, pin, meter=MeterKind.PPK2):
     signature = "0x" + hashlib.md5(model.read_bytes()).hexdigest()
     rig = other_rig(
+        meter=meter,
         st_validation=ValidationModel(signature, has_marker_pin=pin),
         marker_source=MarkerSource.PIN if pin else MarkerSource.TRANSMIT,
     )
@@ -36,12 +37,17 @@ def validation_rig(other_rig, model, *, pin):
 
 
 @pytest.mark.parametrize(
-    ("pin", "method"), [(True, WindowMethod.MARKER), (False, WindowMethod.TRANSMIT_LINE)]
+    ("meter", "pin", "method"),
+    [
+        (MeterKind.PPK2, True, WindowMethod.MARKER),
+        (MeterKind.PPK2, False, WindowMethod.TRANSMIT_LINE),
+        (MeterKind.SCOPE, False, WindowMethod.TRANSMIT_LINE),
+    ],
 )
 def test_energy_comes_from_a_pin_or_from_the_transmit_line(
-    other_rig, files, model, tmp_path, pin, method
+    other_rig, files, model, tmp_path, meter, pin, method
 ):
-    rig = validation_rig(other_rig, model, pin=pin)
+    rig = validation_rig(other_rig, model, pin=pin, meter=meter)
     np.savez(tmp_path / "data.npz", x=np.eye(16, dtype=np.float32)[[2, 1]], y=[2, 1])
     # The model's file is optional.
     changes = {"model": model if pin else None, "data": tmp_path / "data.npz", "plan": PLAN}
