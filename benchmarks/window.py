@@ -14,7 +14,7 @@ from statistics import median, quantiles
 
 import numpy as np
 
-LIVE_S = int(os.environ.get("LIVE_S", 30))
+LIVE_S = 30
 GESTURES = 150
 TABLE_ROWS = 1_000_000
 

@@ -38,6 +38,11 @@ class SavedWork:
         """What is damaged, or names a file that has gone, is left out."""
         work, panels, workspace = self._preferences.table("work"), self._panels, self._workspace
         with suppress(InputError, AttributeError, LookupError, TypeError, ValueError):
+            if work["requirements_file"] and Path(work["requirements_file"]).is_file():
+                self._requirements.load(Path(work["requirements_file"]))
+            # The file may have been edited since, and then it wins, unless there is unsaved work.
+            if work["unsaved"] or self._requirements.path is None:
+                workspace.set_requirements(Requirements.from_table(work["requirements"], "Saved"))
             panels.bench.set_kind_table(work["bench"])
             panels.run.set_table(work["run"])
             panels.record.set_table(work["record"])
@@ -51,11 +56,6 @@ class SavedWork:
                 workspace.choose_baseline(Path(work["baseline"]))
             if work["layout"]:
                 self._docks.use(Layout(work["layout"]))
-            if work["requirements_file"] and Path(work["requirements_file"]).is_file():
-                self._requirements.load(Path(work["requirements_file"]))
-            # The file may have been edited since, and then it wins, unless there is unsaved work.
-            if work["unsaved"] or self._requirements.path is None:
-                workspace.set_requirements(Requirements.from_table(work["requirements"], "Saved"))
         self.resumed = True
 
     def keep(self) -> None:

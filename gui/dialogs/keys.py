@@ -20,7 +20,7 @@ _KEYS = {
     "Click, double click": "Select an inference; zoom to it",
     "N, P, W": "Next, previous and slowest inference",
     "S": "Add a marker",
-    "D or Shift+drag": "Add a pair. It snaps to the edges of inferences",
+    "D or Shift+drag": "Add a pair. It snaps to the edges of inferences and lines",
     "T": "Write a note on the selection",
     "M": "Name the selection as a state",
     "1 to 9": "Go to a marker",

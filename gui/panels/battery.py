@@ -77,7 +77,8 @@ def _blocks(session: SessionEvaluation) -> Iterator[Block]:
         yield Banner("Battery life is unknown", sentence(life.reason or ""), Tone.MUTED)
         return
     tone = TONES[checks[0].verdict] if checks else Tone.STRONG
-    yield Banner(f"Battery life: {figure_cell(life, 'battery.life')}", "", tone)
+    shown = figure_cell(life, "battery.life")
+    yield Banner(f"Battery life: {shown.text}", "" if checks else shown.margin, tone)
     yield from (Paragraph(sentence(check.text), tone) for check in checks)
     yield from (Paragraph(warning, Tone.DOUBTFUL) for warning in session.field.warnings)
     for text in filter(None, (model_share_sentence(session), life.note)):

@@ -49,7 +49,7 @@ class ComparePanel(Panel):
         splitter = QSplitter(childrenCollapsible=False)
         splitter.addWidget(holding(column(tools, self.document, spacing=0)))
         splitter.addWidget(self._charts)
-        splitter.setSizes([6700, 3300])
+        splitter.setSizes([6900, 3100])
         self._content = Placeholder(splitter)
         self.setLayout(column(self._content))
         self.extent.currentChanged.connect(self.invalidate)

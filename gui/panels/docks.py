@@ -207,6 +207,9 @@ class Docks(QMainWindow):
             blank = self._panels[title].is_blank()
             if blank and not dock.isHidden() and title not in self._asked_for:
                 self._dropped.add(title)
+                others = (each for each in self.tabifiedDockWidgets(dock) if not each.isHidden())
+                if self._panels[title].exposed and (first := next(others, None)):
+                    first.raise_()
                 dock.hide()
             elif blank is False:
                 self._asked_for.discard(title)

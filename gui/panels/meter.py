@@ -95,7 +95,7 @@ class MeterPanel(Panel):
         voltage_v, power_w = now.mean_voltage_v, now.mean_power_w
         caption = f"Totals over {reading(total.duration_s, 's', 3)}"
         if total.current.missing:
-            caption = "A gap leaves the totals unknown"
+            caption += f", {100 * total.coverage:.4g} % of it sampled"
         rail = self._bench.state.rail
         if now.current.count == 0:
             current_a, voltage_v = rail.current_a, rail.voltage_v

@@ -58,7 +58,6 @@ class QualityPanel(Panel):
                 file.edit,
                 tip="Currency, decision rate, battery, drift and the report's title",
             ),
-            button("Load…", file.choose, tip="Load a requirements file"),
             button("Save…", file.save, tip="Save prices, threshold and limits as a file"),
         )
         splitter = self._splitter = QSplitter(childrenCollapsible=False, handleWidth=2 * MARGIN)
@@ -85,7 +84,7 @@ class QualityPanel(Panel):
             return
         self._content.explain(None)
         remarks = {
-            name: f"in field ({figure_cell(session.figures[other], other).text} tested)"
+            name: f"(dataset: {figure_cell(session.figures[other], other).text})"
             for name, other in _ON_THE_DATASET.items()
             if session.figures[other].value is not None
         }

@@ -11,10 +11,8 @@ from gui.state.workspace import Workspace
 from gui.widgets.controls import Placeholder, column
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
-from gui.widgets.text import UNKNOWN
 from recordings.contents import Status
 from reports.document import Banner, Block, Cell, Paragraph, Points, Table, Tone
-from reports.sections.changes import difference_cell
 from reports.tables import figure_cell
 
 _OF_A_MODEL = (
@@ -62,10 +60,10 @@ def _blocks(session: SessionEvaluation, baseline: SessionEvaluation | None) -> I
     for check in session.checks:
         if check.verdict is not Verdict.PASS:
             yield Paragraph(sentence(check.text), _VERDICTS[check.verdict][1])
-    changes = None
+    changes: dict[str, Change] = {}
     if baseline is not None:
         changes = {each.figure: each for each in changes_from(session, baseline).changes}
-        yield Paragraph(f"With the change from {baseline.name}", Tone.MUTED)
+        yield Paragraph(f"Under each figure is its change from {baseline.name}", Tone.MUTED)
     known = [name for name, figure in session.figures.items() if figure.value is not None]
     if leading := [name for name in _HEADLINE if name in known]:
         yield _table("", session, leading, changes)
@@ -82,31 +80,26 @@ def _blocks(session: SessionEvaluation, baseline: SessionEvaluation | None) -> I
 
 
 def _table(
-    title: str, session: SessionEvaluation, names: list[str], changes: Mapping[str, Change] | None
+    title: str, session: SessionEvaluation, names: list[str], changes: Mapping[str, Change]
 ) -> Table:
-    rows = tuple(
-        (
-            Cell(FIGURES[name].title, Tone.MUTED),
-            figure_cell(session.figures[name], name),
-            *(() if changes is None else [_change_cell(changes.get(name))]),
+    rows: list[tuple[Cell, ...]] = []
+    for name in names:
+        rows.append(
+            (Cell(FIGURES[name].title, Tone.MUTED), figure_cell(session.figures[name], name))
         )
-        for name in names
-    )
-    return Table(title, ("",) * len(rows[0]), rows)
+        if name in changes:
+            rows.append((_change_cell(changes[name]),))
+    return Table(title, ("", ""), tuple(rows))
 
 
-def _change_cell(change: Change | None) -> Cell:
+def _change_cell(change: Change) -> Cell:
     """It is grey if it may be chance."""
-    if change is None:
-        return Cell(UNKNOWN, Tone.MUTED)
     if change.difference.value == 0:
-        return Cell("same", Tone.MUTED)
-    tone = _CHANGE_TONES[change.is_better]
-    if (
-        change.relative is None
-        or change.difference.interval
-        or FIGURES[change.figure].measure == FRACTION
-    ):
-        return difference_cell(change.difference, change.figure, tone)
-    share = format_change(change.relative, change.relative_uncertainty)
-    return Cell(format_difference(change.difference, change.figure), tone, share)
+        return Cell("no change", Tone.MUTED)
+    share = ""
+    is_fraction = FIGURES[change.figure].measure == FRACTION
+    if change.relative is not None and not (is_fraction or change.difference.interval):
+        share = f"({format_change(change.relative, change.relative_uncertainty)})"
+    return Cell(
+        format_difference(change.difference, change.figure), _CHANGE_TONES[change.is_better], share
+    )

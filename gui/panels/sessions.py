@@ -204,7 +204,10 @@ class SessionsPanel(Panel):
             trend_plot(dates, "", [figures[each.path] for each in self._plotted], name)
         )
         which = "selected" if sessions is selected else "listed"
-        self._scope.setText(f"over time, of {len(dates)} {which} sessions")
+        simulated = sum(map(_is_simulated, self._plotted))
+        among = f", {simulated} of them simulated" * bool(simulated)
+        self._scope.setText(f"over time, of {len(dates)} {which} sessions{among}")
+        self.trend.setProperty("stamp", "SIMULATED" * bool(simulated))
 
     def _scroll_to_point(self, x: float, y: float) -> None:
         points = self.trend.data.series[-1]
@@ -225,6 +228,10 @@ class SessionsPanel(Panel):
 
 def _tags(listed: ListedSession) -> str:
     return ", ".join(f"{key}={value}" for key, value in listed.tags.items())
+
+
+def _is_simulated(listed: ListedSession) -> bool:
+    return listed.analysis is not None and listed.analysis.setup.origin is Origin.SIMULATED
 
 
 def _known_figures(sessions: Sequence[ListedSession]) -> list[str]:
@@ -251,7 +258,7 @@ def _verdict_cell(listed: ListedSession) -> Cell:
     session = listed.evaluation
     if session is None or listed.problem:
         return Cell(listed.problem or "…", Tone.MUTED)
-    simulated = "(simulated)" * (session.analysis.setup.origin is Origin.SIMULATED)
+    simulated = "(simulated)" * _is_simulated(listed)
     if session.analysis.status is not Status.COMPLETE:
         return Cell(f"run {session.analysis.status}", Tone.BAD, simulated)
     if not session.checks:

@@ -19,7 +19,7 @@ from reports.plots.quality import threshold_plot
 
 _STEPS = 1000
 _SOURCES = {
-    ThresholdSource.MODEL: "own",
+    ThresholdSource.MODEL: "model's",
     ThresholdSource.STATED: "yours",
     ThresholdSource.TUNED: "cheapest",
 }

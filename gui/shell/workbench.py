@@ -26,7 +26,6 @@ from gui.state.reader import Reader
 from gui.state.runs import Runs
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
-from gui.widgets.canvas import Canvas
 from gui.widgets.notices import Choices
 from gui.widgets.prompts import ask
 from gui.widgets.wording import explain
@@ -152,7 +151,11 @@ class Workbench(QObject):
         if isinstance(error, KerasMissingError):
             return {"Install Keras…": partial(KerasDialog, self.window, self.tasks)}
         if any(setting.name == "flash" for setting in named):
-            return {"Flash now": self.panels.run.flash_now}
+            run = self.panels.run
+            return {
+                "Flash now": run.flash_now,
+                "Tick “Flash first”": partial(run.flash.setChecked, True),
+            }
         if self.bench.needs_reconnecting:
             return {"Reconnect": self.panels.bench.connect_bench}
         return {}
@@ -226,9 +229,7 @@ class Workbench(QObject):
             return
         banner.say(_SIMULATED, "caution", {})
         banner.setVisible(simulated)
-        self.panels.waveform.view.statistics.stamp = stamp = "SIMULATED" if simulated else ""
-        for canvas in self.window.findChildren(Canvas):
-            canvas.stamp = stamp
+        self.window.setProperty("stamp", "SIMULATED" * simulated)
 
     def _show_prompt(self) -> None:
         asked, number = self.bench.state.prompt, self.bench.state.prompt_number

@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from bench.requests import MeasureRequest, RecordRequest
+from bench.station.safety import UnknownOutputError
 from core.errors import CancelledError, InputError
 from gui.state.bench_link import BenchLink
 from gui.state.live import LiveRecording
@@ -88,7 +89,9 @@ class Runs(QObject):
             failure = JobState.STOPPED if isinstance(error, CancelledError) else JobState.FAILED
             job.state, job.error = JobState.DONE if error is None else failure, error
             job.paths = self._open_recorded(written)
-            if job.state is not JobState.STOPPED and self._bench.stops == self._stops:
+            # The next run would take away the warning that the board may still be powered.
+            must_halt = isinstance(error, CancelledError | UnknownOutputError)
+            if not must_halt and self._bench.stops == self._stops:
                 self._measure_next()
 
         if not self.waiting:

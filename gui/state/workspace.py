@@ -84,7 +84,9 @@ class Workspace(QObject):
 
     @property
     def shown_evaluation(self) -> SessionEvaluation | None:
-        return self.evaluation_of(self.session)
+        sessions = self.evaluation.sessions if self.evaluation else ()
+        path = self.session.path if self.session else None
+        return next((each for each in sessions if each.analysis.path == path), None)
 
     @property
     def shown_baseline(self) -> SessionEvaluation | None:
@@ -98,13 +100,6 @@ class Workspace(QObject):
         ):
             return baseline
         return None
-
-    def evaluation_of(self, session: Session | None) -> SessionEvaluation | None:
-        if self.evaluation is None or session is None:
-            return None
-        return next(
-            (it for it in self.evaluation.sessions if it.analysis.path == session.path), None
-        )
 
     def show_named(self, name: str) -> None:
         """Turn to a session by its name in the evaluation."""

@@ -1,5 +1,6 @@
 """Keeps the lanes, the minimap and the statistics in step with the recording in view."""
 
+import time
 from functools import partial
 
 from PySide6.QtCore import QObject, QPointF, Qt, QTimer, Signal
@@ -47,6 +48,7 @@ class WaveformView(QObject):
         self._overviews = Reader(self, self.minimap.draw, lambda error: None)
         self._frame_timer = QTimer(self, singleShot=True, interval=0)
         self._frame_timer.timeout.connect(self._read_frame)
+        self._glided_s = 0.0
         self._glide_timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer, interval=_FRAME_MS)
         self._glide_timer.timeout.connect(self._glide)
         self.viewport.changed.connect(self.redraw)
@@ -110,6 +112,7 @@ class WaveformView(QObject):
         end_was_in_view = self.viewport.stop_s > self.viewport.duration_s
         self._measure_recording()
         if not self._glide_timer.isActive():
+            self._glided_s = time.monotonic()
             self._glide_timer.start()
         if end_was_in_view:
             self.redraw()
@@ -119,7 +122,8 @@ class WaveformView(QObject):
             self.summarise()
 
     def _glide(self) -> None:
-        if not self.viewport.glide(_FRAME_MS / 1000):
+        before_s, self._glided_s = self._glided_s, time.monotonic()
+        if not self.viewport.glide(self._glided_s - before_s):
             self._glide_timer.stop()
 
     def _measure_recording(self) -> None:

@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication, QMenu
 from core.units import display_unit, format_quantity
 from gui.theme import current_theme, translucent
 from gui.widgets.controls import action
+from gui.widgets.text import stamp_of
 
 _LINE_PX = 14
 _DIGIT_PX = 9
@@ -79,7 +80,6 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         self.ci.setSpacing(0)
         self.setMinimumSize(120, 70)
         self.more_menu: QMenu | None = None  # What a right click offers besides a picture.
-        self.stamp = ""  # Written on a picture, which leaves the window's banner behind.
         self._axes: list[QuantityAxis] = []
         self._theme = current_theme()
         self.setBackground(self._theme.panel)
@@ -110,7 +110,7 @@ class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]
         with QPainter(picture) as painter:
             painter.setPen(QColor(self._theme.warning))
             corner = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignRight
-            painter.drawText(self.rect().adjusted(0, 2, -8, 0), corner, self.stamp)
+            painter.drawText(self.rect().adjusted(0, 2, -8, 0), corner, stamp_of(self))
         return picture  # type: ignore[no-any-return]
 
     def copy_picture(self) -> None:

@@ -84,5 +84,5 @@ class ChartAxis(QuantityAxis):
             middle = Qt.TextElideMode.ElideMiddle
             return [self._metrics.elidedText(name, middle, _LONGEST_NAME_PX) for name in names]
         if self.axis.is_log:
-            return [f"{float(f'{10**value:.1g}'):,.10g}" for value in values]
+            return [f"{10**value:,.{max(-math.floor(value + 1e-9), 0)}f}" for value in values]
         return super().tickStrings(values, scale, spacing)

@@ -85,10 +85,8 @@ def _table(table: Table, narrow: bool) -> str:
     if any(table.header):
         rows.insert(0, tuple(Cell(name, Tone.MUTED) for name in table.header))
     body = "".join(
-        "<tr>"
-        + "".join(_cell(cell, table.holds_text(column), stack) for column, cell in enumerate(row))
-        + "</tr>"
-        for row in rows
+        _row(table, row, stack, is_continued=len(following) == 1 < len(table.header))
+        for row, following in zip(rows, [*rows[1:], ()], strict=False)
     )
     return (
         _paragraph(table.title, Tone.STRONG, above_px=12)
@@ -97,16 +95,32 @@ def _table(table: Table, narrow: bool) -> str:
     )
 
 
-def _cell(cell: Cell, is_text: bool, stack: bool) -> str:
+def _row(table: Table, row: Sequence[Cell], stack: bool, is_continued: bool) -> str:
+    """A row with one cell, in a wider table, adds a line to the row above it."""
+    rule = "" if is_continued else f"border-bottom: 1px solid {current_theme().line};"
+    if len(row) == 1 < len(table.header):
+        return (
+            f"<tr>{_cell(row[0], False, False, f'{rule} padding-top: 0;', len(table.header))}</tr>"
+        )
+    cells = (
+        _cell(cell, table.holds_text(at), stack and not is_continued, rule)
+        for at, cell in enumerate(row)
+    )
+    return f"<tr>{''.join(cells)}</tr>"
+
+
+def _cell(cell: Cell, is_text: bool, stack: bool, style: str, columns: int = 1) -> str:
     theme = current_theme()
-    style = f"border-bottom: 1px solid {theme.line}; {_ink(cell.tone)}"
+    style += _ink(cell.tone)
     if cell.shade:
         fill = translucent(theme.accent, 0.45 * cell.shade).name(QColor.NameFormat.HexArgb)
         style += f"background-color: {fill};"
     # A number stays with its unit. With "nowrap", Qt would count two lines as one long one.
     space = "\N{NO-BREAK SPACE}" if not is_text and cell.text[:1] in _NUMBER_STARTS else " "
-    text, margin = (as_html(part.replace(" ", space)) for part in (cell.text, cell.margin))
-    if margin:
-        gap = "<br>" if stack else space
-        text += f'{gap}<span style="{_ink(Tone.MUTED)}">{margin}</span>'
-    return f'<td align="{"left" if is_text else "right"}" style="{style}">{text}</td>'
+    text = as_html(cell.text.replace(" ", space))
+    # Under its number, a margin's two ends may go on two lines. Beside it, they stay together.
+    margin = cell.margin if stack and "±" not in cell.margin else cell.margin.replace(" ", space)
+    if margin := as_html(margin):
+        text += f'{"<br>" if stack else " "}<span style="{_ink(Tone.MUTED)}">{margin}</span>'
+    align = "left" if is_text else "right"
+    return f'<td colspan="{columns}" align="{align}" style="{style}">{text}</td>'

@@ -42,6 +42,13 @@ def set_role(widget: QWidget, role: str) -> None:
         widget.style().polish(widget)
 
 
+def stamp_of(widget: QWidget | None) -> str:
+    """What a copy or a picture must say, since it leaves the window's banner behind."""
+    while widget is not None and not widget.property("stamp"):
+        widget = widget.parentWidget()
+    return str(widget.property("stamp")) if widget else ""
+
+
 class Label(QLabel):
     def __init__(self, text: str = "", role: str = "", wrap: bool = False) -> None:
         super().__init__()

@@ -75,7 +75,7 @@ def wake_s(number):
     return 0.2 + NODE_PERIOD_S * number
 
 
-def write_node(path, sensor_a=SENSOR_A):
+def write_node(path, sensor_a=SENSOR_A, origin=Origin.MEASURED):
     """Each wake reads a sensor for 50 ms, with D1 high, and then sends for 10 ms, with a log."""
     lines = (LogicLine("D1", "sensor"), LogicLine("D2"), LogicLine("D3"))
     meter = replace(
@@ -88,9 +88,7 @@ def write_node(path, sensor_a=SENSOR_A):
     )
     current_a = np.full(round(wake_s(NODE_WAKES) * NODE_RATE_HZ), SLEEP_A, np.float32)
     bits = np.zeros(len(current_a), np.uint8)
-    with SessionWriter(
-        path, Setup(Origin.MEASURED, meter=meter, rail=RailFacts(3.0, 0.003))
-    ) as writer:
+    with SessionWriter(path, Setup(origin, meter=meter, rail=RailFacts(3.0, 0.003))) as writer:
         for start_s in map(wake_s, range(NODE_WAKES)):
             start = round(start_s * NODE_RATE_HZ)
             current_a[start : start + 500], bits[start : start + 500] = sensor_a, 1

@@ -1,7 +1,5 @@
 """Drives the window with clicks and keys, as a user would."""
 
-import os
-
 from pypdf import PdfReader
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QKeySequence, QMouseEvent, QWheelEvent
@@ -20,7 +18,7 @@ LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 SHIFT = Qt.KeyboardModifier.ShiftModifier
 CONTROL = Qt.KeyboardModifier.ControlModifier
-PATIENCE_MS = int(os.environ.get("GUIWAIT", 120_000))
+PATIENCE_MS = 120_000
 
 
 class User:
@@ -195,7 +193,11 @@ def tables(document):
         return cursor.selectedText().replace("\xa0", " ").replace("\u2028", "\n")
 
     return [
-        [text(table.cellAt(row, column)) for column in range(table.columns())]
+        [
+            text(cell)
+            for column in range(table.columns())
+            if (cell := table.cellAt(row, column)).column() == column
+        ]
         for table in document.document().rootFrame().childFrames()
         for row in range(table.rows())
     ]

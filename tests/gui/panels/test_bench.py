@@ -281,3 +281,15 @@ def test_the_guided_calibration_keeps_the_gain_and_leaves_the_supply_off(
         assert words in (dialog.problem if dialog.problem.isVisible() else dialog.outcome).text()
         assert (tmp_path / "calibration.toml").exists() == (typed == "470")
     assert not instruments.true_rail().output_on
+
+
+@pytest.mark.slow
+def test_the_virtual_bench_boots_the_users_own_image(user, tmp_path):
+    (tmp_path / "mine.bin").write_bytes(build_image(MODEL).data)
+    user.click(user.window.welcome.own_button)
+    user.pick(user.panels.bench.kind, "Virtual: my own image")
+    user.settle()
+    user.fill(user.panels.bench, "Image", tmp_path / "mine.bin")
+    start_run(user, "mine", 5, bursts=2)  # With another image on the board, it would be refused.
+    user.wait_until(lambda: user.error or user.workspace.session)
+    assert (user.error, user.workspace.session.status) == (None, Status.COMPLETE)

@@ -70,11 +70,9 @@ def test_one_key_shows_what_a_change_did_and_one_key_repeats_it_after_a_restart(
     assert after == pytest.approx(before / 2, rel=0.2)
     change, margin = (float(part.strip(" ±").replace("−", "-")) for part in second[-1].split("\n"))
     assert change < -3 * margin
-    (energy,) = (
-        row for row in tables(user.panels.results.document) if row[0] == "Energy per inference"
-    )
-    assert energy[2].startswith("−")
-    assert energy[2].count("±") == 2
+    results = tables(user.panels.results.document)
+    (change,) = results[1 + [row[0] for row in results].index("Energy per inference")]
+    assert (change[0], change.count("±")) == ("−", 2)
     user.window.close()
 
     user = start()

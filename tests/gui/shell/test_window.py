@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QColor, QTextDocumentFragment
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QApplication, QLabel, QWidget
 
 from bench.demo import prepare_demo
 from bench.plan import Plan
@@ -22,7 +22,7 @@ from gui.shell.window import Window
 from gui.state.preferences import Preferences
 from gui.theme import DARK, LIGHT
 from recordings.contents import Origin
-from tests.gui.recorded import write_detector
+from tests.gui.recorded import write_detector, write_node
 
 ROOT = Path(__file__).parents[3]
 
@@ -244,3 +244,12 @@ def test_the_first_window_fits_the_screen(qtbot, tmp_path):
     )
     qtbot.addWidget(window)
     assert window.screen().availableGeometry().contains(window.geometry())
+
+
+def test_every_picture_and_copy_of_simulated_data_says_so(user, tmp_path):
+    user.drop(*(write_node(tmp_path / f"{n}.h5", n / 1000, Origin.SIMULATED) for n in (1, 2)))
+    user.click_tab("What changed")
+    (chart,) = user.panels.changes.charts.charts  # It is made only now.
+    assert chart.picture() != chart.grab().toImage()
+    user.view.statistics.copy()
+    assert QApplication.clipboard().text().startswith("SIMULATED")

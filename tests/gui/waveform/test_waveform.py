@@ -140,8 +140,9 @@ def test_stepping_and_clicking_through_inferences(user):
     assert user.workspace.session.markers == ()
 
 
-def test_a_gap_is_drawn_and_leaves_the_energy_unknown(user):
-    assert user.statistic("View", "Energy") == "has gaps"
+def test_a_gap_is_drawn_and_the_totals_say_how_much_was_sampled(user):
+    assert user.view.statistics.names["View"].text() == "View, 97.5 % sampled"
+    assert user.statistic("View", "Charge") == "7.440 mC"  # 0.61 s at 10 mA, and 1.34 s at 1 mA.
     picture = user.view.lanes.picture()
     inside, outside = (
         picture.pixelColor(user.place_of(time_s).x(), 4) for time_s in (np.mean(GAP_S), 1.9)
