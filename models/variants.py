@@ -12,7 +12,7 @@ from models.datasets.calibration import CalibrationSet
 from models.flatbuffer import pack_model, unpack_model
 from models.formats.loading import ModelFile, load_model
 from models.graph import read_graph
-from models.host import Tensors, computes_in_integers
+from models.host import HostModel, Tensors, computes_in_integers
 from models.rewriting import (
     SIGNATURE,
     add_names,
@@ -45,10 +45,10 @@ def quantized_variant(
     """`precision` is that of the activations, "int8" or "int16". The weights are int8 in both."""
     step = f"Quantising {model.facts.name} to {precision}"
     on_progress(Progress(step, 0, len(calibration.inputs)))
+    # A model that cannot run gets its own message, and LiteRT gets to start its delegate quietly.
+    HostModel(model.path).run(calibration.inputs[0])
     try:
-        # The library draws its own progress bars.
-        with redirect_stderr(io.StringIO()):
-            content = _quantize(model, precision, calibration.inputs, step, on_progress)
+        content = _quantize(model, precision, calibration.inputs, step, on_progress)
     except MicrojouleError:
         raise
     except Exception as error:  # The library raises whatever its steps raise.
@@ -104,7 +104,8 @@ def _quantize(
     for done, values in enumerate(inputs):
         on_progress(Progress(step, done, len(inputs)))
         feed = {f"input_{n}": each.reshape(shapes[n]) for n, each in enumerate(values)}
-        ranges.calibrate({SIGNATURE: [feed]}, manager)  # Each call ends by resetting the state.
+        with redirect_stderr(io.StringIO()):  # The library draws a progress bar of its own.
+            ranges.calibrate({SIGNATURE: [feed]}, manager)  # Each call ends by resetting the state.
     result = quantizer.Quantizer(content, manager.get_quantization_recipe()).quantize(
         ranges.get_model_qsvs(), enable_progress_bar=False, enable_progress_report=False
     )
