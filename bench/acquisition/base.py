@@ -86,6 +86,9 @@ class Acquisition(Protocol):
     def hold(self, duration_s: float) -> Window:
         """Record the present state, while the board is left alone."""
 
+    def marker_is_high(self) -> bool:
+        """Its level while the board is left alone."""
+
     def expect(self, marking: Marking) -> None: ...
 
     def finish(self, width_s: float | None, ended_s: float | None = None) -> None:

@@ -9,7 +9,7 @@ from bench.acquisition.base import ZERO_S, Marking, hold_without_gap, width_mism
 from bench.acquisition.matching import Window
 from bench.connections import Connections
 from core.errors import BenchError
-from core.samples import Waveform
+from core.samples import SampleBlock, Waveform
 from instruments.boards.board import MarkerStyle
 from instruments.manual_steps import ManualStep, Prompter
 from instruments.meters.meter import Scope
@@ -101,6 +101,12 @@ class CaptureAcquisition:
         self._arm(at_once=True)
         return self._fetch(self.elapsed_s)
 
+    def marker_is_high(self) -> bool:
+        """This capture is not kept, since the scope's rate may still change."""
+        self._arm(at_once=True)
+        marker = self._read_capture().marker
+        return marker is not None and bool(marker.any())
+
     def expect(self, marking: Marking) -> None:
         self._arm(at_once=marking.style is not MarkerStyle.HIGH)
 
@@ -136,13 +142,16 @@ class CaptureAcquisition:
                 self._scope.force()
         self._triggered_s = self.elapsed_s if at_once else None
 
-    def _fetch(self, marker_rose_s: float) -> Window:
+    def _read_capture(self) -> SampleBlock:
         with self._connections.talking_to("meter"):
             if not self._scope.wait(self._scope.capture_s + _LATE_CAPTURE_S):
                 raise BenchError(
                     "The scope did not trigger. Check the wire from the board's marker pin."
                 )
-            block = self._scope.fetch()
+            return self._scope.fetch()
+
+    def _fetch(self, marker_rose_s: float) -> Window:
+        block = self._read_capture()
         start = round((self._triggered_s or marker_rose_s) * self._waveform.rate_hz)
         if self._triggered_s is None and block.marker is not None:
             start -= int(block.marker.argmax())

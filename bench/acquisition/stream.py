@@ -107,6 +107,10 @@ class StreamAcquisition:
         self._await_sample(stop, self._stop.raise_if_requested)
         return start, stop
 
+    def marker_is_high(self) -> bool:
+        assert self._writer.waveform is not None
+        return len(self._writer.waveform.marker_high(*self.hold(_FLANK_S))) > 0
+
     def expect(self, marking: Marking) -> None:
         if marking.style is MarkerStyle.NONE:
             time.sleep(_FLANK_S)

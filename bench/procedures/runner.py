@@ -18,7 +18,6 @@ from recordings.contents import Inference, Phase, Span, WindowMethod
 
 # Rows are written in groups, once the supply has been read and found sound after them.
 _GROUP_S = 0.3
-_LEVEL_S = 0.005  # Of the idle marker, to tell what is wired to it.
 
 _LOAD_PHASES = {
     ReferenceLoad.SLEEP: Phase.LOAD_SLEEP,
@@ -67,7 +66,9 @@ class Runner:
         ):
             style = MarkerStyle.NONE
         elif style is MarkerStyle.PIN_OR_TRANSMIT:
-            style = MarkerStyle.TRANSMIT if self._marker_idles_high() else MarkerStyle.HIGH
+            assert self._recording.acquisition
+            idles_high = self._recording.acquisition.marker_is_high()
+            style = MarkerStyle.TRANSMIT if idles_high else MarkerStyle.HIGH
         return Marking(style, bool(facts.clock_locked), facts.clock_hz)
 
     @property
@@ -162,12 +163,6 @@ class Runner:
         for phase, window in zip(_LOAD_PHASES.values(), windows, strict=True):
             if window:
                 self._recording.writer.add_span(Span(phase, *window))
-
-    def _marker_idles_high(self) -> bool:
-        acquisition, waveform = self._recording.acquisition, self._recording.writer.waveform
-        assert acquisition
-        assert waveform
-        return len(waveform.marker_high(*acquisition.hold(_LEVEL_S))) > 0
 
     def _write(self, group: list[tuple[Inference, Run]], *, windowed: bool) -> None:
         acquisition = self._recording.acquisition
