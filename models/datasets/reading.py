@@ -1,7 +1,10 @@
 """Opens a dataset of any kind."""
 
 import math
-from collections.abc import Sequence
+import tempfile
+import weakref
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -40,6 +43,11 @@ def read_dataset(
     """A dataset with no splits is a test split. None if it has no training split to give."""
     if options.hop and not options.window:
         raise InputError(Setting("hop"), " needs ", Setting("window"), " too.")
+    if path.suffix.lower() == ".zip" and path.is_file():
+        return _read_archive(
+            path,
+            lambda folder: read_dataset(folder, model, options, on_progress, split, most_files),
+        )
     found = _open(path, model, options, split)
     if isinstance(found, list):
         files = _thinned(found, most_files) if most_files else found
@@ -47,6 +55,26 @@ def read_dataset(
     if found is not None and options.window and found.medium is not Medium.RECORDING:
         raise InputError(Setting("window"), f" cuts recordings, and {path} holds none.")
     return found
+
+
+def _read_archive(path: Path, read: Callable[[Path], StoredDataset | None]) -> StoredDataset | None:
+    """Pictures are read only when asked for, so the unpacked copy lasts as long as the result."""
+    from core.tables.archive import archive_errors, open_archive
+
+    with ExitStack() as cleanup:
+        folder = Path(cleanup.enter_context(tempfile.TemporaryDirectory()), path.stem)
+        try:
+            with open_archive(path) as archive, archive_errors(path):
+                check_size(sum(member.file_size for member in archive.infolist()), path)
+                folder.mkdir()
+                archive.extractall(folder)
+        except OSError as error:
+            raise InputError(f"Cannot unpack {path}: {error.strerror}.") from error
+        inner = [each for each in folder.glob("[!.]*") if each.name != "__MACOSX"]
+        stored = read(inner[0] if len(inner) == 1 and inner[0].is_dir() else folder)
+        if stored is not None:
+            weakref.finalize(stored, cleanup.pop_all().close)
+        return stored
 
 
 def _open(
@@ -72,8 +100,6 @@ def _open_unsplit(
         return read_mlperf_folder(path, model.inputs[0])
     if suffix == ".npy":
         return StoredDataset((np.atleast_1d(read_npy(path)),), labels=None)
-    if suffix == ".zip":
-        raise InputError(f"{path} is an archive. Unpack it, and name the folder.")
     if suffix in _ONE_INPUT_SUFFIXES:
         return [InputFile(path.parent, path.name)]
     from models.datasets.tables import InputTable, listed_files, table_dataset

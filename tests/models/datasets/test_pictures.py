@@ -1,5 +1,8 @@
 import json
+import shutil
+import tempfile
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -90,6 +93,15 @@ def test_the_test_split_of_a_folder_is_taken(tmp_path):
     for name in ("train/a/1.png", "train/b/2.png", "Test/a/3.png", "Test/b/4.png"):
         save(tmp_path / name, BANDS)
     assert load(tmp_path, (4, 8)).names == ("Test/a/3.png", "Test/b/4.png")
+
+
+def test_an_archive_is_its_folder_and_leaves_no_copy_behind(tmp_path, monkeypatch):
+    folder, scratch = write_pictures(tmp_path / "export", 8, 0), tmp_path / "scratch"
+    archive = Path(shutil.make_archive(folder, "zip", tmp_path, "export"))
+    scratch.mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(scratch))
+    assert load(archive, (8, 8)).facts == load(folder, (8, 8)).facts
+    assert list(scratch.iterdir()) == []
 
 
 def test_a_class_may_be_named_test(tmp_path):
