@@ -56,9 +56,13 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
     ]
     on_bench = [one for one in inferring if one.analysis.setup.origin is not Origin.IMPORTED]
     yield from figure_tables(inferring, _OF_AN_INFERENCE)
-    # A cycle, and a lone session's layers, have plots of their own.
+    # A cycle, a lone session's layers and the change between two have plots of their own.
     plotted = [one for one in recorded if one.analysis.setup.model or not shows_states(one)]
-    if len(sessions) > 1 or len(sessions[0].analysis.energy.layers) < 2:
+    has_layer_plot = len(sessions) == 1 and len(sessions[0].analysis.energy.layers) > 1
+    has_change_plot = len(sessions) == 2 and evaluation.comparison.changes_were_asked_for
+    if not (
+        has_layer_plot or (has_change_plot and all(one.analysis.energy.average for one in sessions))
+    ):
         yield from session_plots(current_plots, plotted)
     yield unknown_figures("", inferring, _OF_AN_INFERENCE)
     yield by_session("", recorded, _method)
