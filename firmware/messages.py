@@ -138,13 +138,14 @@ class TensorReport:
     dtype: str
     scale: float  # 0 if the runtime cannot tell.
     zero_point: int
+    channels: int  # 0 unless the runtime may have moved them to the last axis.
 
     @classmethod
     def read(cls, fields: Fields) -> Self:
-        size_bytes, dtype_index, scale, zero_point = struct.unpack("<IIfi", fields.take(16))
+        size_bytes, dtype_index, *others = struct.unpack("<IIfiI", fields.take(20))
         if dtype_index >= len(DTYPES):
             raise ValueError(f"it names tensor type {dtype_index}")
-        return cls(size_bytes, DTYPES[dtype_index], scale, zero_point)
+        return cls(size_bytes, DTYPES[dtype_index], *others)
 
 
 @dataclass(frozen=True)

@@ -103,7 +103,7 @@ static uint32_t count_tensors(const mj_tensor *tensors)
     return count;
 }
 
-static void put_tensors(const mj_tensor *tensors)
+static void put_tensors(const mj_tensor *tensors, const uint32_t *channels)
 {
     const uint32_t count = count_tensors(tensors);
     put_word(count);
@@ -112,6 +112,7 @@ static void put_tensors(const mj_tensor *tensors)
         put_word(tensor->dtype);
         mj_frame_put(&tensor->scale, sizeof tensor->scale);
         put_word((uint32_t)tensor->zero_point);
+        put_word(channels ? channels[tensor - tensors] : 0);
     }
 }
 
@@ -134,8 +135,8 @@ static void answer_hello(const request *asked)
     mj_frame_put(settings->firmware_sha256, MJ_SHA256_BYTES);
     put_word(model_status);
     mj_frame_put(model.sha256 ? model.sha256 : unknown_sha256, MJ_SHA256_BYTES);
-    put_tensors(model.inputs);
-    put_tensors(model.outputs);
+    put_tensors(model.inputs, model.input_channels);
+    put_tensors(model.outputs, NULL);
     put_word(model.reset != NULL);
     put_word(model.weights_bytes);
     put_word(model.activations_bytes);

@@ -185,8 +185,13 @@ def require_count(count: int) -> None:
         raise InputError(f"A run takes from 1 to {MAX_COUNT:,} inferences, not {count:,}.")
 
 
-def input_bytes(values: Sequence[NDArray[Any]], wanted: Sequence[TensorFacts]) -> list[bytes]:
-    """Each input as it travels. Raises InputError unless they are what the model takes."""
+def input_bytes(
+    values: Sequence[NDArray[Any]], wanted: Sequence[TensorFacts], channels: Sequence[int]
+) -> list[bytes]:
+    """Each input as it travels. Raises InputError unless they are what the model takes.
+
+    `channels` is the length of each input's last axis on the board, or 0 if it does not say.
+    """
     found = [f"{each.size:,} {each.dtype.name}" for each in values]
     taken = [f"{math.prod(each.shape):,} {each.dtype}" for each in wanted]
     if found != taken:
@@ -194,7 +199,15 @@ def input_bytes(values: Sequence[NDArray[Any]], wanted: Sequence[TensorFacts]) -
             f"The board's model takes {' and '.join(taken)} values, "
             f"but the input has {' and '.join(found)} values."
         )
-    return [each.astype(each.dtype.newbyteorder("<"), copy=False).tobytes() for each in values]
+    ordered = map(_in_board_order, values, channels)
+    return [each.astype(each.dtype.newbyteorder("<"), copy=False).tobytes() for each in ordered]
+
+
+def _in_board_order(values: NDArray[Any], channels: int) -> NDArray[Any]:
+    """ONNX has the channels first, and ST's legacy API moves them last."""
+    values = values.squeeze()
+    is_moved = values.ndim > 1 and values.shape[0] == channels != values.shape[-1]
+    return np.moveaxis(values, 0, -1) if is_moved else values
 
 
 def read_signature(text: str) -> str | None:

@@ -151,7 +151,8 @@ class MicrojouleBoard(Board):
 
     def load_input(self, *values: NDArray[Any]) -> None:
         hello = self._greeted()
-        data = b"".join(input_bytes(values, [*map(_tensor_facts, hello.inputs)]))
+        wanted, channels = map(_tensor_facts, hello.inputs), (t.channels for t in hello.inputs)
+        data = b"".join(input_bytes(values, [*wanted], [*channels]))
         fast = self._exchanger.at_fast_baud(hello.point.clock_hz, self._timeout_s)
         with fast if len(data) >= _FAST_INPUT_BYTES else nullcontext():
             for offset in range(0, len(data), MAX_INPUT_PIECE_BYTES):

@@ -51,6 +51,7 @@ _CAN_TIME_LAYERS = 1
 _AMONG_ACTIVATIONS = 1024  # A tensor's flag.
 _NODE = 1  # An operator's flag.
 _SERIES_U5 = 4
+_LEGACY_LAYOUT = 1
 _DTYPES = {
     0x840440: "int8",
     0x040440: "uint8",
@@ -150,6 +151,7 @@ class _Fields:
 class _Network:
     name: bytes
     handshake: Handshake
+    input_channels: list[int]
     keeps_input: bool  # No inference overwrites it, so it need not be sent again.
     times_layers: bool
 
@@ -211,7 +213,8 @@ class StValidationBoard(Board):
             starting = bool(data)
 
     def load_input(self, *values: NDArray[Any]) -> None:
-        self._inputs = input_bytes(values, self._described().handshake.inputs)
+        model = self._described()
+        self._inputs = input_bytes(values, model.handshake.inputs, model.input_channels)
         self._input_on_board = False
 
     def run(self, count: int, quiet_s: float, *, keep_state: bool = False) -> Run:
@@ -292,7 +295,11 @@ class StValidationBoard(Board):
         )
         keeps_input = not any(tensor.number(9) & _AMONG_ACTIVATIONS for tensor in inputs)
         return _Network(
-            model.data(1), handshake, keeps_input, bool(sync.number(4) & _CAN_TIME_LAYERS)
+            model.data(1),
+            handshake,
+            [*map(_channels, inputs)],
+            keeps_input,
+            bool(sync.number(4) & _CAN_TIME_LAYERS),
         )
 
     def _infer(self, mode: int, quiet_s: float) -> Run:
@@ -444,6 +451,12 @@ def _tensor_facts(tensor: _Fields) -> TensorFacts:
             f"inputs and outputs of these types: {', '.join(_DTYPES.values())}."
         )
     return TensorFacts((tensor.number(3),), dtype, tensor.real(6) or 1.0, tensor.signed(7))
+
+
+def _channels(tensor: _Fields) -> int:
+    """The legacy layout lists the channels after the batch, and stores them last."""
+    is_legacy = tensor.number(4) >> 24 & 0xF == _LEGACY_LAYOUT and len(tensor.numbers[5]) > 1
+    return tensor.numbers[5][1] if is_legacy else 0
 
 
 def _cycles(operator: _Fields, clock_hz: float) -> int:

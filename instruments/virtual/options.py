@@ -83,6 +83,7 @@ class ValidationModel:
 
     signature: str = "0x" + "00" * 16
     inputs: int = 16
+    channels: int = 1
     outputs: int = 3
     nodes: tuple[tuple[int, int], ...] = ((0, 2_400_000), (1, 800_000))  # Layer ids and cycles.
     input_among_activations: bool = False

@@ -1,3 +1,4 @@
+import struct
 import subprocess
 import sys
 from contextlib import closing
@@ -62,3 +63,23 @@ def test_a_bench_file_of_the_users_own_is_not_overwritten(tmp_path):
     result = CliRunner().invoke(app, ["-o", str(path)], input="quit\n")
     assert isinstance(result.exception, InputError)
     assert path.read_text() == "[supply]\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["--image", "IMAGE", "--application"], "not both"),
+        (["--image", "IMAGE", "--meter", "none", "--supply", "none"], "needs a virtual meter"),
+        (["--image", "IMAGE", "--protocol", "mlperv"], 'Did you mean "mlperf"'),
+        (["--image", "IMAGE", "-o", "IMAGE", "--overwrite"], "is an input"),
+        (["--image", __file__], "not a firmware image"),
+    ],
+)
+def test_options_that_cannot_work_are_refused_before_the_start(tmp_path, arguments, message):
+    image = tmp_path / "image.bin"
+    image.write_bytes(struct.pack("<II", 0x2000_1000, 0x0800_0009) + bytes(8))
+    app = typer.Typer()
+    app.command()(virtual)
+    arguments = [str(image) if each == "IMAGE" else each for each in arguments]
+    with pytest.raises(InputError, match=message):
+        CliRunner().invoke(app, arguments, input="quit\n", catch_exceptions=False)

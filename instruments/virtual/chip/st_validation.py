@@ -42,9 +42,9 @@ def _read_varint(data: Iterator[int]) -> int:
     return byte if byte < 128 else byte - 128 + 128 * _read_varint(data)
 
 
-def _descriptor(count: int, scale: float, zero_point: int, flags: int) -> bytes:
+def _descriptor(count: int, scale: float, zero_point: int, flags: int, channels: int = 1) -> bytes:
     fields: list[tuple[int, _Value]] = [(1, b""), (2, _INT8), (3, count), (4, 1 << 24 | 4)]
-    fields += [(5, size) for size in (1, count, 1, 1)]
+    fields += [(5, size) for size in (1, channels, 1, count // channels)]
     return _message(*fields, (6, scale), (7, zero_point), (8, 0x2000_0000), (9, flags))
 
 
@@ -99,13 +99,14 @@ class StValidationChip(VirtualChip):
 
     def _describe(self) -> None:
         model = self._model
+        input_flags = 1 | 1024 * model.input_among_activations
         self._reply(
             _IDLE,
             22,
             *((1, _NAME), (2, 0x01_00_01), (3, model.signature.encode()), (4, b"today")),
             *((5, 10 << 24 | 1 << 16), (6, 2 << 24 | 1 << 16), (7, 48), (8, len(model.nodes))),
             (10, 1),
-            (11, _descriptor(model.inputs, 1 / 64, 0, 1 | 1024 * model.input_among_activations)),
+            (11, _descriptor(model.inputs, 1 / 64, 0, input_flags, model.channels)),
             *((12, 1), (13, _descriptor(model.outputs, 1 / 256, -128, 2))),
             *((14, 1), (15, _descriptor(7600, 0.0, 0, 8))),
             *((16, 1), (17, _descriptor(108_268, 0.0, 0, 8))),

@@ -99,6 +99,13 @@ def test_an_adapter_takes_several_tensors_and_resets_or_keeps_state(
     assert [run.outputs[1][0] for run in runs] == [1.5, 3.5 if hello.stateful else 1.5, 1.5]
 
 
+def test_the_legacy_api_gets_an_onnx_input_with_its_channels_last(harness_objects, tmp_path):
+    board = start_adapter(harness_objects, tmp_path, Runtime.ST_LEGACY, "int16")
+    board.handshake()
+    board.load_input(np.arange(600, dtype=np.int16).reshape(3, 10, 20))
+    assert board.run(1, 0).output.tolist() == [599, 399, 199, 598, 398]
+
+
 @pytest.mark.parametrize("runtime", RUNTIMES[:2])
 def test_another_tensor_type_is_refused_in_the_handshake(harness_objects, tmp_path, runtime):
     with pytest.raises(NoModelError, match="integers or float32"):

@@ -77,7 +77,7 @@ def test_a_model_too_large_for_ram_is_refused_with_the_figures_and_a_board_that_
     source = builder.tensor((1, 500_000), "int8", 0.1)
     builder.operator("LOGISTIC", [source], builder.tensor((1, 500_000), "int8", 1 / 256, -128))
     path = builder.write(tmp_path / "wide.tflite")
-    figures = r"needs 1,[05]00,0\d\d bytes of RAM, where 77\d,\d{3} are free"
+    figures = r"needs 1,[05]00,0\d\d bytes of RAM, where 7[67]\d,\d{3} are free"
     with pytest.raises(InputError, match=rf"wide.tflite does not fit.*{figures}.*nucleo-u5a5zj-q"):
         build_image(path, DEFAULT_TARGET)
     roomy = TARGETS["nucleo-u5a5zj-q"]

@@ -82,6 +82,15 @@ def test_latency_leaves_out_the_time_spent_reporting_layers(version):
     assert board.peak_stack_bytes() == (1436 if version == 0x0301 else None)
 
 
+@pytest.mark.parametrize(
+    ("shape", "first"), [((4, 5, 5), [0, 25, 50]), ((5, 5, 4), [0, 1, 2]), ((100,), [0, 1, 2])]
+)
+def test_an_input_with_its_channels_first_is_sent_with_them_last(shape, first):
+    board, _ = ready(channels=4)
+    board.load_input(VALUES.reshape(shape))
+    assert board.run(1, 0).outputs[0].tolist() == first
+
+
 def test_cycles_above_32_bits_are_whole():
     assert ready(nodes=((0, 5 * 10**9),))[0].run(1, 0).cycles == 5 * 10**9
 

@@ -142,7 +142,9 @@ def hello_reply(version=2, model_status=0, scale=0.5):
     payload = struct.pack("<6I", version, 80_000_000, 0, 1, 0, 1)
     payload += struct.pack("<I12sI24s32s", 0x1001_6481, bytes(range(12)), 2**22, b"", b"")
     payload += struct.pack("<I32s", model_status, b"")
-    payload += struct.pack("<3Ifi", 1, 4, 2, scale, -1) + struct.pack("<3Ifi", 1, 4, 3, 0, 0)
+    payload += struct.pack("<3IfiI", 1, 4, 2, scale, -1, 0) + struct.pack(
+        "<3IfiI", 1, 4, 3, 0, 0, 0
+    )
     payload += struct.pack("<4I", 1, 0, 64, 0) + b"0x" + b"A1" * 16 + b"\0mine\0"
     return encode_frame(bytes([1, 1, 0, 0]) + payload)
 

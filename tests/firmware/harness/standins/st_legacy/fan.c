@@ -15,8 +15,8 @@ static void refresh_descriptors(void)
     for (int i = 0; i < ENDS; i++) {
         const ai_buffer_format format = (i ? AI_BUFFER_FORMAT_FLOAT : FORMAT) | STAND_IN_FORMAT_FLAG;
         const bool scaled = QUANTIZED && i == 0;
-        inputs[i] = (ai_buffer){format, IN_POOL ? INPUT_IN(pool, i) : NULL, scaled ? &scales[0] : NULL};
-        outputs[i] = (ai_buffer){format, IN_POOL ? OUTPUT_IN(pool, i) : NULL, scaled ? &scales[1] : NULL};
+        inputs[i] = (ai_buffer){format, IN_POOL ? INPUT_IN(pool, i) : NULL, scaled ? &scales[0] : NULL, {1, 3}};
+        outputs[i] = (ai_buffer){format, IN_POOL ? OUTPUT_IN(pool, i) : NULL, scaled ? &scales[1] : NULL, {1, 1}};
     }
 }
 
