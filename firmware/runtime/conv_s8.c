@@ -52,12 +52,7 @@ MJ_NOINLINE void multiply_slowly(const context *c, int8_t *output, uint32_t firs
 
 #if defined(__ARM_FEATURE_DSP)
 
-/* As mj_scale_down and mj_to_int8, with the scale in r0 and r2, and the zero point in r3. */
-#define SCALE(sum, rounding)                                                                       \
-    "smmlar " sum ", " sum ", r0, " sum "\n" rounding(sum)                                         \
-    "smmlsr " sum ", " sum ", r2, r3\n  ssat " sum ", #8, " sum "\n"
-#define AWAY_FROM_ZERO(sum) "add " sum ", " sum ", " sum ", asr #31\n"
-#define UPWARDS(sum)
+#define SCALE(sum, rounding) MJ_SCALE_TO_INT8(sum, "r0", "r2", rounding)
 #define STORE(s0, s1, s2, s3)                                                                      \
     "strb " s1 ", [lr, r0]\n  strb " s2 ", [lr, r0, lsl #1]\n  strb " s3 ", [lr, r2]\n"            \
     "strb " s0 ", [lr], #1\n"
@@ -70,8 +65,8 @@ MJ_NOINLINE void multiply_slowly(const context *c, int8_t *output, uint32_t firs
     "ldrd r2, r0, [sp, #28]\n  strd lr, r12, [sp]\n  cmp r12, r2\n  bne 0b\n"                      \
     "add sp, #36\n  pop {r4-r11, pc}\n"
 
-/* The stack holds the output pointer, and then the context's first eight words. After a ReLU the
- * zero point is -128 and every negative value saturates, so how it rounds does not matter. */
+/* The stack holds the output pointer, and then the context's first eight words. r12 points 8 bytes
+ * before the pair's channels, so that loading the last scale also moves it on. */
 __attribute__((naked)) static void multiply_quickly(const void *context, void *output)
 {
     __asm__("push {r4-r11, lr}\n"
@@ -80,9 +75,9 @@ __attribute__((naked)) static void multiply_quickly(const void *context, void *o
             "push {r1-r9}\n"
             "mov r0, r9\n  mov r1, r10\n  mov r12, r2\n"
             "0: ldr r7, [r12, #8]\n  ldr r11, [r12, #20]\n" MJ_FIRST_TERM "ldr pc, [sp, #8]\n"
-            "1: .rept 16\n" MJ_NEXT_TERM ".endr\n"
-            "2: ldrd r2, r3, [sp, #12]\n  cmp r0, r2\n  blo 1b\n  bne 3f\n" FINISH_PAIR(UPWARDS)
-            "3:\n" FINISH_PAIR(AWAY_FROM_ZERO));
+            "1: .rept " MJ_TEXT(UNROLLED_TERMS) "\n" MJ_NEXT_TERM ".endr\n"
+            "2: ldrd r2, r3, [sp, #12]\n  cmp r0, r2\n  blo 1b\n  bne 3f\n" FINISH_PAIR(MJ_UPWARDS)
+            "3:\n" FINISH_PAIR(MJ_AWAY_FROM_ZERO));
 }
 
 #else

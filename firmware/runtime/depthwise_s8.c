@@ -66,11 +66,7 @@ typedef struct {
     "add r12, r0, r2\n          ldrd r12, lr, [r12]\n  ldr r11, [sp]\n" sums("r6", "r7", "r11")    \
     "add r12, r0, r2, lsl #1\n  ldrd r12, lr, [r12]\n" sums("r8", "r9", "r10")                     \
     "ldrd r12, lr, [r0], #4\n" sums("r4", "r5", "r10") "ldrd r12, lr, [sp, #4]\n"
-#define SCALE(sum, rounding)                                                                       \
-    "smmlar " sum ", " sum ", r12, " sum "\n" rounding(sum)                                        \
-    "smmlsr " sum ", " sum ", lr, r3\n  ssat " sum ", #8, " sum "\n"
-#define AWAY_FROM_ZERO(sum) "add " sum ", " sum ", " sum ", asr #31\n"
-#define UPWARDS(sum)
+#define SCALE(sum, rounding) MJ_SCALE_TO_INT8(sum, "r12", "lr", rounding)
 #define FILTER(rounding)                                                                           \
     "ldr lr, [sp, #16]\n  cmp r1, lr\n  beq 2f\n"                                                  \
     "1:\n" ROWS(BOTH) SCALE("r10", rounding) SCALE("r11", rounding)                                \
@@ -85,7 +81,6 @@ typedef struct {
     "add lr, r10\n  str lr, [sp, #16]\n  add r10, r1\n  str r10, [sp, #24]\n"                      \
     "cmp r1, lr\n  bne 1b\n  b 2b\n"
 
-/* After a ReLU the zero point is -128 and every negative value saturates, however it rounds. */
 __attribute__((naked)) static void filter_small(const small_filter *filter, const int8_t *weights,
                                                 const mj_channel *channel, int8_t *output)
 {
@@ -96,7 +91,7 @@ __attribute__((naked)) static void filter_small(const small_filter *filter, cons
             "ldm r2, {r4-r6}\n  push {r4-r6}\n"
             WEIGHTS("r4", "r5", "0") WEIGHTS("r6", "r7", "3") WEIGHTS("r8", "r9", "6")
             "mov r1, r3\n  ldm r0, {r0, r2, r3}\n"
-            "cmn r3, #128\n  bne 5f\n" FILTER(UPWARDS) "5:\n" FILTER(AWAY_FROM_ZERO)
+            "cmn r3, #128\n  bne 5f\n" FILTER(MJ_UPWARDS) "5:\n" FILTER(MJ_AWAY_FROM_ZERO)
             "9: add sp, #40\n  pop {r4-r11, pc}");
 }
 

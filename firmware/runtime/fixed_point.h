@@ -36,6 +36,14 @@ MJ_INLINE int32_t mj_scale_down(int32_t value, mj_scale scale, int32_t offset)
     return mj_subtract_high_product(offset, mj_add(value, value >> 31), scale.power);
 }
 
+/* The same and then mj_to_int8, in assembly, with the offset in r3. After a ReLU the offset is -128
+ * and every negative value saturates, so MJ_UPWARDS gives the same outputs in less time. */
+#define MJ_SCALE_TO_INT8(sum, fraction, power, rounding)                                           \
+    "smmlar " sum ", " sum ", " fraction ", " sum "\n" rounding(sum)                               \
+    "smmlsr " sum ", " sum ", " power ", r3\n  ssat " sum ", #8, " sum "\n"
+#define MJ_AWAY_FROM_ZERO(sum) "add " sum ", " sum ", " sum ", asr #31\n"
+#define MJ_UPWARDS(sum)
+
 /* value * scale + offset, rounded twice. */
 MJ_INLINE int32_t mj_rescale(int32_t value, mj_scale scale, int32_t offset)
 {

@@ -36,6 +36,8 @@ void mj_tile_sums(const mj_pair *patches, const uint32_t *weights, uint32_t term
     "ldrd r12, lr, [r0], #8\n"                                                                     \
     "smlad r6, r12, r2, " #a2 "\n   smlad r10, r12, r3, " #b2 "\n"                                 \
     "smlad r7, lr, r2, " #a3 "\n    smlad r11, lr, r3, " #b3 "\n"
+#define MJ_QUOTED(text) #text
+#define MJ_TEXT(macro) MJ_QUOTED(macro)
 #define MJ_FIRST_TERM MJ_TERM_FROM(r7, r7, r7, r7, r11, r11, r11, r11)
 #define MJ_NEXT_TERM MJ_TERM_FROM(r4, r5, r6, r7, r8, r9, r10, r11)
 

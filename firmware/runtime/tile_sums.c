@@ -8,7 +8,7 @@ __attribute__((naked)) void mj_tile_sums(const mj_pair *patches, const uint32_t 
 {
     __asm__("push {r3-r11, lr}\n"
             "add r4, r0, r2, lsl #4\n"
-            "sub r2, #1\n  and r2, #7\n  mov r3, #52\n"
+            "sub r2, #1\n  and r2, #7\n  mov r3, #" MJ_TEXT(MJ_TERM_BYTES) "\n"
             "adr.w r5, 2f + 1\n  mls r5, r2, r3, r5\n"
             "strd r4, r5, [sp, #-8]!\n"
             "mov r7, #0\n  mov r11, #0\n" MJ_FIRST_TERM "ldr pc, [sp, #4]\n"
