@@ -238,3 +238,13 @@ def test_int16_function_that_tflm_lacks_follows_its_formula(tmp_path, kind, func
     inputs = np.linspace(2000 if "SQRT" in kind else -32000, 32000, 500).astype(np.int16)
     (outputs,) = emulated_outputs(case.write(tmp_path / "model.tflite"), [inputs])
     np.testing.assert_allclose(outputs, function(inputs * scale) / scale, atol=3)
+
+
+def test_int8_square_root_rounds_to_the_nearest_step(tmp_path):
+    case = Case(0, "int8")
+    source = case.tensor([1, 5], "int8", 1, -100)
+    case.operator("SQRT", [source], case.tensor([1, 5], "int8", 0.1, -128))
+    outputs = emulated_outputs(
+        case.write(tmp_path / "model.tflite"), np.int8([[-128, -100, -98, -91, 125]])
+    )
+    assert (outputs.astype(int) + 128).tolist() == [[0, 0, 14, 30, 150]]
