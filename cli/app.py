@@ -91,11 +91,10 @@ def run() -> None:
         # Redirected on Windows, they default to a code page without ≤, Ω or Chinese.
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8")
-    arguments = sys.argv[1:]
-    if _opens_window(arguments):
-        arguments.insert(0, "window")
+    if _opens_window(sys.argv[1:]):
+        sys.argv.insert(1, "window")
     try:
-        app(arguments, prog_name="microjoule")
+        app(prog_name="microjoule")  # Given a list, Click would not expand wildcards on Windows.
     except MicrojouleError as error:
         typer.echo(str(error), err=True)
         sys.exit(error.exit_status)
