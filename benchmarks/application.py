@@ -23,9 +23,9 @@ BLOCK_WAKES = 1000
 LINES = (LogicLine("D0", is_marker=True), LogicLine("D1", "sensor"), LogicLine("D2", "radio"))
 
 
-def record_day(path: Path, wakes: int) -> None:
+def record_wakes(path: Path, wakes: int, period_samples: int) -> None:
     """Each wake reads a sensor and infers, and every tenth transmits."""
-    lines = np.zeros((BLOCK_WAKES, DAY_SAMPLES // wakes), np.uint8)
+    lines = np.zeros((BLOCK_WAKES, period_samples), np.uint8)
     lines[:, 10:30], lines[:, 30:36], lines[::10, 36:44] = 2, 1, 4
     levels_a = np.array([4e-6, 7e-3, 0.8e-3, 0, 45e-3], np.float32)[lines.ravel()]
     current_a = levels_a * np.random.default_rng(0).normal(1, 0.01, lines.size).astype(np.float32)
@@ -52,7 +52,7 @@ def main() -> None:
     times_s = []
     for wakes in (100_000, 1_000_000):
         with tempfile.TemporaryDirectory() as folder:
-            record_day(Path(folder) / "day.h5", wakes)
+            record_wakes(Path(folder) / "day.h5", wakes, DAY_SAMPLES // wakes)
             times_s.append(opening_s(Path(folder) / "day.h5", wakes))
     print(f"100,000 wakes: {times_s[0]:.2f} s of CPU time (target: under {TARGET_S} s)")
     print(f"Ten times the wakes: {times_s[1] / times_s[0]:.1f} times that (target: {TARGET_RATIO})")

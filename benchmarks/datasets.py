@@ -4,6 +4,7 @@ python -m benchmarks.datasets
 """
 
 import multiprocessing
+import os
 import tempfile
 import time
 import wave
@@ -14,6 +15,7 @@ import numpy as np
 import psutil
 from PIL import Image
 
+from benchmarks.processes import peak_bytes
 from core.errors import InputError
 from core.workload import ModelFacts, TensorFacts
 from models.datasets.loading import load_dataset
@@ -21,6 +23,11 @@ from models.datasets.options import DatasetOptions
 
 SIDE = 96
 PICTURE = np.kron(np.random.default_rng(0).integers(0, 256, (12, 12, 3)), np.ones((8, 8, 1)))
+FITTINGS = {  # The model's input shape, and how the data is fitted to it.
+    "pictures": ((SIDE, SIDE, 3), DatasetOptions(scaling="0..1")),
+    "sounds": ((16_000,), DatasetOptions(window=16_000, hop=4000)),
+    "rows": ((256,), DatasetOptions()),
+}
 
 
 def link_copies(first: Path, count: int) -> Path:
@@ -66,26 +73,22 @@ def load(path: Path, shape: tuple[int, ...], options: DatasetOptions) -> tuple[f
         outcome = f"{len(load_dataset(path, model, options)):,} inputs"
     except InputError:
         outcome = "refused"
-    status = Path("/proc/self/status").read_text()
-    peak = int(status.partition("VmHWM:")[2].split()[0]) * 1024
-    return time.process_time() - started, peak - before, outcome
+    return time.process_time() - started, peak_bytes(os.getpid()) - before, outcome
 
 
 def main() -> None:
-    pixels = (SIDE, SIDE, 3), DatasetOptions(scaling="0..1")
-    windows = (16_000,), DatasetOptions(window=16_000, hop=4000)
     print(f"{'':32}{'own MiB':>8}{'CPU s':>7}{'memory / own':>14}")
-    for title, write, fitting, counts in (
-        ("JPEG files", write_pictures, pixels, (10_000, 100_000, 160_000)),
-        ("pictures in a .npz", write_archive, pixels, (10_000, 100_000)),
-        ("WAV files of 10 s", write_sounds, windows, (500, 5000, 14_000)),
-        ("rows of a CSV", write_table, ((256,), DatasetOptions()), (10_000, 100_000)),
+    for title, write, kind, counts in (
+        ("JPEG files", write_pictures, "pictures", (10_000, 100_000, 160_000)),
+        ("pictures in a .npz", write_archive, "pictures", (10_000, 100_000)),
+        ("WAV files of 10 s", write_sounds, "sounds", (500, 5000, 14_000)),
+        ("rows of a CSV", write_table, "rows", (10_000, 100_000)),
     ):
         for count in counts:
             spawning = multiprocessing.get_context("spawn")
             with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, spawning) as pool:
                 path, own_bytes = write(Path(folder), count)
-                cpu_s, used_bytes, outcome = pool.submit(load, path, *fitting).result()
+                cpu_s, used_bytes, outcome = pool.submit(load, path, *FITTINGS[kind]).result()
             figures = f"{own_bytes / 2**20:8,.0f}{cpu_s:7.1f}{used_bytes / own_bytes:14.2f}"
             print(f"{count:>8,} {title:23}{figures}  {outcome}", flush=True)
 
