@@ -1,7 +1,11 @@
-"""What a measurement costs beyond its inferences, and how it behaves while it runs."""
+"""What a measurement costs beyond its inferences, and how it behaves while it runs.
+
+python -m benchmarks.measuring [run|recording|kws]...
+"""
 
 import os
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -13,8 +17,8 @@ from bench.demo import SAMPLE_FOLDER
 from bench.plan import Plan
 from bench.requests import MeasureRequest, RecordRequest
 from bench.settings import Virtual
+from benchmarks.processes import ROOT, run_python
 from core.samples import Channel
-from tests.bench.rig import microjoule
 
 SOAK_S = 90
 
@@ -76,21 +80,21 @@ def soak_recording() -> None:
     print(f"recording at 1 kS/s, growth: {day_mb:.0f} MB a day")
 
 
-def time_keywords(data: Path) -> None:
+def time_keywords() -> None:
     """MLPerf's keyword spotter on its 1,000 inputs, with the default plan."""
+    data = Path(os.environ["MICROJOULE_DATA"])
     with tempfile.TemporaryDirectory() as folder:
-        out, began_s = Path(folder) / "kws.h5", time.perf_counter()
-        result = microjoule(
-            *("measure", data / "models" / "kws_ref_model.tflite", "--bench", "virtual"),
-            *("--data", data / "datasets" / "kws01", "-o", out),
+        cost = run_python(
+            Path(folder),
+            *(ROOT / "main.py", "measure", data / "models" / "kws_ref_model.tflite"),
+            *("--data", data / "datasets" / "kws01", "--bench", "virtual", "-o", "kws.h5"),
         )
-        took_s, size_mb = time.perf_counter() - began_s, out.stat().st_size / 1e6
-    assert result.returncode == 0, result.stderr
-    print(f"the kws run: {took_s:.0f} s (target: under 80 s), into {size_mb:.1f} MB")
+        size_mb = Path(folder, "kws.h5").stat().st_size / 1e6
+    print(f"the kws run: {cost.wall_s:.0f} s (target: under 80 s), into {size_mb:.1f} MB")
+    print(f"  {cost.cpu_s:.0f} s of CPU time, {cost.peak_bytes / 2**20:.0f} MiB")
 
 
 if __name__ == "__main__":
-    soak_measurement()
-    soak_recording()
-    if data_folder := os.environ.get("MICROJOULE_DATA"):
-        time_keywords(Path(data_folder))
+    benchmarks = {"run": soak_measurement, "recording": soak_recording, "kws": time_keywords}
+    for name in sys.argv[1:] or benchmarks:
+        benchmarks[name]()

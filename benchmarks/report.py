@@ -1,22 +1,22 @@
 """`microjoule report` with start-up, on a small session, on large ones and at 5,000 classes.
 
-python -m benchmarks.report
+python -m benchmarks.report [small|wide|many]...
 """
 
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from statistics import median
 
 import numpy as np
 
 from analysis.session import MAX_CLASSES
+from benchmarks.processes import ROOT, run_python
 from recordings.contents import DatasetArray
 from tests.analysis.sessions import softmax_outputs, write_session
 
 SESSIONS, INFERENCES, TIMED, RUNS = 10, 100_000, 400, 3
+REPORT = (ROOT / "main.py", "report")
 REQUIREMENTS = """
 positive = "class 1"
 default_error_cost = 10
@@ -49,44 +49,46 @@ def write_sessions(folder: Path, class_count: int) -> list[str]:
 
 
 def time_s(folder: Path, *arguments: object) -> float:
-    command = [sys.executable, *map(str, arguments)]
-    times_s = []
-    for _ in range(RUNS):
-        start_s = time.perf_counter()
-        subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
-        times_s.append(time.perf_counter() - start_s)
-    return median(times_s)
+    return median(run_python(folder, *arguments).wall_s for _ in range(RUNS))
+
+
+def small(folder: Path) -> None:
+    labels = np.arange(1000) % 2
+    timed = {"latencies_s": [0.003] * TIMED, "power_w": 0.023, "flash_bytes": 50_000}
+    write_session(
+        folder / "small.h5", labels=labels, outputs=softmax_outputs(labels, 2, 2), **timed
+    )
+    floor_s = time_s(folder, "-c", "import h5py, numpy, pydantic.main, typer")
+    text_s = time_s(folder, *REPORT, "small.h5")
+    print(f"small: {text_s:.2f} s (target: under 1 s)")
+    print(f"  {text_s / floor_s:.1f} times the loading of its libraries")
+    print(f"  with its PDF: {time_s(folder, *REPORT, 'small.h5', '--pdf', 'small.pdf'):.2f} s")
+
+
+def wide(folder: Path) -> None:
+    labels = np.arange(10 * MAX_CLASSES) % MAX_CLASSES
+    answers = np.where(np.arange(len(labels)) % 7, labels, labels[::-1])
+    classes = map(str, range(MAX_CLASSES))
+    write_session(folder / "wide.h5", classes=classes, labels=labels, answers=answers)
+    print(f"{MAX_CLASSES:,} classes as JSON: {time_s(folder, *REPORT, 'wide.h5', '--json'):.1f} s")
+
+
+def many(folder: Path) -> None:
+    (folder / "requirements.toml").write_text(REQUIREMENTS, "utf-8")
+    for class_count in (2, 12):
+        (folder / str(class_count)).mkdir()
+        paths = write_sessions(folder / str(class_count), class_count)
+        options = ("--requirements", "requirements.toml", "--pdf", "report.pdf")
+        spent_s = time_s(folder, *REPORT, *paths, *options)
+        title = f"{SESSIONS} × {INFERENCES:,}, {class_count} classes, PDF"
+        print(f"{title}: {spent_s:.1f} s (target: under 10 s)")
 
 
 def main() -> None:
-    report = (Path(__file__).parents[1] / "main.py", "report")
-    with tempfile.TemporaryDirectory() as name:
-        folder, labels = Path(name), np.arange(1000) % 2
-        outputs = softmax_outputs(labels, 2, 2)
-        small = {"latencies_s": [0.003] * TIMED, "power_w": 0.023, "flash_bytes": 50_000}
-        write_session(folder / "small.h5", labels=labels, outputs=outputs, **small)
-        floor_s = time_s(folder, "-c", "import h5py, numpy, pydantic.main, typer")
-        text_s, pdf_s = (
-            time_s(folder, *report, "small.h5", *more) for more in ((), ("--pdf", "small.pdf"))
-        )
-        print(f"small: {text_s:.2f} s, {text_s / floor_s:.1f} times the loading of its libraries")
-        print(f"small, with its PDF: {pdf_s:.2f} s")
-
-        labels = np.arange(10 * MAX_CLASSES) % MAX_CLASSES
-        answers = np.where(np.arange(len(labels)) % 7, labels, labels[::-1])
-        classes = map(str, range(MAX_CLASSES))
-        write_session(folder / "wide.h5", classes=classes, labels=labels, answers=answers)
-        print(
-            f"{MAX_CLASSES:,} classes as JSON: {time_s(folder, *report, 'wide.h5', '--json'):.1f} s"
-        )
-
-        (folder / "requirements.toml").write_text(REQUIREMENTS, "utf-8")
-        for class_count in (2, 12):
-            (folder / str(class_count)).mkdir()
-            paths = write_sessions(folder / str(class_count), class_count)
-            options = ("--requirements", "requirements.toml", "--pdf", "report.pdf")
-            spent_s = time_s(folder, *report, *paths, *options)
-            print(f"{SESSIONS} × {INFERENCES:,}, {class_count} classes, PDF: {spent_s:.1f} s")
+    benchmarks = {each.__name__: each for each in (small, wide, many)}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or benchmarks:
+            benchmarks[name](Path(folder))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Writing and reading a session, beside Joulescope's JLS on the same samples in the same run.
 
-python -m benchmarks.storage [SAMPLES]
+python -m benchmarks.storage [packed|writing|reading]...
 """
 
 import multiprocessing
@@ -28,6 +28,7 @@ from recordings.writer import SessionWriter
 RATE_HZ = 2_000_000
 COLUMNS = 2000
 WRITTEN_SAMPLES = 100_000_000
+READ_SAMPLES = 1_000_000_000
 ROUNDS = 5
 RANGES_PER_DECADE = 60
 
@@ -150,33 +151,28 @@ def compare_reading(ours: Path, theirs: Path, count: int) -> None:
                 interleave(f"  1e{decade} to 1e{decade + 1} samples", *calls, cases)
 
 
-def compare_packed(folder: Path) -> None:
-    """A PPK2's samples of a board that infers for 30 ms in every 45."""
+def write_packed(path: Path) -> tuple[SampleBlock, float]:
+    """A PPK2's samples of a board that infers for 30 ms in every 45, and the time to pack them."""
     idle = ChipState(Work.SLEEP, clock_hz=160e6, voltage_range=1, smps=True)
     layers = [replace(idle, work=Work.INFERENCE, marker=True, layer=n) for n in range(10)]
     timeline = [
         *(ChipActivity(3e-3, layer) for layer in layers),
         ChipActivity(15.0037e-3, idle),
     ] * 1000
-    bench, ours, theirs = simulate(VirtualOptions(), timeline), folder / "p.h5", folder / "p.jls"
-    with SessionWriter(ours, Setup(Origin.SIMULATED, meter=bench.meter, rail=bench.rail)) as writer:
+    bench = simulate(VirtualOptions(), timeline)
+    with SessionWriter(path, Setup(Origin.SIMULATED, meter=bench.meter, rail=bench.rail)) as writer:
         writer.add_samples(bench.samples)
         before = time.process_time()
-    packing_s = time.process_time() - before
-    write_jls(theirs, [bench.samples])
-    zooms_s = []
-    with open_session(ours) as session:
-        for start, stop in (
-            case for cases in ranges(bench.samples.stop).values() for case in cases
-        ):
-            before = time.process_time()
-            for channel in Channel:
-                session.waveform.envelope(channel, start, stop, COLUMNS)
-            zooms_s.append(time.process_time() - before)
+    return bench.samples, time.process_time() - before
+
+
+def compare_packed(folder: Path) -> None:
+    ours, theirs = folder / "packed.h5", folder / "packed.jls"
+    samples, packing_s = write_packed(ours)
+    write_jls(theirs, [samples])
     print(
-        f"A finished PPK2 session of {bench.samples.stop:,} samples, packed in {packing_s:.2f} s: "
-        f"{ours.stat().st_size / theirs.stat().st_size:.2f} of JLS's size  target 0.33\n"
-        f"  Its slowest zoom of three channels: {max(zooms_s) * 1e3:.1f} ms  target 33"
+        f"A finished PPK2 session of {samples.stop:,} samples, packed in {packing_s:.2f} s: "
+        f"{ours.stat().st_size / theirs.stat().st_size:.2f} of JLS's size  target 0.33"
     )
 
 
@@ -190,19 +186,22 @@ def peak_reading_bytes(path: Path, count: int) -> int:
     return peak
 
 
+def compare_large(folder: Path) -> None:
+    ours, theirs, count = folder / "large.h5", folder / "large.jls", READ_SAMPLES
+    write_session(ours, list(blocks(count, 100_000)))
+    write_jls(theirs, list(blocks(count, 100_000)))
+    print(f"{count:,} samples: {ours.stat().st_size:,} bytes, pyjls {theirs.stat().st_size:,}")
+    compare_reading(ours, theirs, count)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
+        peak_mb = fresh.submit(peak_reading_bytes, ours, count).result() / 1e6
+    print(f"Memory of a process that reads it: {peak_mb:.0f} MB  target 300")
+
+
 def main() -> None:
-    count = int(float(sys.argv[1])) if len(sys.argv) > 1 else 10**9
-    with tempfile.TemporaryDirectory() as name:
-        ours, theirs = Path(name, "large.h5"), Path(name, "large.jls")
-        compare_packed(Path(name))
-        compare_writing(Path(name))
-        write_session(ours, list(blocks(count, 100_000)))
-        write_jls(theirs, list(blocks(count, 100_000)))
-        print(f"{count:,} samples: {ours.stat().st_size:,} bytes, pyjls {theirs.stat().st_size:,}")
-        compare_reading(ours, theirs, count)
-        with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as fresh:
-            peak_mb = fresh.submit(peak_reading_bytes, ours, count).result() / 1e6
-        print(f"Memory of a process that reads it: {peak_mb:.0f} MB  target 300")
+    benchmarks = {"packed": compare_packed, "writing": compare_writing, "reading": compare_large}
+    with tempfile.TemporaryDirectory() as folder:
+        for name in sys.argv[1:] or benchmarks:
+            benchmarks[name](Path(folder))
 
 
 if __name__ == "__main__":
