@@ -11,7 +11,7 @@ from analysis.formatting import format_value, join_words
 from core.errors import suggest
 from metrics.cycles import long_run_mean
 from metrics.energy import standard_error
-from metrics.estimate import Estimate
+from metrics.estimate import Estimate, Source
 
 _MANY_EVENTS = 20
 
@@ -31,7 +31,8 @@ class PlacedModel:
 @dataclass(frozen=True)
 class MeanCurrent:
     current_a: Estimate
-    notes: tuple[str, ...] = ()
+    notes: tuple[str, ...]
+    has_own_timers: bool
 
 
 def recorded_rate_hz(cycles: Cycles, load: CycleLoad) -> float:
@@ -92,16 +93,26 @@ def mean_current(
     elif sampled.fewest_events and sampled.fewest_events < _MANY_EVENTS:
         times = {1: "once", 2: "twice"}.get(sampled.fewest_events, f"{sampled.fewest_events} times")
         notes.append(f"a rare, heavy wake was seen only {times}")
-    unseen = [
-        name for name, load in states.items() if not load.count.any() and name not in rates_hz
-    ]
-    if unseen or cycles.is_clipped:
+    if sampled.has_own_timers:
+        notes.append("wakes that have their own timer count at that timer's rate")
+    if cause := _unseen_current(cycles, rates_hz):
         current = current.shifted(0.0, math.inf, (origin, "unseen"))
-        cause = f"{join_words(unseen)} never occurred" if unseen else "the current went off scale"
         notes.append(f"the real current is higher, since {cause}")
     if current.unknown_sources:
         notes.append("the meter's tolerances were not recorded, and are left out")
-    return MeanCurrent(current, tuple(notes))
+    return MeanCurrent(current, tuple(notes), sampled.has_own_timers)
+
+
+def _unseen_current(cycles: Cycles, rates_hz: Mapping[str, float]) -> str | None:
+    """Why the recording misses a part of the current, if it does."""
+    absent = (name for name, load in cycles.states.items() if not load.count.any())
+    if unseen := [name for name in absent if name not in rates_hz]:
+        return f"{join_words(unseen)} never occurred"
+    if cycles.is_clipped:
+        return "the current went off scale"
+    if cycles.sleep_a.value <= 0 and Source.OFFSET in cycles.sleep_a.unknown_sources:
+        return "the meter reads no current in sleep; state sleep_current, or the meter's offset"
+    return None
 
 
 def _check_changes(

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from analysis.application.cycles import mean_current
 from analysis.application.results import (
     INFERENCE,
+    WAKE,
     ApplicationAnalysis,
     CycleLoad,
     Cycles,
@@ -38,6 +39,7 @@ _OF_CURRENT = (
 _SLEEP_CONTRAST = 20  # A wake draws this many times the sleep current, and less than that of idle.
 _LEAST_UNMARKED_SLEEP = 0.1
 _LEAST_CYCLES_S = 0.1  # The bursts in a shorter capture are the parts of one event.
+_FEW_WAKES = 10
 _COLUMNS = 600
 _UNPOWERED = (Phase.ZERO, Phase.OFF)
 
@@ -91,12 +93,11 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
     # A wake that was under way when the recording began has no known start.
     begun = wakes[(wakes[:, 0] > 0) & segments.is_on[segments.places(wakes)[:, 0]]]
     in_cycles = segments.inside(np.array([[begun[0, 0], begun[-1, 0]]] if len(begun) > 1 else []))
-    is_long_enough = segments.duration_s[in_cycles].sum() >= _LEAST_CYCLES_S
-    if not (is_long_enough and segments.count[in_cycles & ~awake].any()):
+    if not segments.count[in_cycles & ~awake].any() or _is_one_event(segments, begun, awake):
         reason = "a whole cycle runs from one wake to the next, and the recording holds none"
         found.add_unknown(("application.period", *_OF_CURRENT), reason)
         return analysis
-    changeable = marked or [state for state in rests if state.name == "wake"]
+    changeable = marked or [state for state in rests if state.name == WAKE]
     cycles = _cycles(segments, begun, awake, changeable, setup, len(clipped) > 0)
     _add_cycle_figures(found, cycles, setup)
     lost = f"Gaps take {format_percent(1 - analysis.coverage)} of the recording."
@@ -106,6 +107,17 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
         example=_example(waveform, begun, cycles),
         warnings=(f"{lost} Its totals cover the rest.",) * (analysis.coverage < 1),
     )
+
+
+def _is_one_event(segments: Segments, wakes: Stretches, awake: NDArray[np.bool_]) -> bool:
+    """Whether the wakes are the parts of one event, such as a transmission and its replies."""
+    first, last = segments.places(wakes)[[0, -1], 0]
+    cycles_s, asleep_s = segments.duration_s[first:last].sum(), segments.duration_s * ~awake
+    # If these were cycles, another wake would have come in so long a sleep. Many wakes do show a
+    # cycle, which began late or ended early.
+    outer_sleep_s = max(asleep_s[:first].sum(), asleep_s[last:].sum())
+    is_alone = len(wakes) < _FEW_WAKES and outer_sleep_s > 1.5 * cycles_s
+    return bool(is_alone or cycles_s < _LEAST_CYCLES_S)
 
 
 def _cycles(

@@ -13,6 +13,7 @@ from metrics.estimate import Estimate
 from metrics.uncertainty import Budget
 
 INFERENCE = "inference"  # The state of the marker, unless the user gives that name to another.
+WAKE = "wake"  # The time awake, in a recording with no other state.
 
 
 @dataclass(frozen=True)

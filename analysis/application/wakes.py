@@ -17,7 +17,9 @@ _PROBES, _PROBE_SAMPLES = 200, 1000
 _COLUMNS = 4000
 _DEEPEST_IDLE_A = 0.5e-3  # A level above this is not sleep, so a lower one is looked for.
 _RIPPLE_A = 20e-6  # A regulator that recharges in bursts lifts the sleep current by up to this.
-_LEAST_WAKE_C = 0.15e-6  # Such a burst carries up to half of this, and a timer's wake more.
+# A core that runs for 50 µs at 3 mA takes this. Smaller bursts count as sleep, so they are still
+# in the mean current.
+_LEAST_WAKE_C = 0.15e-6
 _NOISE_DEVIATIONS = 6
 _PAUSE_SHARE = 0.02  # A pause under this share of the usual sleep belongs to the wake around it.
 

@@ -57,9 +57,12 @@ def test_the_sensor_node_lasts_48_days_and_not_199(tmp_path, named):
     assert "recorded application" in found.note
 
 
-def test_a_real_sensor_with_no_marker(tmp_path, public_data):
+@pytest.mark.parametrize("level_a", [None, 150e-6, 1.2e-3, 5e-3])
+def test_a_real_sensor_with_no_marker(tmp_path, public_data, level_a):
+    """The mean current does not depend on which of its bursts count as wakes."""
     import_files([public_data / "power-tools" / "ppk2_test03.ppk2"], tmp_path / "a.h5")
     with open_session(tmp_path / "a.h5") as session:
+        session.set_wake_level(level_a)
         figures = judge(session, battery=CELL).sessions[0].figures
     assert 83e-6 < figures["application.mean_current"].value < 88e-6
     assert CELL_C / 88e-6 < figures["battery.life"].value < CELL_C / 83e-6
@@ -233,3 +236,61 @@ def test_two_lengths_of_one_application_do_not_differ(tmp_path):
     apart = metered_difference(*judge(short, long).sessions, "application.mean_current")
     assert apart.value > 10e-6
     assert apart.interval[0] < 0 < apart.interval[1]
+
+
+def timers(length_s, *wakes):
+    """At 1 kS/s. Each kind of wake is its first start and its period in ms, and its charge."""
+    current_a = np.full(round(length_s * 1000), SLEEP_A)
+    for first, period, charge_c in wakes:
+        current_a[first::period] += charge_c * 1000
+    return current_a
+
+
+@pytest.mark.parametrize("first", [100, 1300, 2500, 3700])
+@pytest.mark.parametrize("tick_c", [0.1e-6, 0.3e-6])
+def test_the_mean_of_several_timers_does_not_depend_on_the_first_wake(tmp_path, first, tick_c):
+    current_a = timers(21, (first, 4000, 280e-6), (900, 3000, 25e-6), (500, 1000, tick_c))
+    mean = analysed(tmp_path / "a.h5", current_a).figures["application.mean_current"]
+    true_a = SLEEP_A + 280e-6 / 4 + 25e-6 / 3 + tick_c
+    assert mean.value == pytest.approx(true_a, rel=0.005)
+    assert mean.interval == pytest.approx((true_a, true_a), rel=0.01)
+
+
+def test_one_transmission_and_its_replies_are_not_cycles(tmp_path):
+    current_a = np.full(60_000, SLEEP_A)
+    current_a[[20_000, 21_500, 23_000, 24_500]] = 40e-3, 10e-3, 10e-3, 10e-3
+    assert "holds none" in life(analysed(tmp_path / "a.h5", current_a)).reason
+
+
+def test_the_higher_of_the_stated_and_the_recorded_sleep_counts(node):
+    assert life(node, sleep_current="54 µA").value == pytest.approx(CELL_C / 250.4e-6, rel=1e-3)
+    assert life(node, sleep_current="1 µA").value == pytest.approx(CELL_C / 200.4e-6, rel=1e-3)
+
+
+def test_other_energy_that_the_recording_lacks_is_added(tmp_path, node):
+    states = {"inference": (0, 10, 7e-3)}
+    capture = analysed(tmp_path / "a.h5", *sensor_node(states=states), ["inference"], rail=RAIL)
+    found = life(capture, decisions_per_day=17280, other_energy="2 mJ")
+    assert found.value == pytest.approx(CELL_C / (SLEEP_A + (70e-6 + 1e-3) / 5), rel=2e-3)
+    # The node's sensor, features and radio already take 1.5 mJ for each decision.
+    assert life(node, other_energy="1 mJ").value == pytest.approx(CELL_C / 200.4e-6, rel=1e-3)
+    lasts_s = CELL_C / (SLEEP_A + (INFERENCE_C + 2e-3) / 5)
+    assert life(node, other_energy="4 mJ").value == pytest.approx(lasts_s, rel=1e-3)
+
+
+@pytest.mark.parametrize("period_s", [1, 50])
+def test_with_no_marker_the_interval_reaches_to_the_stated_rate(tmp_path, period_s):
+    plain = analysed(tmp_path / "a.h5", timers(61, (500, 5000, 500e-6)), meter=GOOD_METER)
+    low_s, high_s = life(plain, decisions_per_day=DAY_S / period_s).interval
+    lives_s = sorted(CELL_C / (SLEEP_A + 500e-6 / each_s) for each_s in (5, period_s))
+    assert 0.9 * lives_s[0] < low_s < lives_s[0]
+    assert lives_s[1] < high_s < 1.1 * lives_s[1]
+    stated = life(plain, decisions_per_day=DAY_S / period_s, rates={"wake": f"{1 / period_s} Hz"})
+    assert stated.value == pytest.approx(CELL_C / (SLEEP_A + 500e-6 / period_s), rel=1e-3)
+    assert stated.uncertainty < 0.02 * stated.value
+
+
+def test_a_logger_that_cannot_see_the_sleep_cannot_pass(tmp_path):
+    coarse = analysed(tmp_path / "a.h5", timers(61, (500, 5000, 100e-6)).round(4))
+    assert life(coarse).interval[0] == 0
+    assert life(coarse, sleep_current="40 µA").interval[0] == pytest.approx(CELL_C / 60e-6)
