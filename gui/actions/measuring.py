@@ -102,6 +102,7 @@ class Measuring:
     def start(self) -> None:
         """Run the queue, or else what the Run panel holds. It connects the bench if need be."""
         if self._runs.active or self._bench.busy:
+            self._status.inform("The bench is busy. Start when it is ready.")
             return
         self._docks.use(Layout.MEASURE)
         self._docks.reveal(self._panels.run.title)

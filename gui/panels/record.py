@@ -8,7 +8,7 @@ from PySide6.QtGui import QIntValidator
 from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from bench.requests import BOARD_PORT, RecordRequest
-from bench.state import Activity, Connection
+from bench.state import Connection
 from core.errors import InputError
 from gui.dialogs.outputs import Outputs
 from gui.panels.bench import BenchPanel, serial_ports
@@ -131,7 +131,7 @@ class RecordPanel(Panel):
 
     def refresh(self) -> None:
         state = self._bench.state
-        busy = self._runs.active or state.activity is not Activity.IDLE
+        busy = self._runs.active or self._bench.busy
         self.record_button.setEnabled(not busy)
         self.stop_button.setEnabled(busy)
         for control in (self.one_button, self.many_button):

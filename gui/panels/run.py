@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox
 from bench.batch import batch_requests
 from bench.plan import Plan
 from bench.requests import MeasureRequest
-from bench.state import Activity, Connection
+from bench.state import Connection
 from core.errors import InputError
 from core.units import format_quantity
 from firmware.targets import CLOCKS_HZ
@@ -158,7 +158,7 @@ class RunPanel(Panel):
 
     def refresh(self) -> None:
         state, waiting = self._bench.state, len(self._runs.waiting)
-        busy = self._runs.active or state.activity is not Activity.IDLE
+        busy = self._runs.active or self._bench.busy
         self.start_button.setEnabled(not busy)
         self.stop_button.setEnabled(busy)
         # A board that does not answer may only be blank.

@@ -28,8 +28,9 @@ class RunStatus(QWidget):
         if state.progress is not None:
             self.step.say(state.progress.step, "")
         elif busy:
+            quiet = "Recording" if self._bench.saving else "Starting"
             self.step.say(
-                "Recording" if state.activity is Activity.IDLE else state.activity.capitalize(), ""
+                quiet if state.activity is Activity.IDLE else state.activity.capitalize(), ""
             )
         else:
             self.step.say(when_idle, "muted")

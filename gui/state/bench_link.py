@@ -98,6 +98,7 @@ class BenchLink(QObject):
                 on_done(result)
 
         self._awaited += 1
+        self.state_changed.emit()  # It is busy now.
         future.add_done_callback(lambda _: self._ended.emit(finish))
 
     def stop(self) -> None:
@@ -123,12 +124,12 @@ class BenchLink(QObject):
             self.state_changed.emit()
 
     def _finish(self, callback: Callable[[], Any]) -> None:
-        try:
-            if self._client is not None:
-                self._poll()
-                callback()
-        finally:
-            self._awaited -= 1
+        if self._client is not None:
+            self._poll()
+        self._awaited -= 1
+        if self._client is not None:
+            self.state_changed.emit()
+            callback()
 
     def _take_recording(self, update: Update) -> None:
         recording, before = update.state.recording, self.live

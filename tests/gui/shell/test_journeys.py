@@ -18,6 +18,7 @@ def test_measure_on_the_virtual_bench_and_save(user, tmp_path):
     user.type(run.out.entry, out)
     in_view, sessions = [], user.workbench.toolbar.sessions
     user.workspace.shown_changed.connect(lambda: in_view.append(sessions.currentText()))
+    run.plan.set_value("sleep", "0 s")
     user.click(run.start_button)
 
     user.wait_until(lambda: user.error or "Live: 我的 run" in in_view)
