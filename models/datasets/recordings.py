@@ -246,14 +246,17 @@ def _pop_time(table: "InputTable") -> float | None:
     """Take out the columns of time, and return the rate if one of them gives it."""
     rate_hz = None
     for name in list(table.columns):
-        found = _TIME_COLUMN.fullmatch(name.lower())
+        found = _TIME_COLUMN.fullmatch(name.casefold())
         if not found or (times := table.column(name).to_numpy()).dtype.kind not in "fiu":
             continue
-        if len(name) == 1 and not (np.diff(times) > 0).all():
-            continue  # "T" may be a temperature.
-        table.pop(name)
         # Edge Impulse's "timestamp" counts milliseconds. Other names must give their unit.
         unit = found[1] or found[2] or ("ms" if name == "timestamp" else "")
+        # "T", "T (C)" and "t_motor" may be temperatures, and "time_of_flight" is a distance.
+        has_other_unit = found[1] and unit not in _SECONDS_PER and "stamp" not in name.lower()
+        is_doubtful = len(name) == 1 or has_other_unit
+        if is_doubtful and not (np.diff(times) > 0).all():
+            continue
+        table.pop(name)
         if unit in _SECONDS_PER and times[-1] > times[0]:
             rate_hz = float((len(times) - 1) / (times[-1] - times[0]) / _SECONDS_PER[unit])
     return rate_hz

@@ -105,8 +105,9 @@ def test_a_bad_table_is_named(tmp_path, text, cause):
         load(tmp_path, (2,))
 
 
-def test_a_temperature_is_not_taken_for_the_time(tmp_path):
-    write(tmp_path / "1.csv", "t,T,H\n0,21.5,40\n1,21,41\n")
+@pytest.mark.parametrize("name", ["T", "T (C)", "t_motor", "time_of_flight"])
+def test_a_sensor_is_not_taken_for_the_time(tmp_path, name):
+    write(tmp_path / "1.csv", f"t,{name},H\n0,21.5,40\n1,21,41\n")
     assert inputs_of(load(tmp_path, (2, 2))).tolist() == [[[21.5, 40], [21, 41]]]
 
 
