@@ -15,6 +15,7 @@ from models.cache import cache_folder, write_cached
 from models.flatbuffer import pack_model, unpack_model
 from models.formats.equivalence import check_conversion, probe_values
 from models.formats.keras_environment import (
+    VERSIONS,
     KerasMissingError,
     keras_is_installed,
     keras_python,
@@ -30,7 +31,7 @@ def convert_keras(path: Path, on_progress: OnProgress) -> bytes:
     """TensorFlow takes ten seconds to start, so a conversion that passed its check is kept."""
     content = read_bytes(path, MAX_MODEL_BYTES)
     keras_file = check_keras_file(path)
-    key = hashlib.sha256(content + _WORKER.read_bytes()).hexdigest()[:32]
+    key = hashlib.sha256(content + _WORKER.read_bytes() + VERSIONS.encode()).hexdigest()[:32]
     kept = cache_folder() / "models" / f"keras-{key}.tflite"
     if not kept.is_file():
         if not keras_is_installed():

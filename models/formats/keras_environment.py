@@ -20,7 +20,7 @@ from core.progress import OnProgress, Progress, ignore_progress
 _TENSORFLOW = "tensorflow" if sys.platform == "darwin" else "tensorflow-cpu"
 _PACKAGES = (f"{_TENSORFLOW}==2.22.1", "keras==3.16.0")
 _KERAS_2 = "tf-keras==2.22.0"  # Its dependencies would add a second TensorFlow, for graphics cards.
-_VERSIONS = "\n".join((*_PACKAGES, _KERAS_2))
+VERSIONS = "\n".join((*_PACKAGES, _KERAS_2))
 _POLL_S = 0.2
 
 
@@ -40,7 +40,7 @@ def keras_python() -> Path:
 
 def keras_is_installed() -> bool:
     receipt = _receipt()
-    return keras_python().exists() and receipt.is_file() and receipt.read_text() == _VERSIONS
+    return keras_python().exists() and receipt.is_file() and receipt.read_text() == VERSIONS
 
 
 def _receipt() -> Path:
@@ -62,7 +62,7 @@ def install_keras(on_progress: OnProgress = ignore_progress) -> None:
                 progress = Progress(step, done, len(steps))
                 if failure := run_program(command, progress, on_progress):
                     raise InputError(f"Keras could not be installed: {failure}")
-            _receipt().write_text(_VERSIONS)
+            _receipt().write_text(VERSIONS)
     except OSError as error:
         raise InputError(f"Cannot install Keras in {keras_folder()}: {error.strerror}.") from error
 

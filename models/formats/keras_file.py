@@ -4,6 +4,7 @@ Keras's own `safe_mode` is not enough: tf_keras runs a Lambda layer from an .h5 
 it, and imports any module that a file names. So only what is listed here may be named.
 """
 
+import io
 import json
 import zipfile
 from collections.abc import Iterator
@@ -16,6 +17,7 @@ import h5py
 from core.errors import InputError
 from core.files import ZIP_SIGNATURE, first_bytes
 from core.tables.archive import archive_errors, open_archive
+from models.graph import MAX_MODEL_BYTES
 
 
 def _names(text: str) -> frozenset[str]:
@@ -117,6 +119,7 @@ def _read_hdf5(path: Path) -> tuple[str, dict[str, Any]]:
                 f"{path} is an HDF5 file with no Keras model in it, such as a session or weights "
                 "alone. Save the whole model with model.save()."
             )
+        _refuse_outside_weights(file, path)
         version = file.attrs.get("keras_version", "2")
         text = version.decode() if isinstance(version, bytes) else str(version)
         return text, json.loads(file.attrs["model_config"])
@@ -125,20 +128,40 @@ def _read_hdf5(path: Path) -> tuple[str, dict[str, Any]]:
 def _read_archive(path: Path) -> tuple[str, dict[str, Any]]:
     with open_archive(path) as archive, archive_errors(path):
         # Keras would also load weights from an .npz file, which can hold pickled code.
-        needed = {"metadata.json", "config.json", "model.weights.h5"}
-        if not needed <= set(archive.namelist()) or "model.weights.npz" in archive.namelist():
+        needed = ("metadata.json", "config.json", "model.weights.h5")
+        if set(needed) - set(archive.namelist()) or "model.weights.npz" in archive.namelist():
             raise InputError(
                 f"{path} is a ZIP archive, but not a .keras file. Export a PyTorch model as ONNX. "
                 "If the archive holds a model's file, unpack it and name that file."
             )
-        version = _read_json(archive, "metadata.json")["keras_version"]
-        return version, _read_json(archive, "config.json")
+        metadata, configuration, weights = (_read_member(archive, name) for name in needed)
+    with h5py.File(io.BytesIO(weights), "r") as file:
+        _refuse_outside_weights(file, path)
+    return json.loads(metadata)["keras_version"], json.loads(configuration)
 
 
-def _read_json(archive: zipfile.ZipFile, name: str) -> Any:
-    if archive.getinfo(name).file_size > _MAX_CONFIGURATION_BYTES:
+def _read_member(archive: zipfile.ZipFile, name: str) -> bytes:
+    limit_bytes = _MAX_CONFIGURATION_BYTES if name.endswith(".json") else MAX_MODEL_BYTES
+    if archive.getinfo(name).file_size > limit_bytes:
         raise ValueError(f"its {name} is too large")
-    return json.loads(archive.read(name))
+    return archive.read(name)
+
+
+def _refuse_outside_weights(file: h5py.File, path: Path) -> None:
+    """HDF5 can take an array from any other file, which neither the hash nor the cache covers."""
+
+    def outside_name(name: str, link: object) -> str | None:
+        if isinstance(link, h5py.HardLink):
+            item = file[name]
+            is_outside = isinstance(item, h5py.Dataset) and (item.external or item.is_virtual)
+            return name if is_outside else None
+        return name if isinstance(link, h5py.ExternalLink) else None
+
+    if name := file.visititems_links(outside_name):
+        raise InputError(
+            f'{path} takes "{name[:80]}" from another file. Save the model again with '
+            "model.save(), which puts all its weights in one."
+        )
 
 
 def _unlisted(node: Any) -> Iterator[str]:

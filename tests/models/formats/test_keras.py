@@ -1,3 +1,4 @@
+import io
 import json
 import zipfile
 
@@ -15,17 +16,20 @@ from models.host import HostModel
 from tests.models.formats.saved_keras import saved_keras_models, write_manuals_mfcc
 
 
-def write_keras(path, layer, version="2.15.0"):
+def write_keras(path, layer, version="2.15.0", add_weights=lambda file: None):
     """Only the description of a model, which is all that is read before TensorFlow starts."""
     model = {"class_name": "Sequential", "config": {"layers": [layer]}}
     if path.suffix == ".keras":
+        with h5py.File(weights := io.BytesIO(), "w") as file:
+            add_weights(file)
         with zipfile.ZipFile(path, "w") as archive:
             archive.writestr("metadata.json", json.dumps({"keras_version": version}))
             archive.writestr("config.json", json.dumps(model))
-            archive.writestr("model.weights.h5", b"")
+            archive.writestr("model.weights.h5", weights.getvalue())
     else:
         with h5py.File(path, "w") as file:
             file.attrs.update(keras_version=version, model_config=json.dumps(model))
+            add_weights(file)
     return path
 
 
@@ -56,6 +60,26 @@ def function(name, module):
 def test_a_file_that_names_code_is_refused_before_it_is_loaded(tmp_path, suffix, part, named):
     with pytest.raises(InputError, match=f'uses "{named}", which is not among'):
         load_model(write_keras(tmp_path / f"model{suffix}", part))
+
+
+@pytest.mark.parametrize("suffix", [".h5", ".keras"])
+@pytest.mark.parametrize("way", ["link", "raw", "virtual"])
+def test_weights_that_lie_in_another_file_are_refused(tmp_path, suffix, way):
+    other = str(tmp_path / "other")
+
+    def add_weights(file):
+        if way == "link":
+            file["dense/kernel"] = h5py.ExternalLink(other, "kernel")
+        elif way == "raw":
+            file.create_dataset("dense/kernel", (4,), "f4", external=[(other, 0, 16)])
+        else:
+            layout = h5py.VirtualLayout((4,), "f4")
+            layout[:] = h5py.VirtualSource(other, "kernel", (4,))
+            file.create_virtual_dataset("dense/kernel", layout)
+
+    path = write_keras(tmp_path / f"model{suffix}", layer("Dense"), add_weights=add_weights)
+    with pytest.raises(InputError, match='takes "dense/kernel" from another file'):
+        load_model(path)
 
 
 def test_the_version_and_the_form_come_from_the_content(tmp_path):
