@@ -139,7 +139,7 @@ def takes_indices(model: Any) -> bool:
     return any(operator.inputs[0] in graph.inputs for operator in casts)
 
 
-def mend_biases(model: Any, original: Any) -> None:
+def requantize_clipped_biases(model: Any, original: Any) -> None:
     """Quantise again each bias that the library has clipped, which it does without a word.
 
     It clips even 64-bit biases to 32 bits. Where a bias cannot fit, its channel has tiny weights,

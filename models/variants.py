@@ -1,6 +1,7 @@
 """Makes a float model's int8 and int16 variants, with litert-quantizer."""
 
 import io
+import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stderr
 from dataclasses import replace
@@ -18,9 +19,9 @@ from models.rewriting import (
     add_names,
     add_spare_outputs,
     fix_shapes,
-    mend_biases,
     quantize_lone_operators,
     remove_unused,
+    requantize_clipped_biases,
     takes_indices,
     widen_weights,
 )
@@ -48,7 +49,9 @@ def quantized_variant(
     # A model that cannot run gets its own message, and LiteRT gets to start its delegate quietly.
     HostModel(model.path).run(calibration.inputs[0])
     try:
-        content = _quantize(model, precision, calibration.inputs, step, on_progress)
+        with warnings.catch_warnings():  # The library is warned of a setting that it makes itself.
+            warnings.filterwarnings("ignore", ".*experimental_preserve_all_tensors")
+            content = _quantize(model, precision, calibration.inputs, step, on_progress)
     except MicrojouleError:
         raise
     except Exception as error:  # The library raises whatever its steps raise.
@@ -110,7 +113,7 @@ def _quantize(
         ranges.get_model_qsvs(), enable_progress_bar=False, enable_progress_report=False
     )
     quantized = unpack_model(bytes(result.quantized_model))
-    mend_biases(quantized, unpacked)
+    requantize_clipped_biases(quantized, unpacked)
     quantize_lone_operators(quantized)
     quantized.subgraphs[0].outputs = quantized.subgraphs[0].outputs[:output_count]
     remove_unused(quantized)
