@@ -197,9 +197,8 @@ def depthwise_convolution(operator: Operator) -> Layer:
         return _activated(operator, _convolution_steps(bank, y, x, source, output, bounds))
     if (y.taps, x.taps) != (3, 3):  # That size has a quicker kernel.
         bank, y, x = _trimmed(bank, y, x)
-    if (
-        x == WindowAxis()
-    ):  # A column is stored as a row is, and the kernels are quickest along rows.
+    # A column is stored as a row is, and the kernels are quickest along rows.
+    if x == WindowAxis():
         bank, y, x = bank.with_weights(bank.weights.swapaxes(1, 2)), x, y
     step = _planes_step(bank, y, x, source, output, bounds)
     steps = list(for_each_image(step, source, output, source.shape[0]))
@@ -264,10 +263,8 @@ def matrix_product(operator: Operator) -> Layer:
         steps.append(copy_into(view, swapped))
         return swapped
 
-    left, swaps_right = (
-        summed_axis_last(source, option(operator, "adjX")),
-        not option(operator, "adjY"),
-    )
+    left = summed_axis_last(source, option(operator, "adjX"))
+    swaps_right = not option(operator, "adjY")
     is_weights = second.constant and second.dtype != "int16" and not any(second.zero_points)
     if is_weights and len(second.shape) == 2:
         bank = FilterBank.read(source, second, None, 2, axis=int(swaps_right))

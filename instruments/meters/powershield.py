@@ -9,16 +9,17 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
 
-from core.equipment import Identity, LogicLine, MeterFacts
+from core.equipment import LogicLine, MeterFacts
 from core.errors import BenchError, InputError
 from core.meter_accuracy import st_monitor_ranges, with_ranges
 from core.samples import SampleBlock
 from instruments.links.link import Links, SerialLink, closed_on_failure
+from instruments.meters.powershield_console import READ_STEP_S, PowerShieldConsole, PowerShieldModel
 from instruments.meters.powershield_stream import PowerShieldDecoder, parse_number
 from instruments.meters.powershield_text import PowerShieldTextDecoder
 from instruments.meters.stream_clock import StreamClock
@@ -27,9 +28,7 @@ from instruments.supplies.meter_output import MeterOutput, OutputLimits
 
 _RATE_WORDS = {1e3: "1k", 2e3: "2k", 5e3: "5k", 1e4: "10k", 2e4: "20k", 5e4: "50k", 1e5: "100k"}
 _BAUD = 3_686_400  # ST's figure.
-_STEP_S = 0.02  # The longest that reading keeps a command waiting.
-_MAX_TEXT_BYTES = 4096
-# Their order, and whether both come, is not documented.
+# What may follow "stop". Which of these come, and in what order, is not documented.
 _STOPPED = re.compile(rb"\xf0\xf4\xff\xff|\nend\s|ack stop")
 _COMPLETED = re.compile(rb"(?i)acquisition completed")
 _COMPLETION_WAIT_S = 0.5
@@ -38,18 +37,6 @@ _MARKER_RATE_HZ = 1e3  # Events are proven only at this rate, which MLPerf Tiny 
 # From this rate an LPM01A needs the mode that keeps time, and that starts at 30 µA.
 _FAST_RATE_HZ, _FAST_LEAST_A = 50e3, 30e-6
 _VERSION_WITH_POWER_SWITCH, _VERSION_WITH_EVENTS = (1, 0, 2), (1, 0, 6)
-
-
-@dataclass(frozen=True)
-class PowerShieldModel:
-    name: str
-    limits: OutputLimits
-    line_end: bytes
-    identify: str
-    output: str  # What names the output in `volt` and `pwr`.
-    settle_s: float  # It calibrates itself after each change of voltage.
-    # The LPM01A's manual describes its timestamps, modes, events, `version` and `volt get`.
-    is_documented: bool
 
 
 LPM01A = PowerShieldModel(
@@ -80,10 +67,6 @@ STLINK_V3PWR = PowerShieldModel(
 _Acquisition = tuple[PowerShieldDecoder | PowerShieldTextDecoder, StreamClock]
 
 
-class _RefusedError(BenchError):
-    """The meter answered a command with an error."""
-
-
 def open_powershield(
     model: PowerShieldModel, connection: MeterConnection, links: Links
 ) -> "PowerShield":
@@ -111,11 +94,10 @@ class PowerShield:
         if self._rate_hz not in _RATE_WORDS:
             rates = ", ".join(f"{word[:-1]} kHz" for word in _RATE_WORDS.values())
             raise InputError(f"The {model.name} samples at one of {rates}.")
-        self._link = link
+        self._console = PowerShieldConsole(link, model, connection.timeout)
         self._model = model
         self._timeout_s = connection.timeout
         self._lock, self._turn = threading.Lock(), threading.Lock()
-        self._text = b""
         self._output: MeterOutput | None = None
         self._output_on = False
         self._started_s: float | None = None
@@ -124,7 +106,8 @@ class PowerShield:
         self._stream_failure: BenchError | None = None
         self._voltage_v = 0.0
         self._needs_calibration = False
-        self.identity = self._take_control()
+        least_version = _VERSION_WITH_EVENTS if self._has_marker else _VERSION_WITH_POWER_SWITCH
+        self.identity = self._console.take_control(least_version)
 
     @property
     def limitations(self) -> tuple[str, ...]:
@@ -158,14 +141,14 @@ class PowerShield:
     def set_output_voltage(self, millivolts: int) -> float | None:
         self.switch_output(False)
         with self._holding_link():
-            self._command(f"volt{self._model.output} {millivolts}m")
+            self._console.command(f"volt{self._model.output} {millivolts}m")
             time.sleep(self._model.settle_s)
             self._voltage_v = millivolts / 1000
             if not self._model.is_documented:
                 self._needs_calibration = True  # A V3PWR calibrates only with its output on.
                 return None
             # The answer is a measurement, so it is only as close as the output is.
-            reply = self._command("volt get")
+            reply = self._console.command("volt get")
             number = re.search(r"\d+[+-]\d\d", reply)
             reported_v = parse_number(number[0]) if number else None
             allowed_v = self._model.limits.tolerance * self._voltage_v + 0.001
@@ -184,7 +167,7 @@ class PowerShield:
                 self._end_acquisition()
             except BenchError as error:
                 self._stream_failure = error  # For the reader: it must not hold up switching off.
-            self._command(f"pwr{self._model.output} on" if on else "pwr off")
+            self._console.command(f"pwr{self._model.output} on" if on else "pwr off")
             if on and self._needs_calibration:
                 time.sleep(self._model.settle_s)
                 self._calibrate()
@@ -200,7 +183,7 @@ class PowerShield:
         self.stop()
         with self._holding_link():
             for command in self._set_up_commands():
-                self._command(command)
+                self._console.command(command)
             self._started_s, self._next_sample = time.monotonic(), 0
             self._begin_acquisition()
 
@@ -224,8 +207,8 @@ class PowerShield:
         with suppress(BenchError):
             self.switch_output(False)
         with suppress(BenchError), self._holding_link():
-            self._command("hrc")
-        self._link.close()
+            self._console.command("hrc")
+        self._console.close()
 
     @property
     def _is_in_fast_mode(self) -> bool:
@@ -247,21 +230,10 @@ class PowerShield:
         return [*commands, f"freq {_RATE_WORDS[self._rate_hz]}"]
 
     def _calibrate(self) -> None:
-        self._command("calib")
+        self._console.command("calib")
         time.sleep(self._model.settle_s)
-        self._confirm_no_error()
+        self._console.confirm_no_error()
         self._needs_calibration = False
-
-    def _confirm_no_error(self) -> None:
-        """Asking for the status also clears an error, such as an earlier over-current."""
-        for _ in range(2):
-            with suppress(_RefusedError):
-                if "error" not in self._command("status").lower():
-                    return
-        raise BenchError(
-            f"The {self._model.name} stays in its error state. Disconnect the board, look for "
-            "a short, and press the meter's reset button."
-        )
 
     @contextmanager
     def _holding_link(self) -> Iterator[None]:
@@ -271,35 +243,6 @@ class PowerShield:
             yield
         finally:
             self._lock.release()
-
-    def _take_control(self) -> Identity:
-        self._send("stop")  # An earlier program may have left it streaming.
-        deadline_s = time.monotonic() + self._timeout_s
-        while self._link.read(0.1) and time.monotonic() < deadline_s:
-            pass
-        try:
-            self._command("htc")
-        except _RefusedError:
-            self._command("htc")  # The first is often refused.
-        try:
-            self._confirm_no_error()
-            serial = self._command(self._model.identify, answered_as=r"\S+").rpartition(" ")[2]
-            firmware = self._read_version() if self._model.is_documented else ""
-        except BenchError:
-            with suppress(BenchError):
-                self._send("hrc")
-            raise
-        return Identity("STMicroelectronics", self._model.name, serial, firmware)
-
-    def _read_version(self) -> str:
-        found = re.search(r"\d+\.\d+\.\d+", self._command("version"))
-        needed = _VERSION_WITH_EVENTS if self._has_marker else _VERSION_WITH_POWER_SWITCH
-        if found and tuple(map(int, found[0].split("."))) < needed:
-            raise BenchError(
-                f"The {self._model.name} has firmware {found[0]}, which is too old. "
-                "Update it to 1.0.6 or later, with ST's package STM32-LPM01-XN."
-            )
-        return found[0] if found else ""
 
     def _raise_stream_failure(self) -> None:
         failure, self._stream_failure = self._stream_failure, None
@@ -312,7 +255,7 @@ class PowerShield:
             raise BenchError(f"The {self._model.name} has not been started.")
         if self._acquisition:
             decoder, clock = self._acquisition
-            data, self._text = self._text or self._link.read(_STEP_S), b""
+            data = self._console.read_stream()
             block = replace(decoder.feed(data), start=self._next_sample)
             if decoder.ended:
                 self._acquisition = None
@@ -325,7 +268,7 @@ class PowerShield:
             else:
                 clock.note_silence()
         else:
-            time.sleep(_STEP_S)
+            time.sleep(READ_STEP_S)
             due = round((time.monotonic() - self._started_s) * self._rate_hz)
             current_a = np.full(max(due - self._next_sample, 0), np.nan, np.float32)
             block = SampleBlock(self._next_sample, current_a)
@@ -346,52 +289,16 @@ class PowerShield:
                 PowerShieldDecoder(name, self._rate_hz, is_documented=documented),
                 clock,
             )
-        self._command("start")
+        self._console.command("start")
 
     def _end_acquisition(self) -> None:
         if self._acquisition:
             (decoder, clock), self._acquisition = self._acquisition, None
             elapsed_s = clock.elapsed_s
-            self._send("stop")
+            self._console.send("stop")
             # Text may come among the last samples, so they are counted and not decoded.
-            last_samples = self._read_until(_STOPPED, self._timeout_s)
+            last_samples = self._console.read_until(_STOPPED, self._timeout_s)
             sample_bytes = len("6409-07\r\n") if self._has_marker else 2
             if self._model.is_documented:  # It takes no command until its summary has gone.
-                self._read_until(_COMPLETED, _COMPLETION_WAIT_S)
+                self._console.read_until(_COMPLETED, _COMPLETION_WAIT_S)
             clock.check_total(decoder.count + len(last_samples) // sample_bytes, elapsed_s)
-
-    def _read_until(self, pattern: re.Pattern[bytes], timeout_s: float) -> bytes:
-        """Return what came before the pattern, or all that came in time."""
-        deadline_s = time.monotonic() + timeout_s
-        while not (found := pattern.search(self._text)) and time.monotonic() < deadline_s:
-            self._text += self._link.read(_STEP_S)
-        start, end = found.span() if found else (len(self._text),) * 2
-        before, self._text = self._text[:start], self._text[end:]
-        return before
-
-    def _command(self, command: str, answered_as: str | None = None) -> str:
-        """The acknowledgement's text. What comes before it, such as a summary, is passed over."""
-        word = command.split()[0]
-        reply = re.compile(
-            rf"\b(?:ack ((?!stop){answered_as or word}.*)|err\w* ({word}.*))\n".encode()
-        )
-        self._text = b""
-        self._send(command)
-        deadline_s = time.monotonic() + self._timeout_s
-        while not (match := reply.search(self._text)):
-            data = self._link.read(max(deadline_s - time.monotonic(), 0))
-            if not data or time.monotonic() > deadline_s + self._timeout_s:
-                raise BenchError(
-                    f'{self._link.address} does not answer "{command}" as an {self._model.name} '
-                    "would. Check that this is its control port."
-                )
-            self._text = self._text[-_MAX_TEXT_BYTES:] + data
-        self._text = self._text[match.end() :]
-        if match[1] is None:
-            raise _RefusedError(
-                f'The {self._model.name} refused "{command}". Reset it and try again.'
-            )
-        return match[1].decode("latin-1").replace("\0", "").strip()
-
-    def _send(self, command: str) -> None:
-        self._link.write(command.encode() + self._model.line_end)

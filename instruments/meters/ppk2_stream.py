@@ -85,11 +85,11 @@ def without_spikes(words: NDArray[np.uint32]) -> NDArray[np.uint32]:
     if not len(starts):
         return words
     settled = np.minimum(starts + _SPIKE_SAMPLES, np.append(starts[1:], len(words)) - 1)
-    mended = words.copy()
+    result = words.copy()
     for delay in range(_SPIKE_SAMPLES):
         index = np.minimum(starts + delay, settled)
-        mended[index] = words[index] & ~np.uint32(_READING_BITS) | words[settled] & _READING_BITS
-    return mended
+        result[index] = words[index] & ~np.uint32(_READING_BITS) | words[settled] & _READING_BITS
+    return result
 
 
 def _find_sync(data: bytes) -> int | None:
@@ -129,11 +129,10 @@ class Ppk2Decoder:
             good = (_counters(words) == expected % COUNTER_PERIOD) & _is_in_range(words)
             sound = len(words) if good.all() else int(good.argmin())
             if (taken := sound - _HELD_SAMPLES) > 0:
-                mended = without_spikes(np.concatenate([self._earlier, words[:sound]]))
-                blocks.append(self.convert(mended[len(self._earlier) :][:taken], self.count))
-                self._earlier = np.concatenate([self._earlier, words[:taken][-_SPIKE_SAMPLES:]])[
-                    -_SPIKE_SAMPLES:
-                ]
+                raw = np.concatenate([self._earlier, words[:sound]])
+                settled = without_spikes(raw)[len(self._earlier) :]
+                blocks.append(self.convert(settled[:taken], self.count))
+                self._earlier = raw[: len(self._earlier) + taken][-_SPIKE_SAMPLES:]
                 self.count += taken
                 self._counter = int(expected[taken]) % COUNTER_PERIOD
                 self._unread = self._unread[4 * taken :]

@@ -14,8 +14,8 @@ class HandSetSupply:
         "Its voltage is taken as stated.",
     )
 
-    def __init__(self, operator: Prompter, tolerance_v: float | None) -> None:
-        self._operator = operator
+    def __init__(self, prompter: Prompter, tolerance_v: float | None) -> None:
+        self._prompter = prompter
         self._tolerance_v = tolerance_v
         self._rail: Rail | None = None
         self._output_on: bool | None = None
@@ -50,5 +50,5 @@ class HandSetSupply:
 
     def _switch(self, on: bool, step: ManualStep, instruction: str) -> None:
         self._output_on = None  # They may cancel after doing it.
-        self._operator.ask(step, instruction)
+        self._prompter.ask(step, instruction)
         self._output_on = on
