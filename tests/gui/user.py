@@ -54,7 +54,7 @@ class User:
         return notice.message.text() if notice.isVisible() else None
 
     def click(self, button):
-        self.wait_until(lambda: button.isVisible() and button.isEnabled())
+        self.wait_until(lambda: button.isVisible() and button.isEnabled() and button.height() > 8)
         QTest.mouseClick(button, LEFT, pos=QPoint(8, button.height() // 2))
 
     def click_text(self, parent, text):
