@@ -1,6 +1,6 @@
 """The accuracy of each family of meter, for its driver and for the files that it saved.
 
-docs/instruments.md says which figures come from a maker, and which are assumed.
+docs/reference/instruments.md says which figures come from a maker, and which are assumed.
 """
 
 import re

@@ -1,4 +1,4 @@
-"""The names and constants of the file format. docs/session-format.md specifies it."""
+"""The names and constants of the file format, as in docs/reference/session-format.md."""
 
 import json
 import math

@@ -37,5 +37,5 @@ def test_a_column_has_one_prefix():
 
 
 def test_the_manual_defines_every_figure():
-    manual = (Path(__file__).parents[2] / "docs/figures.md").read_text("utf-8")
+    manual = (Path(__file__).parents[2] / "docs/reference/figures.md").read_text("utf-8")
     assert [name for name in FIGURES if f"`{name}`" not in manual] == []

@@ -13,8 +13,9 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 _, *_RELEASED = re.split(
     r"(?m)^## ", Path(__file__).with_name("manual-0.1.0.txt").read_text("utf-8")
 )
+NAMES = [page.relative_to(ROOT).as_posix() for page in PAGES]
 TEXTS = {
-    **{page.stem: page.read_text("utf-8") for page in PAGES},
+    **{name: (ROOT / name).read_text("utf-8") for name in NAMES},
     **{f"0.1.0 {text.split()[0]}": text for text in _RELEASED},
 }
 
@@ -49,14 +50,21 @@ def test_examples_run(name, installed, demo_folder, tmp_path):
         installed.run("python", "example.py", cwd=tmp_path)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+def anchors(page):
+    """As GitHub makes them from the headings."""
+    prose = re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+    headings = re.findall(r"(?m)^#+ (.+)", prose)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_links_lead_somewhere(name):
+    page = ROOT / name
+    for file, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", TEXTS[name]):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), f"{file}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text("utf-8")
-    assert [
-        page for page in PAGES[1:] if f"({page.relative_to(ROOT).as_posix()})" not in readme
-    ] == []
+    assert [name for name in NAMES[1:] if f"({name})" not in TEXTS["README.md"]] == []

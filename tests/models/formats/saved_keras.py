@@ -20,7 +20,7 @@ def saved_keras_models(scratch):
 
 
 def write_manuals_mfcc(path):
-    page = (ROOT / "docs" / "datasets.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "datasets.md").read_text("utf-8")
     (code,) = [
         block for block in re.findall(r"(?ms)^```python\n(.*?)^```", page) if "mfcc" in block
     ]
