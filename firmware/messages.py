@@ -1,4 +1,4 @@
-"""The messages inside frames. docs/wire-protocol.md specifies them."""
+"""The messages inside frames. docs/development/wire-protocol.md specifies them."""
 
 import struct
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Ready-made images from ST, which this repository may not hold. docs/firmware.md lists them."""
+"""ST's images, which this repository may not hold. docs/development/testing.md lists them."""
 
 import os
 from pathlib import Path
