@@ -24,6 +24,8 @@ RESISTOR_STEP, CALIBRATION_STEP = "Known resistor", "Calibration"
 _READING_S = 0.25
 _PARTS = 10  # The reading is cut into these, to see whether it is steady.
 _LARGEST_SPREAD = 0.01
+# A meter that measures the voltage at the board states no burden, but the resistor still loses it.
+_UNSTATED_BURDEN_V = 0.02  # A Joulescope's, at the top of a range.
 
 
 @dataclass(frozen=True)
@@ -47,9 +49,10 @@ class ResistorReading:
     def reference_tolerance(self) -> float:
         """How far the reading may be from Ohm's law, for all reasons but the meter's gain."""
         offset_a = self.meter.range_at(self.expected_a).offset_tolerance_a or 0
+        burden_v = _UNSTATED_BURDEN_V if self.meter.measures_voltage else 0
         return (
             self.resistor_tolerance
-            + (self.rail.tolerance_v or 0) / self.rail.voltage_v
+            + ((self.rail.tolerance_v or 0) + burden_v) / self.rail.voltage_v
             + (offset_a + self.meter.common_mode_tolerance_a) / self.expected_a
         )
 

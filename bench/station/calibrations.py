@@ -19,6 +19,7 @@ class StoredCalibration(Settings):
     meter: str
     serial: str
     range: str
+    channel: int = 1  # Each channel of a scope has a gain of its own.
     gain: Annotated[float, Field(ge=1 - LARGEST_GAIN_ERROR, le=1 + LARGEST_GAIN_ERROR)]
     current: Annotated[Amperes, Field(gt=0)]
     resistor: Annotated[Ohms, Field(gt=0)]
@@ -28,9 +29,9 @@ class StoredCalibration(Settings):
     date: AwareDatetime
     scatter: Annotated[float, Field(ge=0)] = 0.0
 
-    def is_for(self, meter: MeterFacts, current_a: float) -> bool:
+    def is_for(self, meter: MeterFacts, channel: int, current_a: float) -> bool:
         key = str(meter.identity), meter.identity.serial, describe_range(meter, current_a)
-        return (self.meter, self.serial, self.range) == key
+        return (self.meter, self.serial, self.range) == key and self.channel == channel
 
 
 class CalibrationFile(Settings):
@@ -68,7 +69,7 @@ def with_calibrations(meter: MeterFacts, connection: MeterConnection) -> MeterFa
             stored.scatter,
         )
         for stored in _read(calibration_path(connection))
-        if stored.is_for(meter, stored.current)
+        if stored.is_for(meter, connection.channel, stored.current)
     }
     return replace(meter, calibrations=tuple(found.values()))
 
@@ -82,6 +83,7 @@ def save_calibration(
         meter=str(meter.identity),
         serial=meter.identity.serial,
         range=describe_range(meter, calibration.current_a),
+        channel=connection.channel,
         gain=round(calibration.gain, 6),
         current=float(f"{calibration.current_a:.6g}"),
         resistor=calibration.resistor_ohm,
@@ -91,7 +93,11 @@ def save_calibration(
         date=calibration.date,
         scatter=float(f"{calibration.scatter:.2g}"),
     )
-    others = (each for each in _read(path) if not each.is_for(meter, calibration.current_a))
+    others = (
+        each
+        for each in _read(path)
+        if not each.is_for(meter, connection.channel, calibration.current_a)
+    )
     CalibrationFile.model_construct(calibration=(*others, new)).save(path, overwrite=True)
     return path
 

@@ -109,6 +109,35 @@ def test_calibrations_are_kept_by_serial_number_and_range(tmp_path):
     ] == [(0.97, NOW)]
 
 
+def test_a_scopes_calibration_holds_for_its_own_channel_only(tmp_path):
+    scope = MeterFacts(Identity("RIGOL", "DHO804", "1"), 1e5, step_a=1e-5, shunt_ohm=10)
+    first, third = (
+        MeterConnection(
+            resource="TCPIP::scope::INSTR",
+            shunt="10 Ω",
+            channel=n,
+            calibration_file=tmp_path / "c.toml",
+        )
+        for n in (1, 3)
+    )
+    save_calibration(find_calibration(reading(1.02), NOW), scope, third)
+    assert with_calibrations(scope, first).calibrations == ()
+    save_calibration(find_calibration(reading(0.99), NOW), scope, first)
+    assert [with_calibrations(scope, each).calibrations[0].gain for each in (first, third)] == [
+        0.99,
+        1.02,
+    ]
+
+
+def test_a_joulescopes_own_burden_is_not_taken_for_an_error_of_its_gain():
+    meter = with_ranges(replace(PPK2, measures_voltage=True), JOULESCOPE_RANGES)
+    current_a = 3.3 / (220 + 1.11)  # A perfect JS110, whose shunt is 1.11 Ω up to 18 mA.
+    measured = ResistorReading(meter, RailFacts(3.3, 0.0067), 220, 0.001, (current_a, current_a))
+    assert judge_resistor(measured).outcome is Outcome.PASSED
+    with pytest.raises(BenchError, match="would not improve"):
+        find_calibration(measured, NOW)
+
+
 def test_a_damaged_calibration_file_is_named_and_kept(tmp_path):
     path = tmp_path / "calibration.toml"
     path.write_text("[[calibration]]\ngain = 3\n")
