@@ -108,6 +108,8 @@ def _random_values(tensor: TensorFacts) -> NDArray[Any]:
     generator = np.random.default_rng(0)
     if tensor.dtype == "float32":
         return generator.standard_normal(tensor.shape, np.float32)
+    if tensor.dtype in ("bool", "int32", "int64"):  # An index must stay inside its table.
+        return generator.integers(0, 2, tensor.shape).astype(tensor.dtype)
     limits = np.iinfo(tensor.dtype)
     values = generator.integers(limits.min, limits.max, tensor.shape, endpoint=True)
     return values.astype(tensor.dtype)

@@ -2,9 +2,10 @@ import numpy as np
 import pytest
 
 from bench.plan import Plan
-from bench.procedures.workload import load_workload
+from bench.procedures.workload import load_workload, random_stimulus
 from bench.requests import MeasureRequest
 from core.progress import ignore_progress
+from core.workload import TensorFacts
 from models.datasets.options import DatasetOptions
 from recordings.contents import DatasetArray
 from tests.models.builder import ModelBuilder, write_classifier
@@ -82,3 +83,9 @@ def test_a_stream_keeps_its_order_and_its_state_along_each_recording(load, publi
     assert [each.index % 4 for each in stimuli] == [0, 1, 2, 3] * 3
     assert [each.continues for each in stimuli] == [False, True, True, True] * 3
     assert workload.dataset.facts.preparation.endswith("state kept along each recording")
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int32", "int64"])
+def test_random_flags_and_indices_are_valid_for_any_table(dtype):
+    (values,) = random_stimulus([TensorFacts((50,), dtype)]).values
+    assert (values.dtype, set(values.tolist())) == (dtype, {0, 1})
