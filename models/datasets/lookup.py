@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ def read_input(
     """
     if not (dataset and dataset.location and model and model.inputs and model.outputs):
         return None
+    if PureWindowsPath(dataset.location).drive.startswith("\\"):
+        return None  # Windows would log in to whichever computer a session from anyone names.
     with suppress(InputError, OSError, ValueError):
         path = session_path.resolve().parent / dataset.location
         stored = _open_unchanged(path, path.stat().st_mtime_ns, dataset, model)

@@ -38,6 +38,8 @@ def test_an_input_is_read_again_without_running_code_unless_it_has_changed(tmp_p
     code.unlink()
     assert read_input(tmp_path / "run.h5", facts, model, 1).tolist() == [[10] * 3] * 2
     assert read_input(tmp_path / "elsewhere" / "run.h5", facts, model, 1) is None
+    on_a_server = replace(facts, location=f"/{(tmp_path / 'data').as_posix()}")
+    assert read_input(tmp_path / "run.h5", on_a_server, model, 1) is None
     (tmp_path / "data").rename(tmp_path / "edited")
     Image.new("L", (3, 2), 30).save(tmp_path / "edited" / "b" / "1.png")
     assert read_input(tmp_path / "run.h5", replace(facts, location="edited"), model, 1) is None
