@@ -8,6 +8,10 @@ from numpy.typing import NDArray
 from core.workload import TensorFacts
 
 
+def integer_limits(dtype: str) -> tuple[int, int]:
+    return (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
 def dequantize(stored: NDArray[Any], tensor: TensorFacts) -> NDArray[np.float32]:
     return (stored.astype(np.float32) - tensor.zero_point) * np.float32(tensor.scale)
 
@@ -19,10 +23,10 @@ def quantize(real: NDArray[np.float32], tensor: TensorFacts) -> tuple[NDArray[An
     steps = real / np.float32(tensor.scale)
     # Halves round away from zero, as in TensorFlow Lite's QUANTIZE.
     codes = np.trunc(steps + np.copysign(np.float32(0.5), steps)) + tensor.zero_point
-    limits = np.iinfo(tensor.dtype)
+    lowest, highest = integer_limits(tensor.dtype)
     # One code over is the top of a symmetric range, such as +1.0 in steps of 1/128.
-    clipped = (codes < limits.min - 1) | (codes > limits.max + 1)
-    return np.clip(codes, limits.min, limits.max).astype(tensor.dtype), float(clipped.mean())
+    clipped = (codes < lowest - 1) | (codes > highest + 1)
+    return np.clip(codes, lowest, highest).astype(tensor.dtype), float(clipped.mean())
 
 
 def reconstruction_error(real_input: NDArray[Any], real_output: NDArray[Any]) -> float:

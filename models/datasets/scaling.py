@@ -10,7 +10,7 @@ from core.errors import InputError, Message, Setting
 from core.workload import TensorFacts
 from models.datasets.options import Scaling
 from models.datasets.stored import Values, blocks
-from models.quantization import dequantize, quantize
+from models.quantization import dequantize, integer_limits, quantize
 
 _PIXEL_RANGES = {Scaling.UNIT: (0, 1), Scaling.SIGNED_UNIT: (-1, 1), Scaling.BYTE: (0, 255)}
 _MOST_CLIPPED = 0.2
@@ -69,11 +69,11 @@ def scale_input(values: Values, tensor: TensorFacts, chosen: Scaling | None) -> 
     low, high = float(extremes.min()), float(extremes.max())
 
     def fits(dtype: str) -> bool:
-        limits = np.iinfo(dtype)
+        lowest, highest = integer_limits(dtype)
         is_whole = values[0].dtype.kind != "f" or all(
             (block == np.rint(block)).all() for _, block in blocks(values)
         )
-        return limits.min <= low and high <= limits.max and is_whole
+        return lowest <= low and high <= highest and is_whole
 
     fits_tensor = tensor.dtype != "float32" and fits(tensor.dtype)
     scaling = chosen or _evident_scaling(values[0].dtype, tensor, fits_tensor)
@@ -88,8 +88,7 @@ def scale_input(values: Values, tensor: TensorFacts, chosen: Scaling | None) -> 
 
 
 def _real_range(tensor: TensorFacts) -> tuple[float, float]:
-    limits = np.iinfo(tensor.dtype)
-    low, high = dequantize(np.array([limits.min, limits.max]), tensor)
+    low, high = dequantize(np.array(integer_limits(tensor.dtype)), tensor)
     return float(low), float(high)
 
 

@@ -378,3 +378,11 @@ def test_a_table_of_several_real_targets(tmp_path):
     assert load_dataset(tmp_path / "data.csv", model(output=(2,))).targets.values.tolist() == [
         [0.25, 7.5]
     ]
+
+
+@pytest.mark.parametrize("dtype", [bool, np.int64, np.float32])
+def test_a_model_may_take_flags(load_npz, dtype):
+    flags = model(dtype="bool", scale=1.0, zero_point=0)
+    dataset = load_npz(flags, x=np.array([[1, 0, 0, 1]], dtype), y=[0])
+    assert inputs_of(dataset).dtype == bool
+    assert inputs_of(dataset).tolist() == [[True, False, False, True]]
