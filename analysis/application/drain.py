@@ -179,9 +179,11 @@ def drain_in_cycle(
 def _with_stated_sleep(cycles: Cycles, stated_a: float | None) -> tuple[Cycles, list[str]]:
     """The higher sleep current counts, so that neither a leak nor the user's figure is lost."""
     recorded_a = cycles.sleep_a.value
-    if stated_a is None or (stated_a and math.isclose(stated_a, recorded_a, rel_tol=_SAME)):
+    # A scope's offset may be all that it reads in sleep.
+    is_seen = math.isfinite(sum(bounds(cycles.sleep_a.figure("A")) or ()))
+    if stated_a is None or (is_seen and stated_a and abs(recorded_a / stated_a - 1) <= _SAME):
         return cycles, []
-    if stated_a < recorded_a:
+    if is_seen and stated_a < recorded_a:
         return cycles, ["with the recorded sleep, which is above the stated sleep_current"]
     return replace(cycles, sleep_a=Estimate(stated_a)), ["with the stated sleep_current"]
 

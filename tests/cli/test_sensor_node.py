@@ -4,6 +4,7 @@ import json
 import lzma
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 RECORDING = Path(__file__).with_name("cases") / "sensor-node.csv.xz"
@@ -54,3 +55,18 @@ def test_it_lasts_48_days_with_any_lines(microjoule, lines, levels):
         assert found[f"state.{name}.count"] == count
         assert found[f"state.{name}.duration"] == pytest.approx(length_s, rel=0.01)
         assert found[f"state.{name}.charge"] == pytest.approx(length_s * current_a, rel=0.01)
+
+
+def test_a_capture_across_a_shunt_counts_more_than_its_inferences(microjoule):
+    with lzma.open(RECORDING) as file:
+        time_ms, current_ua, marker, *_ = np.loadtxt(file, delimiter=",", skiprows=1).T
+    volts = current_ua * 1e-6 * 10 + 0.5e-3  # The offset reads as 50 µA.
+    rows = np.column_stack((time_ms / 1000, volts, marker * 3.3))
+    np.savetxt("a.csv", rows, "%.6f", ",", header="Time (s),CH1 (V),CH2 (V)", comments="")
+    Path("r.toml").write_text(REQUIREMENTS, encoding="utf-8")
+    options = "--shunt 10ohm --voltage 3.3V --channel CH1 --marker CH2"
+    assert microjoule("import", "a.csv", "-o", "a.h5", *options.split())[0] == 0
+    _, out, _ = microjoule("report", "a.h5", "--requirements", "r.toml", "--json")
+    life = json.loads(out)["sessions"][0]["figures"]["battery.life"]
+    assert life["value"] == pytest.approx(0.22 * 3600 / 200.4e-6, rel=0.01)
+    assert life["interval"][1] < 180 * 86400
