@@ -73,6 +73,11 @@ class Setup:
     plan: dict[str, Any] = field(default_factory=dict)  # The settings of a plan file, in SI units.
     command: tuple[str, ...] = ()  # The arguments that repeat the run or the import.
 
+    @property
+    def is_power_only(self) -> bool:
+        """Then the stored current is a power in watts."""
+        return self.meter is not None and self.meter.power_only
+
 
 @dataclass(frozen=True)
 class Span:

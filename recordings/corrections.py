@@ -44,7 +44,7 @@ def current_factor(recorded: Setup, corrections: Corrections) -> float:
         factor *= recorded.meter.shunt_ohm / corrections.shunt_ohm
     if recorded.meter and corrections.gain:
         factor *= recorded.meter.amplifier_gain / corrections.gain
-    if recorded.meter and recorded.meter.power_only and corrections.voltage_v:
+    if recorded.is_power_only and corrections.voltage_v:
         factor /= corrections.voltage_v
     return factor
 
@@ -96,7 +96,7 @@ def _corrected_accuracy(facts: Accuracy, corrections: Corrections, factor: float
 def describe_corrections(recorded: Setup, corrections: Corrections) -> tuple[str, ...]:
     """A sentence for each correction, for a report."""
     meter = recorded.meter
-    rail = None if meter and meter.power_only else recorded.rail
+    rail = None if recorded.is_power_only else recorded.rail
     changes = (
         ("Shunt", meter.shunt_ohm if meter else None, corrections.shunt_ohm, "Ω"),
         ("Gain", meter.amplifier_gain if meter else None, corrections.gain, ""),

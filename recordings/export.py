@@ -203,8 +203,7 @@ def export_samples(
 
 
 def _channels(session: Session) -> tuple[Channel, ...]:
-    meter = session.setup.meter
-    return (Channel.POWER,) if meter and meter.power_only else _waveform(session).channels
+    return (Channel.POWER,) if session.setup.is_power_only else _waveform(session).channels
 
 
 def _logic_levels(session: Session, start: int, stop: int) -> dict[str, NDArray[np.int64]]:

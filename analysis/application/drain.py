@@ -10,8 +10,8 @@ from analysis.application.cycles import (
     mean_current,
     recorded_rate_hz,
 )
-from analysis.application.results import INFERENCE, WAKE, CycleLoad, Cycles
-from analysis.catalogue import FIGURES
+from analysis.application.results import INFERENCE, SLEEP, WAKE, CycleLoad, Cycles
+from analysis.catalogue import FIGURES, state_figure
 from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY
 from analysis.formatting import format_value, join_words
 from analysis.requirements import Requirements
@@ -26,6 +26,10 @@ _SAME = 0.01  # A stated value this near to the recorded one changes nothing.
 _MOSTLY_INFERENCE = 0.9
 MEAN_ENERGY = "energy.mean_per_inference"
 _NO_SLEEP = "the sleep current was not measured, and the requirements state no sleep_current"
+_OTHER_WORK = (
+    "the recording holds more other work than inference, but no whole cycle of wake and sleep; "
+    "record three wakes or more, or state other_energy"
+)
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,18 @@ def _inference(analysis: SessionAnalysis) -> tuple[PlacedModel, float]:
     return PlacedModel(energy * (1 / voltage_v), duration_s), voltage_v
 
 
+def _is_mostly_other_work(analysis: SessionAnalysis) -> bool:
+    """Whether the inferences take under half of the charge of a recording's wakes."""
+    recorded = analysis.application
+    shares = {
+        state.name: recorded.figures[state_figure(state.name, "share")].value or 0.0
+        for state in recorded.states
+        if state.name != SLEEP
+    }
+    inference_share = shares.pop(INFERENCE, math.inf)
+    return len(recorded.wakes) > 0 and sum(shares.values()) > inference_share
+
+
 def drain_on_bench(
     analysis: SessionAnalysis, requirements: Requirements, period_s: float | None
 ) -> Drain:
@@ -89,8 +105,10 @@ def drain_on_bench(
     if period_s is None:
         raise NoEstimateError("the requirements give no decisions_per_day")
     model, voltage_v = _inference(analysis)
+    if requirements.other_energy is None and _is_mostly_other_work(analysis):
+        raise NoEstimateError(_OTHER_WORK)
     estimates, cycles = analysis.energy.estimates, analysis.application.cycles
-    is_power_only = analysis.setup.meter is not None and analysis.setup.meter.power_only
+    is_power_only = analysis.setup.is_power_only
     if requirements.sleep_current is not None and is_power_only:
         raise NoEstimateError(POWER_ONLY)
     if requirements.sleep_current is not None:

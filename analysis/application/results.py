@@ -14,6 +14,7 @@ from metrics.uncertainty import Budget
 
 INFERENCE = "inference"  # The state of the marker, unless the user gives that name to another.
 WAKE = "wake"  # The time awake, in a recording with no other state.
+SLEEP = "sleep"
 
 
 @dataclass(frozen=True)

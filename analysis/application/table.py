@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.application.results import WAKE, StateSummary
+from analysis.application.results import SLEEP, WAKE, StateSummary
 from analysis.application.segments import Segments, sums
 from analysis.application.states import LocatedState
 from analysis.application.stretches import lengths
@@ -29,7 +29,7 @@ def rest_states(
         free &= ~segments.inside(state.occurrences)
     rests = (
         ("unmarked" if marked else WAKE, "awake, by the current", free & awake),
-        ("sleep", "below the wake level", free & ~awake),
+        (SLEEP, "below the wake level", free & ~awake),
     )
     taken = {state.name for state in marked}
     return [
@@ -82,7 +82,6 @@ def summarise_states(
         if segments.energy_j is not None:
             energy_j = float(segments.energy_j[owned[number]].sum())
             energy = budgets[number].estimate(energy_j).figure("J")
-        is_power_only = setup.meter is not None and setup.meter.power_only
         rows.append(
             StateSummary(
                 state.name,
@@ -90,7 +89,7 @@ def summarise_states(
                 number >= len(marked),
                 state.occurrences,
                 float(segments.duration_s[owned[number]].sum()),
-                Figure.unknown("C", POWER_ONLY) if is_power_only else charge.figure("C"),
+                Figure.unknown("C", POWER_ONLY) if setup.is_power_only else charge.figure("C"),
                 energy,
             )
         )

@@ -39,7 +39,9 @@ def mean_around(
     return np.divide(totals, counts, out=np.full_like(totals, np.nan), where=counts > 0)
 
 
-def average_inference(waveform: Waveform, rows: NDArray[Any]) -> AveragedInference | None:
+def average_inference(
+    waveform: Waveform, rows: NDArray[Any], is_power_only: bool
+) -> AveragedInference | None:
     rows = rows[whole_single_windows(waveform, rows, tail=0)]
     if len(rows) == 0:
         return None
@@ -56,4 +58,5 @@ def average_inference(waveform: Waveform, rows: NDArray[Any]) -> AveragedInferen
         power_w=mean_of(Channel.POWER) if Channel.POWER in waveform.channels else None,
         duration_s=length / waveform.rate_hz,
         windows=len(rows),
+        is_power_only=is_power_only,
     )

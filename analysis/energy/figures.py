@@ -41,7 +41,9 @@ def analyse_energy(session: Session) -> EnergyAnalysis:
     if waveform is not None:
         found.add_unknown(_OF_POWER, NO_VOLTAGE)
         _add_whole_recording(found, waveform, session)
-        average = average_inference(waveform, rows[rows["phase"] == Phase.TIMING])
+        average = average_inference(
+            waveform, rows[rows["phase"] == Phase.TIMING], setup.is_power_only
+        )
     if waveform is None or Channel.POWER not in waveform.channels:
         return EnergyAnalysis(
             found.figures,

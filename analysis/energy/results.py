@@ -21,6 +21,7 @@ class AveragedInference:
     power_w: NDArray[np.float64] | None
     duration_s: float
     windows: int
+    is_power_only: bool  # Then `current_a` is a power in watts.
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from analysis.catalogue import state_figure
 from analysis.formatting import format_percent
 from analysis.results import SessionEvaluation
 from core.samples import Envelope
+from reports.plots.current import in_one_unit, sample_axis
 from reports.plots.data import (
     Ink,
     PlotAxis,
@@ -42,7 +43,7 @@ def cycle_plots(session: SessionEvaluation) -> list[PlotData]:
         plots.append(
             PlotData(
                 replace(time, span=(line.x[0], line.x[-1])),
-                _log_current_axis([_trace(session, example.wake)]),
+                _log_current_axis([_trace(session, example.wake)], session),
                 (line,),
                 bands=tuple(_state_bands(session, envelope)),
                 title=title,
@@ -55,13 +56,13 @@ def wake_overlay_plot(sessions: Sequence[SessionEvaluation]) -> PlotData | None:
     """A wake of each session over the others. None if no session has a cycle."""
     lines = [
         replace(_trace(one, example.wake), colour=index, name=one.name, session=one.name)
-        for index, one in enumerate(sessions)
+        for index, one in in_one_unit(sessions).items()
         if (example := one.analysis.application.example)
     ]
     if not lines:
         return None
     time = quantity_axis("Time from the start of the wake", "s", [line.x[-1] for line in lines])
-    return PlotData(time, _log_current_axis(lines), tuple(lines))
+    return PlotData(time, _log_current_axis(lines, sessions[0]), tuple(lines))
 
 
 def charge_plot(session: SessionEvaluation) -> PlotData | None:
@@ -122,10 +123,11 @@ def _trace(session: SessionEvaluation, envelope: Envelope) -> PlotSeries:
     return PlotSeries(Stroke.LINE, times_s, np.maximum(envelope.mean, _LEAST_SHOWN_A))
 
 
-def _log_current_axis(lines: Sequence[PlotSeries]) -> PlotAxis:
+def _log_current_axis(lines: Sequence[PlotSeries], session: SessionEvaluation) -> PlotAxis:
     currents_a = np.concatenate([line.y for line in lines])
     low, high = float(np.nanmin(currents_a)), float(np.nanmax(currents_a))
-    return replace(quantity_axis("Current", "A", [high]), is_log=True, span=(low / 3, high * 2))
+    axis = sample_axis(high, session.analysis.setup.is_power_only)
+    return replace(axis, is_log=True, span=(low / 3, high * 2))
 
 
 def _state_bands(session: SessionEvaluation, envelope: Envelope) -> Iterator[PlotBand]:

@@ -19,19 +19,22 @@ def marked_ranges_section(evaluation: Evaluation) -> Section:
             block
             for one in sessions
             for marked in one.analysis.marked_ranges
-            for block in _blocks(marked, f"{one.name}: " * (len(sessions) > 1))
+            for block in _blocks(
+                marked, f"{one.name}: " * (len(sessions) > 1), one.analysis.setup.is_power_only
+            )
         ),
     )
 
 
-def _blocks(marked: MarkedRange, prefix: str) -> Iterator[Block]:
+def _blocks(marked: MarkedRange, prefix: str, is_power_only: bool) -> Iterator[Block]:
     summary, current = marked.summary, marked.summary.current
+    quantity, unit = ("power", "W") if is_power_only else ("current", "A")
     figures = {
         "Duration": Figure(summary.duration_s, "s"),
-        "Mean current": Figure(current.mean if current.count else None, "A"),
-        "Lowest": Figure(current.minimum if current.count else None, "A"),
-        "Highest": Figure(current.maximum if current.count else None, "A"),
-        "Charge": Figure(summary.charge_c, "C"),
+        f"Mean {quantity}": Figure(current.mean if current.count else None, unit),
+        "Lowest": Figure(current.minimum if current.count else None, unit),
+        "Highest": Figure(current.maximum if current.count else None, unit),
+        **({} if is_power_only else {"Charge": Figure(summary.charge_c, "C")}),
         "Energy": Figure(summary.energy_j, "J"),
     }
     coverage = f"Charge and energy are of the {100 * summary.coverage:.4g} % that has samples."
@@ -41,4 +44,6 @@ def _blocks(marked: MarkedRange, prefix: str) -> Iterator[Block]:
         [start, *(figure_column(title, [figure]) for title, figure in figures.items())],
         coverage * bool(current.missing),
     )
-    yield Plot(lambda: [envelope_plot(marked.envelope, marked.rate_hz)], height_in=1.6)
+    yield Plot(
+        lambda: [envelope_plot(marked.envelope, marked.rate_hz, is_power_only)], height_in=1.6
+    )

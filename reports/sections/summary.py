@@ -57,6 +57,7 @@ _OF_ONE_SESSION = (
 _OF_A_PRODUCT = (
     *("battery.life", *FIGURES.of_group(Group.APPLICATION), "cost.per_year"),
     *("energy.per_inference", "latency.p50", "power.peak", "waveform.duration"),
+    "waveform.mean_power",
 )
 _OF_A_CAPTURE = ("application.mean_current", "application.sleep_current", "waveform.mean_current")
 _CONDITIONS = ("board", "clock", "voltage", "runtime")

@@ -1,18 +1,27 @@
 """No recording, however odd, stops the report or gives a table that does not add up."""
 
 import json
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
 
+from core.equipment import RailFacts
 from core.meter_accuracy import PPK2_RANGES, with_ranges
-from recordings.annotations import LevelState, LineState, RangeState
+from recordings.annotations import LevelState, LineState, Marker, RangeState
 from recordings.contents import Phase, Span
 from reports.contents import report_sections
-from reports.document import Plot
+from reports.document import Plot, Table
 from reports.json_report import to_json
-from tests.analysis.application.duty_cycles import GOOD_METER, NODE, RAIL, UNKNOWN_METER, analysed
+from tests.analysis.application.duty_cycles import (
+    GOOD_METER,
+    NODE,
+    RAIL,
+    UNKNOWN_METER,
+    analysed,
+    sensor_node,
+)
 from tests.analysis.sessions import judge
 
 LEVELS_A = (np.nan, np.inf, -1e-3, 0.0, 4e-6, 4e-6, 4e-6, 1e-3, 7e-3, 0.05)
@@ -64,3 +73,18 @@ def test_any_recording_is_reported(tmp_path, seed):
     if charges_c and not meter.power_only:
         powered_a = current_a[off:][np.isfinite(current_a[off:])]
         assert sum(charges_c) == pytest.approx(powered_a.sum() / 1000, abs=1e-9)
+
+
+def test_a_log_of_power_alone_shows_no_amperes(tmp_path):
+    meter, marker = replace(UNKNOWN_METER, power_only=True), Marker(0.4, 0.9, "a wake")
+    analysis = analysed(
+        tmp_path / "a.h5", *sensor_node(), NODE, meter, RailFacts(1.0), add_marker=[marker]
+    )
+    blocks = [block for section in report_sections(judge(analysis)) for block in section.blocks]
+    plots = [plot for block in blocks if isinstance(block, Plot) for plot in block.panels()]
+    titles = [plot.y.title for plot in plots]
+    assert titles.count("Power") == 3  # The cycle, its wake and the marked range.
+    assert "Current" not in titles
+    tables = repr([block for block in blocks if isinstance(block, Table)])
+    assert "24 µW" in tables
+    assert not re.search(r"\b[nµm][AC]\b|\b1 V\b", tables)

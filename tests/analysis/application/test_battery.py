@@ -294,3 +294,11 @@ def test_a_logger_that_cannot_see_the_sleep_cannot_pass(tmp_path):
     coarse = analysed(tmp_path / "a.h5", timers(61, (500, 5000, 100e-6)).round(4))
     assert life(coarse).interval[0] == 0
     assert life(coarse, sleep_current="40 µA").interval[0] == pytest.approx(CELL_C / 60e-6)
+
+
+def test_one_wake_is_not_judged_by_its_inference_alone(tmp_path):
+    one = analysed(tmp_path / "a.h5", *sensor_node(wakes=1), ["inference"], rail=RAIL)
+    stated = {"decisions_per_day": 17280, "sleep_current": "4 µA"}
+    assert "other_energy" in life(one, **stated).reason
+    found = life(one, **stated, other_energy="1 mJ")
+    assert found.value == pytest.approx(CELL_C / (SLEEP_A + (INFERENCE_C + 0.5e-3) / 5), rel=5e-3)
