@@ -57,7 +57,6 @@ _OF_ONE_SESSION = (
 _OF_A_PRODUCT = (
     *("battery.life", *FIGURES.of_group(Group.APPLICATION), "cost.per_year"),
     *("energy.per_inference", "latency.p50", "power.peak", "waveform.duration"),
-    "waveform.mean_power",
 )
 _OF_A_CAPTURE = ("application.mean_current", "application.sleep_current", "waveform.mean_current")
 _CONDITIONS = ("board", "clock", "voltage", "runtime")
@@ -150,7 +149,8 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
     is_timed = session.figures["energy.per_inference"].value is not None
     known = known_figures([session], _OF_ONE_SESSION + (() if is_timed else _WHOLE_RECORDING))
     if session.analysis.is_of_a_product:
-        known = known_figures([session], _OF_A_PRODUCT)
+        has_mean = known_figures([session], ["application.mean_current"])
+        known = known_figures([session], _OF_A_PRODUCT + (() if has_mean else _WHOLE_RECORDING))
     known = _with_mean_energy([session], known)
     rows = []
     for name in dict.fromkeys([*checks, *known]):

@@ -106,6 +106,9 @@ def test_a_log_of_power_alone(imported):
     assert (session.waveform.sample_count, session.waveform.rate_hz) == (100, 20)
     assert mean(session, Channel.POWER) * 5 == pytest.approx(57.75e-3)
     assert session.setup.meter.power_only
+    summary = run("report", session.path, "--brief").stdout
+    assert "11.55 mW" in summary
+    assert "current" not in summary
 
 
 def test_a_shunts_drop_is_not_taken_for_the_rail(imported):

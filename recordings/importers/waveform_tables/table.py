@@ -65,7 +65,7 @@ def read_waveform_table(file: TableFile, context: ImportContext) -> ImportedFile
         readings, channels = replace(readings, voltage_v=None), replace(channels, voltage=None)
 
     axis = _time_axis(file, readings)
-    identity = _instrument(file, is_scope=bool(shunt_ohm))
+    identity = _instrument(file, channels.unit.kind)
     scope = scope_accuracy(identity.model)
     meter = MeterFacts(
         identity,
@@ -99,11 +99,11 @@ def read_waveform_table(file: TableFile, context: ImportContext) -> ImportedFile
     return from_power(part) if channels.unit.kind == "W" else part
 
 
-def _instrument(file: TableFile, is_scope: bool) -> Identity:
+def _instrument(file: TableFile, signal_unit: str) -> Identity:
     """The model that the table names, where its accuracy is known."""
-    is_known = scope_accuracy if is_scope else ranges_of
+    is_known = scope_accuracy if signal_unit == "V" else ranges_of
     cells = (cell for row in file.head[:_SETTINGS_ROWS] for cell in row.cells if len(cell) < 60)
-    unnamed = "an oscilloscope" if is_scope else "a current meter"
+    unnamed = {"V": "an oscilloscope", "A": "a current meter", "W": "a power meter"}[signal_unit]
     model = next(filter(is_known, cells), unnamed)
     return Identity("", re.sub(r"^.*[:=] *|\.\w$", "", model))
 
