@@ -7,6 +7,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import chdir
 from pathlib import Path
 
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
@@ -28,7 +29,9 @@ _COMMANDS = (
 
 
 def draw_page_one(pdf: Path, name: str) -> None:
-    subprocess.run(["pdftoppm", "-png", "-r", "100", "-singlefile", pdf, PICTURES / name], check=True)
+    subprocess.run(
+        ["pdftoppm", "-png", "-r", "100", "-singlefile", pdf, PICTURES / name], check=True
+    )
 
 
 def settle(workbench: Workbench) -> None:
@@ -93,12 +96,12 @@ def photograph_window(demo: Path) -> None:
 
 
 def main() -> None:
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
+    # From inside the folder, so that no picture shows its path.
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
         for command in _COMMANDS:
-            subprocess.run([sys.executable, ROOT / "main.py", *command.split()], cwd=folder, check=True)
-        draw_page_one(folder / "choice" / "report.pdf", "report")
-        photograph_window(folder / "demo")
+            subprocess.run([sys.executable, ROOT / "main.py", *command.split()], check=True)
+        draw_page_one(Path("choice/report.pdf"), "report")
+        photograph_window(Path("demo"))
 
 
 if __name__ == "__main__":
