@@ -12,6 +12,7 @@ from analysis.compare.baselines import (
     pair_by_file_name,
     pair_warnings,
     with_changes,
+    without_new_run,
 )
 from analysis.compare.changes import find_baseline
 from analysis.compare.recommendation import compare
@@ -77,8 +78,10 @@ def evaluate(
         baselines,
         bool(baseline or outside),
     )
-    if outside and len(evaluated) > 1 and requirements.limits:
-        comparison = lead_with_verdicts(comparison, evaluated)
+    # A model that could not be measured leaves no session, and must not pass by that.
+    missing_runs = without_new_run(outsiders, baselines) if requirements.limits else ()
+    if outside and len(evaluated) + len(missing_runs) > 1 and requirements.limits:
+        comparison = lead_with_verdicts(comparison, evaluated, missing_runs)
     drift, alarms = evaluate_drift(analyses, tasks, requirements)
     if requirements.drift:
         comparison = lead_with_drift(comparison, evaluated, drift, alarms, requirements.drift)
@@ -98,6 +101,7 @@ def evaluate(
         alarms,
         tuple(warnings),
         {name: one for name, one in baselines.items() if one.name != name},
+        missing_runs,
     )
 
 

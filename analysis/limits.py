@@ -28,7 +28,7 @@ def format_limit(limit: Limit, unit: str) -> str:
     if limit.reference is Reference.SHARE_OF_BASELINE:
         size = f"{format_value(100 * abs(limit.bound))} %"
     elif FIGURES[limit.figure].measure == FRACTION:
-        size = size.replace("%", "points")
+        size = size.replace("%", "point" if abs(limit.bound) == 0.01 else "points")
     return f"{relation} baseline" + f" {'+' if limit.bound > 0 else '−'} {size}" * bool(limit.bound)
 
 

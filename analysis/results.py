@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -239,11 +240,14 @@ class Evaluation:
     alarms: tuple[str, ...]  # Limits on drift that were broken or could not be judged.
     warnings: tuple[str, ...]  # About the comparison; each session has its own.
     baselines: Mapping[str, SessionEvaluation]  # By session.
+    missing_runs: tuple[str, ...] = ()  # Baselines with no new run, where there are limits to meet.
+    requirements_path: Path | None = None
 
     @property
     def passed(self) -> bool:
-        """Every session meets every limit, and no alarm is raised."""
-        return not self.alarms and all(each.verdict is Verdict.PASS for each in self.sessions)
+        """Every session meets every limit, no run is missing, and no alarm is raised."""
+        all_pass = all(each.verdict is Verdict.PASS for each in self.sessions)
+        return all_pass and not (self.alarms or self.missing_runs)
 
     @property
     def simulated(self) -> bool:

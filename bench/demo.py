@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.requests import MeasureRequest
+from bench.settings import Virtual
 from core.files import (
     PDF,
     TEXT,
@@ -44,6 +45,7 @@ def prepare_demo(folder: Path, overwrite: bool = False) -> Demo:
             data=folder / "vibration.npz",
             float_model=folder / f"{size}-float.tflite",
             flash=True,
+            bench_name=Virtual.METER,
             overwrite=overwrite,
         )
         for size in _SIZES

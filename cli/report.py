@@ -2,6 +2,7 @@
 
 import gc
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -89,6 +90,7 @@ def report(
         None if before else baseline,
         earlier=before[0] if is_one_for_all else before,
     )
+    evaluation = replace(evaluation, requirements_path=requirements)
     if junit_file:
         from reports.junit import to_junit
 

@@ -13,6 +13,8 @@ _Case = tuple[str, Verdict, str]
 
 def to_junit(evaluation: Evaluation) -> str:
     suites = [(session.name, list(_cases(session))) for session in evaluation.sessions]
+    not_run = ("complete run", Verdict.UNKNOWN, "The baseline has it, but there is no new run.")
+    suites += [(name, [not_run]) for name in evaluation.missing_runs]
     if evaluation.alarms:
         suites.append(("drift", [("no alarm", Verdict.FAIL, " ".join(evaluation.alarms))]))
     elif evaluation.requirements.drift and evaluation.requirements.drift.sets_a_limit:

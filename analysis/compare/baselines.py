@@ -40,13 +40,22 @@ def with_changes(
     )
 
 
-def lead_with_verdicts(comparison: Comparison, sessions: Sequence[SessionEvaluation]) -> Comparison:
+def without_new_run(
+    earlier: Sequence[SessionEvaluation], baselines: Mapping[str, SessionEvaluation]
+) -> tuple[str, ...]:
+    paired = {one.name for one in baselines.values()}
+    return tuple(one.name for one in earlier if one.name not in paired)
+
+
+def lead_with_verdicts(
+    comparison: Comparison, sessions: Sequence[SessionEvaluation], missing_runs: Sequence[str]
+) -> Comparison:
     """A check against earlier runs asks what got worse, and not which model to choose."""
     missed = [one for one in sessions if one.verdict is not Verdict.PASS]
     headline, explanation = "Every session meets every limit", ""
-    if missed:
-        headline = f"{len(missed)} of {len(sessions)} sessions did not pass"
-        explanation = f"Look at {join_words(one.name for one in missed)}."
+    if names := [*(one.name for one in missed), *(f"{name} (not run)" for name in missing_runs)]:
+        headline = f"{len(names)} of {len(sessions) + len(missing_runs)} sessions did not pass"
+        explanation = f"Look at {join_words(names)}."
     return replace(
         comparison,
         pareto=(),
@@ -71,6 +80,5 @@ def pair_warnings(
     yield from dict.fromkeys(warnings)
     if lone := [one.name for one in sessions if one.name not in baselines]:
         yield f"The baseline has no session for {join_words(lone)}."
-    paired = {before.name for before, _ in pairs}
-    if gone := [one.name for one in outsiders if one.name not in paired]:
+    if gone := without_new_run(outsiders, baselines):
         yield f"Of the baseline's sessions, these have no new run: {join_words(gone)}."

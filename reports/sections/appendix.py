@@ -54,7 +54,8 @@ def _commands(evaluation: Evaluation) -> list[str]:
     analyses = [one.analysis for one in evaluation.sessions]
     report = ["report", *(_near(one.path) for one in analyses)]
     if evaluation.requirements != Requirements():
-        report += ["--requirements", "requirements.toml"]
+        path = evaluation.requirements_path
+        report += ["--requirements", _near(path) if path else "requirements.toml"]
     paths = {one.analysis.path for one in evaluation.baselines.values()}
     if paths and evaluation.comparison.changes_were_asked_for:
         report += ["--baseline", _near(paths.pop() if len(paths) == 1 else paths.pop().parent)]

@@ -115,7 +115,7 @@ def _banner(evaluation: Evaluation) -> Banner:
     comparison, first = evaluation.comparison, evaluation.sessions[0]
     if evaluation.alarms:
         tone = Tone.BAD
-    elif len(evaluation.sessions) == 1:
+    elif len(evaluation.sessions) == 1 and not evaluation.missing_runs:
         tone = (
             TONES[first.verdict]
             if first.checks or first.verdict is not Verdict.PASS

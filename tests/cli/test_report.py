@@ -184,7 +184,7 @@ def test_a_regression_from_last_night_fails_though_the_meter_is_coarse(microjoul
     report = json.loads(output)
     verdicts = {session["name"]: session["verdict"] for session in report["sessions"]}
     assert verdicts == {"same": "pass", "worse": "fail", "<broken>": "unknown", "new": "unknown"}
-    assert (status, report["comparison"]["headline"]) == (1, "3 of 4 sessions did not pass")
+    assert (status, report["comparison"]["headline"]) == (1, "4 of 5 sessions did not pass")
     assert any("no new run: gone" in warning for warning in report["warnings"])
     failures = {
         (case.get("classname"), case.get("name")): case.find("failure").get("message")
@@ -194,12 +194,24 @@ def test_a_regression_from_last_night_fails_though_the_meter_is_coarse(microjoul
         ("worse", "energy.per_inference"),
         ("new", "energy.per_inference"),
         ("<broken>", "complete run"),
+        ("gone", "complete run"),
     }
     assert re.search(
         r"\(\+6\.0 ± 1\.\d %\) from monday/worse", failures["worse", "energy.per_inference"]
     )
     for baseline in ("monday", "monday/same.h5"):
         assert microjoule("report", "tuesday/same.h5", "--baseline", baseline, *command[4:])[0] == 0
+
+
+def test_a_model_that_was_not_run_again_fails_the_gate(microjoule, tmp_path):
+    night(tmp_path / "monday", {"same": 0.02, "gone": 0.02})
+    night(tmp_path / "tuesday", {"same": 0.02})
+    (tmp_path / "r.toml").write_text('limits."energy.per_inference" = "<= baseline + 3 %"')
+    command = ["report", "tuesday", "--baseline", "monday"]
+    status, output, _ = microjoule(*command, "--requirements", "r.toml")
+    assert (status, microjoule(*command)[0]) == (1, 0)
+    assert "gone (not run)" in output
+    assert "--requirements r.toml" in output
 
 
 def test_an_output_replaces_only_what_it_wrote_and_never_an_input(microjoule, tmp_path):
