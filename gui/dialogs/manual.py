@@ -11,6 +11,7 @@ from gui.widgets.fields import entry
 from gui.widgets.prompts import present
 
 _FOLDER = Path(__file__).parents[2] / "docs"
+_PARTS = ("guides", "reference", "development")
 _FIRST_PAGE = "window.md"
 _PICTURE_WIDTH_PX = 680
 
@@ -31,7 +32,8 @@ class ManualDialog(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent.window())
         self.setWindowTitle("Manual")
-        self._texts = {path: path.read_text("utf-8") for path in sorted(_FOLDER.rglob("*.md"))}
+        paths = (path for part in _PARTS for path in sorted((_FOLDER / part).glob("*.md")))
+        self._texts = {path: path.read_text("utf-8") for path in paths}
         self._paths = list(self._texts)
         self.search = entry("Search", "Search, then Enter")
         self.contents = QListWidget()

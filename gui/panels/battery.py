@@ -15,6 +15,7 @@ from reports.document import Banner, Block, Paragraph, Tone
 from reports.sections.application import model_share_sentence
 from reports.tables import TONES, figure_cell
 
+_SHARES = ("usable", "efficiency")
 _IN_THE_FIELD = ("decisions_per_day", "rates", "sleep_current", "other_energy", "application")
 
 
@@ -58,7 +59,9 @@ class BatteryPanel(Panel):
     def _show_settings(self) -> None:
         table = self._workspace.requirements.to_table()
         if table.get("battery") or "capacity" in self.battery.table():
-            self.battery.set_table(table.get("battery"))
+            battery = table.get("battery", {})
+            shares = {name: f"{100 * battery[name]:.12g} %" for name in _SHARES if name in battery}
+            self.battery.set_table(battery | shares)
         self.use.set_table(table)
 
     def _set_battery(self) -> None:

@@ -17,6 +17,7 @@ from recordings.annotations import LineState
 from recordings.contents import Phase
 
 LOG_STRIP = "Log"
+_OF_NO_RUN = {Phase.OFF, Phase.ZERO, Phase.COLD, Phase.TIMING}
 _MOST_TEXTS = 600  # Of more, only some are drawn: they would run together anyway.
 _LINE_COLOUR, _MARKER_COLOUR = 2, 3
 
@@ -71,7 +72,8 @@ class StripMaker:
     def _phases(self) -> Iterator[Stretches]:
         rows, session = self._workspace.rows, self._workspace.session
         spans = [*(rows.phases if rows else ()), *(session.spans if session else ())]
-        if {span.phase for span in spans} <= {Phase.TIMING}:
+        shown = self._workspace.shown
+        if shown and not shown.setup.model and {span.phase for span in spans} <= _OF_NO_RUN:
             return  # The pulses of an import or a recording belong to no run.
         for phase in sorted({span.phase for span in spans}):
             ranges = np.array(sorted((it.start, it.stop) for it in spans if it.phase is phase))

@@ -90,7 +90,7 @@ def _table(table: Table, narrow: bool) -> str:
     )
     return (
         _paragraph(table.title, Tone.STRONG, above_px=12)
-        + f'<table width="100%" cellpadding="3" style="{_TABLE}">{body}</table>'
+        + f'<table width="99%" cellpadding="3" style="{_TABLE}">{body}</table>'
         + _paragraph(table.caption, Tone.MUTED)
     )
 

@@ -19,7 +19,7 @@ class FigureTiles(QWidget):
         self.margins = {name: Readout("muted") for name in titles}
         self._titles = titles
         self.headings = {name: Readout("muted") for name in titles}
-        tiles = row(spacing=2 * MARGIN)
+        self._row = tiles = row(spacing=2 * MARGIN)
         for name in titles:
             self.values[name].setMinimumWidth(1)  # Or a long currency would widen the window.
             line = row(self.values[name], (self.margins[name], 1))
@@ -28,11 +28,12 @@ class FigureTiles(QWidget):
 
     def show_figures(self, figures: Mapping[str, Figure], remarks: Mapping[str, str] = {}) -> None:
         """A remark follows its figure's title."""
-        for name, value in self.values.items():
+        for place, (name, value) in enumerate(self.values.items()):
             figure, margin = figures[name], self.margins[name]
             self.headings[name].setText(f"{self._titles[name]} {remarks.get(name, '')}".strip())
             cell = figure_cell(figure, name)
             value.setText(UNKNOWN if figure.value is None else cell.text)
             margin.setText(cell.margin)
+            self._row.setStretch(place, max(len(self.headings[name].text()), len(str(cell)) + 4))
             for part in (value, margin):
                 part.setToolTip(as_html(figure.reason or figure.note or str(cell)))
