@@ -51,7 +51,7 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
         return ApplicationAnalysis()
     length = waveform.sample_count
     unpowered = [(span.start, span.stop) for span in session.spans if span.phase in _UNPOWERED]
-    # A scope on the bench sees only its triggers. An imported capture has no dead time.
+    # A scope on the bench sees only its triggers. An imported capture is taken as a whole.
     sees_all = setup.meter.streaming or bool(setup.sources)
     is_duty_cycle = sees_all and len(unpowered) == len(session.spans)
     # An import may name its model and still be a product's cycle, unless it ran in batches.
