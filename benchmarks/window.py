@@ -1,6 +1,8 @@
 """The window's speed, at 1366 x 768 on a real X server. Needs 5 GB of scratch space.
 
-xvfb-run -a -s "-screen 0 1366x768x24" python -m benchmarks.window [start|live|busy|zoom|table]...
+xvfb-run -a -s "-screen 0 1366x768x24" python -m benchmarks.window [NAME]...
+
+The names are start, live, busy, zoom, packed and table.
 """
 
 import os
@@ -150,27 +152,40 @@ def zoom(folder):
 
     meter = MeterFacts(Identity("", "meter"), RATE_HZ, has_marker=True)
     for count in (10**6, 10**9):
-        path, random = folder / "zoom.h5", np.random.default_rng(0)
+        path = folder / "zoom.h5"
         with SessionWriter(path, Setup(Origin.SIMULATED, meter=meter, rail=RailFacts(3.3))) as file:
             for block in blocks(count, 500_000):
                 file.add_samples(SampleBlock(block.start, block.current_a, marker=block.marker))
-        with open_window(folder) as workbench:
-            painted, viewport = note_frames(workbench), workbench.panels.waveform.view.viewport
-            workbench.files.take([path])
-            wait_until(lambda workbench=workbench: workbench.settled)
-            times_s = []
-            for gesture in range(GESTURES):
-                before, began_s = len(painted), time.perf_counter()
-                if gesture % 2:
-                    viewport.pan(0.1 if viewport.start_s < viewport.duration_s / 2 else -0.1)
-                else:
-                    span_s = 10 ** random.uniform(2, np.log10(count / 2)) / RATE_HZ
-                    viewport.show(random.uniform(0, viewport.duration_s - span_s), span_s)
-                wait_until(lambda before=before, painted=painted: len(painted) > before)
-                times_s.append(painted[-1] - began_s)
-                wait_until(lambda workbench=workbench: workbench.settled)
-            print(f"Zoom or pan to painted, {count:.0e} samples: {in_ms(times_s)} (target: 33 ms)")
+        _zoom(path, f"{count:.0e} samples")
         path.unlink()
+
+
+def packed(folder):
+    from benchmarks.storage import write_packed
+
+    write_packed(folder / "packed.h5")
+    _zoom(folder / "packed.h5", "a packed PPK2 session")
+
+
+def _zoom(path, title):
+    random, times_s = np.random.default_rng(0), []
+    with open_window(path.parent) as workbench:
+        painted, viewport = note_frames(workbench), workbench.panels.waveform.view.viewport
+        workbench.files.take([path])
+        wait_until(lambda: workbench.settled)
+        waveform = workbench.workspace.session.waveform
+        for gesture in range(GESTURES):
+            before, began_s = len(painted), time.perf_counter()
+            if gesture % 2:
+                viewport.pan(0.1 if viewport.start_s < viewport.duration_s / 2 else -0.1)
+            else:
+                span = 10 ** random.uniform(2, np.log10(waveform.sample_count / 2))
+                span_s = span / waveform.rate_hz
+                viewport.show(random.uniform(0, viewport.duration_s - span_s), span_s)
+            wait_until(lambda before=before: len(painted) > before)
+            times_s.append(painted[-1] - began_s)
+            wait_until(lambda: workbench.settled)
+    print(f"Zoom or pan to painted, {title}: {in_ms(times_s)} (target: 33 ms)")
 
 
 def table(folder):
@@ -209,7 +224,7 @@ def table(folder):
 def main():
     from gui.app import QApplication
 
-    benchmarks = {each.__name__: each for each in (start, live, busy, zoom, table)}
+    benchmarks = {each.__name__: each for each in (start, live, busy, zoom, packed, table)}
     _application = QApplication([])
     with tempfile.TemporaryDirectory() as folder:
         for name in sys.argv[1:] or benchmarks:
