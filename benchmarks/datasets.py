@@ -82,7 +82,7 @@ def main() -> None:
         ("JPEG files", write_pictures, "pictures", (10_000, 100_000, 160_000)),
         ("pictures in a .npz", write_archive, "pictures", (10_000, 100_000)),
         ("WAV files of 10 s", write_sounds, "sounds", (500, 5000, 14_000)),
-        ("rows of a CSV", write_table, "rows", (10_000, 100_000)),
+        ("rows of a CSV", write_table, "rows", (10_000, 40_000, 100_000)),
     ):
         for count in counts:
             spawning = multiprocessing.get_context("spawn")
