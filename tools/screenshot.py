@@ -93,6 +93,7 @@ def photograph_window(demo: Path) -> None:
         photograph(workbench, demo)
     finally:
         workbench.shut_down()
+        window.close()
 
 
 def main() -> None:
