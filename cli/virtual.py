@@ -128,7 +128,7 @@ def _image(path: Path | None, application: bool) -> bytes | None:
     if path and application:
         raise InputError("Give --image or --application, not both: the chip runs one program.")
     if application:
-        return build_application(SAMPLE_FOLDER / "large.tflite")
+        return build_application(SAMPLE_FOLDER / "small.tflite")
     return read_image(path) if path else None
 
 

@@ -27,6 +27,7 @@ from bench.station.recording import Destination, Recording, record_run
 from bench.station.safety import allowed_rail
 from bench.station.station import Station
 from core.errors import InputError, Setting
+from core.files import TFLITE, OutputFile
 from core.progress import Progress
 from core.units import format_quantity
 from core.workload import ModelFacts
@@ -54,12 +55,20 @@ def measure(station: Station, request: MeasureRequest) -> list[Path]:
         advice = ("Give ", Setting("bench"), ", or ", Setting("data"), " for accuracy alone.")
         raise InputError("There is nothing to measure. ", *advice)
     points = _points(station, request)
+    # Quantising again may give another model, so a variant is kept beside its session.
+    variant = OutputFile(
+        request.out.with_suffix(".tflite"), TFLITE, request.overwrite, request.inputs
+    )
+    if request.precision:
+        variant.check()
     board_model = None if request.model else _ask_for_model(station, request, points[0].rail)
     workload = load_workload(request, board_model, station.show_progress)
     image = image_to_flash(station.settings, workload.model_path, request.flash)
     for point in points:
         _measure_point(station, point, workload, image)
         image = None
+    if request.precision and workload.model_path:
+        variant.write(workload.model_path.read_bytes())
     return [point.destination.path for point in points]
 
 

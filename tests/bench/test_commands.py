@@ -223,7 +223,8 @@ def holder_of(path, among):
 @contextmanager
 def in_its_own_terminal(*arguments, hang_up=signal.SIG_DFL):
 
-    def set_signals():  # A test run that was started in the background ignores both.
+    def set_signals():  # A test run that was started in the background ignores these.
+        signal.signal(signal.SIGQUIT, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.signal(signal.SIGHUP, hang_up)
 

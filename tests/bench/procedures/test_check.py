@@ -33,7 +33,11 @@ def test_sound_bench_passes_every_step_and_ends_off(rig, files):
         "Calibration",
         "Uncertainty",
     ]
-    assert "--resistor 470ohm" in findings.pop("Calibration").message  # For 7 mA at 3.3 V.
+    resistor, *_ = findings.pop("Calibration").message.settings
+    inference = rig.virtual.true_pulses()[-1]
+    board_ohm = 3.3**2 * inference.duration_s / inference.energy_j
+    # Usual values lie 20 % apart.
+    assert float(resistor.value.removesuffix("ohm")) == pytest.approx(board_ohm, rel=0.12)
     assert {finding.outcome for finding in findings.values()} == {Outcome.PASSED}
     assert "±12 %" in findings["Uncertainty"].message  # The PPK2's ±10 %, × 2 / √3.
     assert not rig.is_on
