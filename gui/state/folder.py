@@ -1,6 +1,7 @@
-"""The sessions in a folder, each judged by itself. They are read one by one in the background."""
+"""The sessions in a folder, each judged by itself. They are read in the background."""
 
-from collections.abc import Mapping
+import time
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -21,6 +22,8 @@ from gui.state.workspace import Workspace
 from gui.widgets.wording import explain
 from recordings.session import open_session
 from recordings.writer import SESSION
+
+_BATCH_S = 0.5  # To show a batch costs more than to judge one session, and more in a long list.
 
 
 @dataclass(frozen=True)
@@ -52,9 +55,9 @@ class SessionFolder(QObject):
     def judge_next(self) -> None:
         """`changed` follows, unless every session has been judged by the present requirements."""
         requirements = self._workspace.requirements
-        behind = (each for each in self.sessions.values() if each.judged_by != requirements)
-        if not self._judge.busy and (listed := next(behind, None)):
-            self._judge.ask(partial(_judged, listed, requirements))
+        behind = [each for each in self.sessions.values() if each.judged_by != requirements]
+        if behind and not self._judge.busy:
+            self._judge.ask(partial(_judge_batch, behind, requirements))
 
     def rename(self, path: Path, name: str) -> Path:
         """A session that is open stays open, under its new name."""
@@ -84,9 +87,10 @@ class SessionFolder(QObject):
         }
         self.changed.emit()
 
-    def _take_judged(self, listed: ListedSession) -> None:
-        if _is_same(self.sessions.get(listed.path), listed):
-            self.sessions[listed.path] = listed
+    def _take_judged(self, batch: list[ListedSession]) -> None:
+        for listed in batch:
+            if _is_same(self.sessions.get(listed.path), listed):
+                self.sessions[listed.path] = listed
         self.changed.emit()
 
 
@@ -113,6 +117,17 @@ def _list_folder(folder: Path, known: Mapping[Path, ListedSession]) -> list[List
                     ListedSession(path, version, date.astimezone(), model, session.tags)
                 )
     return sorted(sessions, key=lambda each: each.date, reverse=True)
+
+
+def _judge_batch(
+    behind: Sequence[ListedSession], requirements: Requirements
+) -> list[ListedSession]:
+    batch, due_s = [], time.monotonic() + _BATCH_S
+    for listed in behind:
+        batch.append(_judged(listed, requirements))
+        if time.monotonic() > due_s:
+            break
+    return batch
 
 
 def _judged(listed: ListedSession, requirements: Requirements) -> ListedSession:
