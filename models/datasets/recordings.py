@@ -242,6 +242,14 @@ def _read_table(path: Path) -> _RecordedSamples:
     )
 
 
+def _timestamp_unit(times: NDArray[Any]) -> str:
+    """Edge Impulse's "timestamp" counts milliseconds, but other programs' counts seconds."""
+    if 1e9 < times[0] < 1e10:  # A Unix time.
+        return "s"
+    # Steps under 1 may be either, and a wrong rate would give wrong features.
+    return "ms" if times[-1] - times[0] >= len(times) - 1 and times[0] < 1e13 else ""
+
+
 def _pop_time(table: "InputTable") -> float | None:
     """Take out the columns of time, and return the rate if one of them gives it."""
     rate_hz = None
@@ -249,8 +257,7 @@ def _pop_time(table: "InputTable") -> float | None:
         found = _TIME_COLUMN.fullmatch(name.casefold())
         if not found or (times := table.column(name).to_numpy()).dtype.kind not in "fiu":
             continue
-        # Edge Impulse's "timestamp" counts milliseconds. Other names must give their unit.
-        unit = found[1] or found[2] or ("ms" if name == "timestamp" else "")
+        unit = found[1] or found[2] or (_timestamp_unit(times) if name == "timestamp" else "")
         # "T", "T (C)" and "t_motor" may be temperatures, and "time_of_flight" is a distance.
         has_other_unit = found[1] and unit not in _SECONDS_PER and "stamp" not in name.lower()
         is_doubtful = len(name) == 1 or has_other_unit

@@ -85,6 +85,7 @@ def draw_svg(plots: Sequence[PlotData], height_in: float) -> str:
         grid = _grid(plots, height_in, right_in)
         for axes, plot in zip(grid, plots, strict=True):
             _draw(axes, plot, is_narrow=len(plots) > 1)
+            _place_y_title(axes)
         figure: Any = grid[0].figure
         if legend:
             figure.legend(
@@ -121,9 +122,19 @@ def _grid(plots: Sequence[PlotData], height_in: float, right_in: float) -> list[
             (x, y, inner_width_in / _WIDTH_IN, inner_height_in / height_in / rows)
         )
         axes.xaxis.set_label_coords(0.5, -0.26 / inner_height_in)
-        axes.yaxis.set_label_coords(-0.42 / inner_width_in, 0.5)
         grid.append(axes)
     return grid
+
+
+def _place_y_title(axes: Axes) -> None:
+    """The margin holds five characters. Longer numbers take their room from the plot."""
+    labels = axes.yaxis.get_major_formatter().format_ticks(list(axes.get_yticks()))
+    longest = max(map(len, labels), default=0) if axes.get_ylabel() else 0
+    box = axes.get_position()
+    extra_in = _CHARACTER_IN * min(max(longest - 5, 0), 6)
+    width = box.width - extra_in / _WIDTH_IN
+    axes.set_position((box.x1 - width, box.y0, width, box.height))
+    axes.yaxis.set_label_coords(-(0.42 + extra_in) / (width * _WIDTH_IN), 0.5)
 
 
 def _short(text: str, longest: int = _LONGEST_LABEL) -> str:

@@ -133,8 +133,12 @@ def _banner(evaluation: Evaluation) -> Banner:
 def _conditions(sessions: Sessions) -> Table:
     """What the figures were taken on."""
     facts = [describe_conditions(one.analysis.setup) for one in sessions]
-    for known, dataset in zip(facts, (one.analysis.setup.dataset for one in sessions), strict=True):
-        size = f" ({dataset.size:,} inputs)" if dataset and dataset.size else ""
+    for known, one in zip(facts, sessions, strict=True):
+        dataset, scored = one.analysis.setup.dataset, one.figures["accuracy.top1"].n
+        size = ""
+        if dataset and dataset.size:
+            share = f"{scored:,} of " if scored and scored < dataset.size else ""
+            size = f" ({share}{dataset.size:,} inputs)"
         known["dataset"] = dataset.name + size if dataset else None
     values = {
         aspect.capitalize(): join_words(dict.fromkeys(filter(None, (f[aspect] for f in facts))), 3)
@@ -159,8 +163,11 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
         if check:
             row += [Cell(format_limit(check.limit, figure.unit)), _verdict_cell(check.verdict)]
         rows.append((*row, Cell(""), Cell(""))[: 4 if checks else 2])
+    setup = session.analysis.setup
+    had_no_bench = setup.origin is Origin.MEASURED and not (setup.board or setup.meter)
+    origin = "run on the computer" if had_no_bench else setup.origin
     yield Table(
-        f"{session.name} ({session.analysis.setup.origin}, {session.analysis.status})",
+        f"{session.name} ({origin}, {session.analysis.status})",
         ("Figure", "Value", "Limit", "Verdict")[: 4 if checks else 2],
         tuple(rows),
         caption=_MARGINS + _lacking_margins([session]) + _notes([session], known),

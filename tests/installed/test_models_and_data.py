@@ -1,5 +1,6 @@
 """Models and datasets as users have them, from the installed wheel to a PDF."""
 
+import hashlib
 import json
 import shutil
 
@@ -9,6 +10,7 @@ import soundfile
 from PIL import Image
 from pypdf import PdfReader
 
+from recordings.session import open_session
 from tests.models.builder import write_classifier
 from tests.models.formats.onnx_files import write_onnx
 from tests.models.formats.saved_keras import saved_keras_models, write_manuals_mfcc
@@ -92,3 +94,6 @@ def test_hello_world_as_a_regression_in_three_precisions(measure, figures, publi
     for name in ("sine-float32", "sine-int8", "sine-int16"):
         assert name in text
         assert figures(name)["regression.rmse"] < 0.05
+        with open_session(tmp_path / "runs" / f"{name}.h5") as session:
+            kept = (tmp_path / "runs" / f"{name}.tflite").read_bytes()
+            assert hashlib.sha256(kept).hexdigest() == session.setup.model.sha256

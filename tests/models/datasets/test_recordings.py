@@ -84,6 +84,15 @@ def test_a_table_for_each_recording(tmp_path, text):
 
 
 @pytest.mark.parametrize(
+    ("times", "rate"), [((0, 0.01, 0.02), ""), ((1.7e9, 1.7e9 + 2, 1.7e9 + 4), " at 0.5 Hz")]
+)
+def test_a_timestamp_in_seconds_is_not_taken_for_milliseconds(tmp_path, times, rate):
+    for name in ("idle.1.csv", "wave.1.csv"):
+        write(tmp_path / name, "timestamp,x,y\n" + "".join(f"{time},1,2\n" for time in times))
+    assert load(tmp_path, (3, 2)).facts.preparation == f"2 recordings of x, y{rate}"
+
+
+@pytest.mark.parametrize(
     ("shape", "expected"), [((6,), [1, 2, 3, 4, 5, 6]), ((2, 3), [1, 3, 5, 2, 4, 6])]
 )
 def test_a_table_with_no_header_for_a_flat_or_channels_first_model(tmp_path, shape, expected):
