@@ -128,7 +128,8 @@ def test_any_firmware_is_recorded_with_live_lanes_and_its_log(user):
         names = {strip.name for strip in user.view.lanes.strips}
         return user.workspace.recording and {"D1 sensor", "Log"} <= names
 
-    user.wait_until(lambda: user.error or (has_lanes() and len(user.workspace.live.inferences)))
+    # The first wake falls in the time of switching on, which belongs to no state.
+    user.wait_until(lambda: user.error or (has_lanes() and len(user.workspace.live.inferences) > 1))
     assert user.panels.record.status.estimates.text().endswith("iB")
     user.click(record.stop_button)
     user.wait_until(lambda: user.error or user.workspace.shown_evaluation)
