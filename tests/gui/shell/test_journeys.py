@@ -12,6 +12,7 @@ from tests.gui.user import cells, pdf_text
 def test_measure_on_the_virtual_bench_and_save(user, tmp_path):
     run, out = user.panels.run, tmp_path / "我的 run.h5"
     user.click(user.window.welcome.virtual_button)
+    user.settle()
     user.click_text(run, "Plan and sweeps")
     for name, text in (("Timed inferences", 6), ("Warm-ups", 1), ("Inputs for accuracy", 10)):
         user.fill(run, name, text)
