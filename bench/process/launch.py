@@ -16,6 +16,7 @@ from tempfile import mkdtemp
 from typing import TYPE_CHECKING
 
 from bench.process.signals import ending_signals, watching_console
+from core.processes import start_child
 
 if TYPE_CHECKING:
     from bench.process.messages import Pipe
@@ -55,7 +56,7 @@ def start_recorder(*, live: bool) -> RecorderProcess:
         target=_main, args=(their_commands, their_queries, scratch, live), name="recorder"
     )
     with children_ignoring_ctrl_c():
-        process.start()
+        start_child(process)
     their_commands.close()
     their_queries.close()
     return RecorderProcess(process, commands, queries, scratch)

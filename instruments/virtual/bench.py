@@ -11,6 +11,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, cast
 
 from core.errors import BenchError, InputError
+from core.processes import start_child
 from instruments.manual_steps import ManualStep
 from instruments.settings import MeterConnection, SupplyConnection
 from instruments.virtual.options import Fault, VirtualOptions
@@ -67,7 +68,7 @@ def start_virtual_bench(options: VirtualOptions) -> Iterator[VirtualBench]:
         process = context.Process(
             target=_serve, args=(options, Path(folder), key, theirs), daemon=True
         )
-        process.start()
+        start_child(process)
         theirs.close()
         try:
             try:

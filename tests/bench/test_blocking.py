@@ -1,7 +1,12 @@
+import os
+import subprocess
+import sys
+
 import pytest
 
 from api import InputError, Phase, evaluate, open_bench, open_session
 from tests.bench.rig import QUICK
+from tools.start import ROOT
 
 
 def test_script_switches_records_and_measures_and_leaving_switches_off(
@@ -41,3 +46,21 @@ def test_script_switches_records_and_measures_and_leaving_switches_off(
             "measure model.tflite --bench bench.toml --out model.h5 --data data.npz "
             "--scaling real --plan plan.toml"
         )
+
+
+def test_a_script_without_a_main_guard_runs_once(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "from api import open_bench\n"
+        "print('begun', flush=True)\n"
+        "with open_bench('virtual') as bench:\n"
+        "    bench.supply_on()\n"
+    )
+    result = subprocess.run(
+        [sys.executable, script],
+        env={**os.environ, "PYTHONPATH": str(ROOT)},
+        capture_output=True,
+        text=True,
+        timeout=60,
+    )
+    assert (result.returncode, result.stdout) == (0, "begun\n"), result.stderr

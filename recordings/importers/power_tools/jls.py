@@ -17,6 +17,7 @@ from pyjls import DataType, Reader, SignalType, time64
 
 from core.equipment import Identity, MeterFacts
 from core.errors import InputError, Setting
+from core.processes import start_child
 from core.samples import SampleBlock
 from recordings.contents import Origin, Setup
 from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext, ImportedFile
@@ -102,7 +103,7 @@ def _safe_to_open(path: Path, context: ImportContext) -> Path:
     folder = context.cleanup.enter_context(tempfile.TemporaryDirectory(dir=context.scratch_folder))
     copy = Path(shutil.copyfile(path, Path(folder, "repaired.jls")))
     child = multiprocessing.get_context("spawn").Process(target=_repair, args=(copy,))
-    child.start()
+    start_child(child)
     child.join()
     if child.exitcode:
         raise ValueError("it was never closed, and cannot be repaired")
