@@ -47,6 +47,7 @@ def wait_until(condition):
 def open_window(folder):
     from PySide6.QtCore import QSettings
 
+    from gui.app import end
     from gui.shell.assembly import assemble
     from gui.shell.window import Window
     from gui.state.preferences import Preferences
@@ -60,8 +61,7 @@ def open_window(folder):
         yield workbench
         assert window.notice.isHidden(), window.notice.message.text()
     finally:
-        workbench.shut_down()
-        window.close()
+        end(workbench)
 
 
 def note_frames(workbench):

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
+import shiboken6
 from PySide6.QtCore import QEventLoop, QTimer
 from PySide6.QtWidgets import QApplication
 
@@ -63,8 +64,16 @@ def _run(begin: Callable[["Workbench"], object]) -> None:
             application.exec()
     finally:
         sys.excepthook = sys.__excepthook__
+        end(workbench)
+
+
+def end(workbench: "Workbench") -> None:
+    try:
         workbench.shut_down()
-        window.close()
+    finally:
+        workbench.window.close()
+        # At exit, PySide destroys a plot's parts in any order, and the rest then crash.
+        shiboken6.delete(workbench.window)
 
 
 def _show_first(window: Window) -> None:
