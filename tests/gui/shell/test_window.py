@@ -183,6 +183,8 @@ try:
     main()
 finally:
     print(sorted({"pyvisa", "serial", "unicorn"} & set(sys.modules)))
+    # A plot that is still alive when Python ends can crash it.
+    assert not any(each.inherits("QGraphicsView") for each in QApplication.allWidgets())
 """
 
 
