@@ -177,6 +177,7 @@ def hand_over_to_qt(*_):
         signal.setitimer(signal.ITIMER_REAL, 0)
         QTimer.singleShot(0, stop_once_evaluated)
 
+signal.signal(signal.SIGHUP, signal.SIG_DFL)  # The tests may run under nohup.
 signal.signal(signal.SIGALRM, hand_over_to_qt)
 signal.setitimer(signal.ITIMER_REAL, 0.2, 0.2)
 try:
