@@ -13,6 +13,7 @@ from pathlib import Path
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
+from gui.app import end
 from gui.panels.docks import Layout
 from gui.shell.assembly import assemble
 from gui.shell.window import Window
@@ -92,8 +93,7 @@ def photograph_window(demo: Path) -> None:
     try:
         photograph(workbench, demo)
     finally:
-        workbench.shut_down()
-        window.close()
+        end(workbench)
 
 
 def main() -> None:
