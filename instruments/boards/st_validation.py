@@ -1,13 +1,10 @@
 """A board that runs the Validation application which STM32CubeMX generates, unchanged.
 
-Messages are protocol buffers, in packets of 33 bytes, with no checksum. Field numbers are those
-of ST's stm32msg.proto, version 3.1.
+Messages are protocol buffers, in packets of 33 bytes, with no checksum.
 """
 
 import re
-import struct
 import time
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -36,6 +33,7 @@ from instruments.boards.board import (
     read_signature,
     require_count,
 )
+from instruments.boards.st_messages import Decoded, decode_reply, encode, part
 from instruments.links.link import SerialLink
 
 _MAJOR_VERSION = 3
@@ -68,83 +66,6 @@ class _Command(IntEnum):
     SYSTEM = 1
     MODEL = 10
     RUN = 11
-
-
-class _Payload(IntEnum):
-    SYNC = 10
-    SYSTEM = 11
-    ACKNOWLEDGEMENT = 12
-    LOG = 13
-    OPERATOR = 16
-    TENSOR = 17
-    MODEL = 22
-
-
-def _varint(number: int) -> bytes:
-    groups = [number >> shift & 0x7F for shift in range(0, number.bit_length() or 1, 7)]
-    return bytes([*(group | 0x80 for group in groups[:-1]), groups[-1]])
-
-
-def _encode(*values: int | bytes) -> bytes:
-    """Fields 1, 2 and so on. All are required, so zeros are sent too."""
-    return b"".join(
-        _varint(field << 3) + _varint(value)
-        if isinstance(value, int)
-        else _varint(field << 3 | 2) + _varint(len(value)) + value
-        for field, value in enumerate(values, 1)
-    )
-
-
-class _Fields:
-    """A decoded message. Raises ValueError if it is not a protocol buffer."""
-
-    def __init__(self, data: bytes) -> None:
-        self._data, self._position = data, 0
-        self.numbers: defaultdict[int, list[int]] = defaultdict(list)
-        self.strings: defaultdict[int, list[bytes]] = defaultdict(list)
-        while self._position < len(data):
-            field, kind = divmod(self._read_varint(), 8)
-            if kind == 0:
-                self.numbers[field].append(self._read_varint())
-            elif kind in (2, 5):
-                self.strings[field].append(self._take(self._read_varint() if kind == 2 else 4))
-            else:
-                raise ValueError(f"wire type {kind}")
-
-    def number(self, field: int) -> int:
-        return self.numbers[field][-1] if self.numbers[field] else 0
-
-    def signed(self, field: int) -> int:
-        return (self.number(field) + 2**31) % 2**32 - 2**31
-
-    def real(self, field: int) -> float:
-        return float(struct.unpack("<f", self.data(field).ljust(4, b"\0")[:4])[0])
-
-    def data(self, field: int) -> bytes:
-        return b"".join(self.strings[field][-1:])
-
-    def text(self, field: int) -> str:
-        return self.data(field).decode(errors="replace")
-
-    def part(self, field: int) -> "_Fields":
-        if not self.strings[field]:
-            raise ValueError(f"no field {field}")
-        return _Fields(self.data(field))
-
-    def parts(self, field: int) -> list["_Fields"]:
-        return [_Fields(data) for data in self.strings[field]]
-
-    def _take(self, count: int) -> bytes:
-        start, self._position = self._position, self._position + count
-        if self._position > len(self._data):
-            raise ValueError("too short")
-        return self._data[start : self._position]
-
-    def _read_varint(self) -> int:
-        number = shift = 0
-        while (byte := self._take(1)[0]) & 0x80:
-            number, shift = number | (byte & 0x7F) << shift, shift + 7
-        return number | byte << shift
 
 
 @dataclass(frozen=True)
@@ -183,18 +104,18 @@ class StValidationBoard(Board):
             )
         with self._in_step():
             sync = self._synchronise()
-            major, minor = divmod(sync.number(1), 256)
+            major, minor = divmod(sync.version, 256)
             if major != _MAJOR_VERSION:
                 raise BenchError(
                     f"The board speaks version {major}.{minor} of ST's validation protocol, and "
                     f"Microjoule only version {_MAJOR_VERSION}. Generate the application with "
                     "X-CUBE-AI 8.1 or later."
                 )
-            system = self._ask(_Command.SYSTEM).part(_Payload.SYSTEM)
+            system = part(self._ask(_Command.SYSTEM), "system")
             reply = self._ask(_Command.MODEL)
-            if reply.number(2) == _STATE_ERROR:
+            if reply.state == _STATE_ERROR:
                 raise NoModelError("The board's Validation application could not start a model.")
-            self._model = self._describe(sync, system, reply.part(_Payload.MODEL))
+            self._model = self._describe(sync, system, part(reply, "model"))
         return self._model.handshake
 
     def answers(self, timeout_s: float) -> bool:
@@ -241,18 +162,18 @@ class StValidationBoard(Board):
             raise BenchError("The board has not completed its handshake.")
         return self._model
 
-    def _synchronise(self) -> _Fields:
+    def _synchronise(self) -> Decoded:
         """Bytes that came while the board was starting may have left it inside a packet."""
         self._drain()
         with suppress(ValueError, TimeoutError):
-            return self._ask(_Command.SYNC).part(_Payload.SYNC)
+            return part(self._ask(_Command.SYNC), "sync")
         self._drain()
         for _ in range(2 * _PACKET_BYTES):
             self._link.write(b"\0")
             if _SEND_MORE in self._link.read(_QUIET_S):
                 break
         self._drain()
-        return self._ask(_Command.SYNC).part(_Payload.SYNC)
+        return part(self._ask(_Command.SYNC), "sync")
 
     def _drain(self) -> None:
         deadline_s = time.monotonic() + self._timeout_s
@@ -260,23 +181,23 @@ class StValidationBoard(Board):
             pass
         self._unread = b""
 
-    def _describe(self, sync: _Fields, system: _Fields, model: _Fields) -> _Network:
-        device_id, configuration = system.number(1), system.number(4)
-        chip, version = CHIPS.get(device_id), model.number(5).to_bytes(4)
-        if not system.number(3):
+    def _describe(self, sync: Decoded, system: Decoded, model: Decoded) -> _Network:
+        device_id, configuration = system.device, system.configuration
+        chip, version = CHIPS.get(device_id), model.runtime_version.to_bytes(4)
+        if not system.clock_hz:
             raise ValueError("no clock")
-        runtime = _RUNTIMES.get(sync.number(5) & 0xFF, "ST's validation firmware")
+        runtime = _RUNTIMES.get(sync.runtime & 0xFF, "ST's validation firmware")
         is_u5 = configuration >> 24 == _SERIES_U5 and chip is not None
         facts = BoardFacts(
             protocol="st-validation",
             protocol_version=_MAJOR_VERSION,
             chip=chip.name if chip else f"device 0x{device_id:03X}",
-            clock_hz=float(system.number(3)),
+            clock_hz=float(system.clock_hz),
             instruction_cache=bool(configuration >> 9 & 1) if is_u5 else None,
             runtime=f"{runtime} {'.'.join(map(str, version[:3]))}",
             ram_capacity_bytes=chip.ram_bytes if chip else None,
         )
-        inputs, outputs = model.parts(11), model.parts(13)
+        inputs, outputs = [*model.inputs], [*model.outputs]
         handshake = Handshake(
             facts,
             self.abilities,
@@ -284,22 +205,22 @@ class StValidationBoard(Board):
             tuple(map(_tensor_facts, inputs)),
             tuple(map(_tensor_facts, outputs)),
             quantization_known=all(
-                tensor.real(6) > 0 or _tensor_facts(tensor).dtype not in QUANTIZED_DTYPES
+                tensor.scale > 0 or _tensor_facts(tensor).dtype not in QUANTIZED_DTYPES
                 for tensor in inputs + outputs
             ),
-            model_name=model.text(1),
-            model_md5=read_signature(model.text(3)),
-            weights_bytes=sum(pool.number(3) for pool in model.parts(17)) or None,
-            activations_bytes=sum(pool.number(3) for pool in model.parts(15)) or None,
-            macs=model.number(7) or None,
+            model_name=model.name.decode(errors="replace"),
+            model_md5=read_signature(model.signature.decode(errors="replace")),
+            weights_bytes=sum(pool.size for pool in model.weights) or None,
+            activations_bytes=sum(pool.size for pool in model.activations) or None,
+            macs=model.macs or None,
         )
-        keeps_input = not any(tensor.number(9) & _AMONG_ACTIVATIONS for tensor in inputs)
+        keeps_input = not any(tensor.flags & _AMONG_ACTIVATIONS for tensor in inputs)
         return _Network(
-            model.data(1),
+            model.name,
             handshake,
             [*map(_channels, inputs)],
             keeps_input,
-            bool(sync.number(4) & _CAN_TIME_LAYERS),
+            bool(sync.abilities & _CAN_TIME_LAYERS),
         )
 
     def _infer(self, mode: int, quiet_s: float) -> Run:
@@ -311,19 +232,19 @@ class StValidationBoard(Board):
             started_s = time.monotonic()
             self._await(1, self._timeout_s + self._timer.allowance_s(1))
             ended_s = time.perf_counter()
-            operators: list[_Fields] = []
+            operators: list[Decoded] = []
             outputs: list[bytes] = []
             done = False
             while not done:
                 reply = self._receive(
                     self._timeout_s + self._timer.allowance_s(1) * (mode > _PLAIN)
                 )
-                done = self._checked(reply).number(2) == _STATE_DONE
-                if reply.strings[_Payload.OPERATOR]:
-                    operators.append(reply.part(_Payload.OPERATOR))
+                done = self._checked(reply).state == _STATE_DONE
+                if reply.HasField("operator"):
+                    operators.append(reply.operator)
                     outputs = []  # The tensors so far were those of a node.
                 else:
-                    outputs.append(reply.part(_Payload.TENSOR).part(2).data(4))
+                    outputs.append(part(reply.tensor, "contents").data)
             self._timer.note(1, time.monotonic() - started_s)
             return self._read_run(model.handshake, operators, outputs, ended_s)
 
@@ -335,15 +256,15 @@ class StValidationBoard(Board):
             zip(self._inputs, model.handshake.inputs, strict=True)
         ):
             sent = data[: np.dtype(facts.dtype).itemsize] if reuses else data
-            self._send(_encode(0, len(sent), 0, sent))
+            self._send(encode("Contents", size=len(sent), data=sent))
             self._checked(self._receive(self._timeout_s))
             if index == len(self._inputs) - 1:
                 time.sleep(quiet_s)  # The next message starts the inference.
-            self._send(_encode(0, 0))
+            self._send(encode("Acknowledgement"))
         self._input_on_board = True
 
     def _read_run(
-        self, handshake: Handshake, operators: list[_Fields], outputs: list[bytes], ended_s: float
+        self, handshake: Handshake, operators: list[Decoded], outputs: list[bytes], ended_s: float
     ) -> Run:
         clock_hz = handshake.facts.clock_hz
         assert clock_hz
@@ -352,9 +273,9 @@ class StValidationBoard(Board):
             np.frombuffer(data, np.dtype(facts.dtype).newbyteorder("<")).reshape(facts.shape)
             for data, facts in zip(outputs, handshake.outputs, strict=True)
         )
-        if whole.signed(7) > 0:
-            self._stack_bytes = max(self._stack_bytes or 0, whole.signed(7))
-        layer_cycles = [_cycles(node, clock_hz) for node in nodes if node.number(2) >> 24 & _NODE]
+        if whole.stack_bytes > 0:
+            self._stack_bytes = max(self._stack_bytes or 0, whole.stack_bytes)
+        layer_cycles = [_cycles(node, clock_hz) for node in nodes if node.type >> 24 & _NODE]
         # With layers, the figure for the whole can include the time spent reporting them.
         cycles = sum(layer_cycles) or _cycles(whole, clock_hz)
         if not cycles:
@@ -369,33 +290,34 @@ class StValidationBoard(Board):
             cycles=cycles,
             window_cycles=cycles,
             layer_cycles=np.array(layer_cycles, np.int64),
-            layer_ids=tuple(node.number(3) for node in nodes),
+            layer_ids=tuple(node.id for node in nodes),
             ended_s=ended_s,
         )
 
-    def _ask(self, command: _Command, parameter: int = 0, name: bytes = b"") -> _Fields:
+    def _ask(self, command: _Command, parameter: int = 0, name: bytes = b"") -> Decoded:
         self._request_id += 1
-        self._send(_encode(self._request_id, command, parameter, name, 0))
+        self._send(
+            encode("Request", id=self._request_id, command=command, parameter=parameter, name=name)
+        )
         return self._receive(self._timeout_s)
 
-    def _checked(self, reply: _Fields) -> _Fields:
-        if reply.number(2) == _STATE_ERROR:
-            code = reply.part(_Payload.ACKNOWLEDGEMENT).number(2)
+    def _checked(self, reply: Decoded) -> Decoded:
+        if reply.state == _STATE_ERROR:
+            code = part(reply, "acknowledgement").error
             raise BenchError(
                 f"The board's Validation application refused the run with error {code}. A byte "
                 "may have been lost on the serial line, or the runtime may have failed."
             )
         return reply
 
-    def _send(self, message: bytes) -> None:
-        data = _varint(len(message)) + message
+    def _send(self, data: bytes) -> None:
         for start in range(0, len(data), _PAYLOAD_BYTES):
             if start and self._take(1, self._timeout_s) != _SEND_MORE:
                 raise ValueError("no call for the next packet")
             payload = data[start : start + _PAYLOAD_BYTES]
             self._link.write(bytes([len(payload)]) + payload.ljust(_PAYLOAD_BYTES, b"\0"))
 
-    def _receive(self, timeout_s: float) -> _Fields:
+    def _receive(self, timeout_s: float) -> Decoded:
         data, last = bytearray(), False
         while not last:
             self._await(1, self._timeout_s if data else timeout_s)
@@ -404,11 +326,11 @@ class StValidationBoard(Board):
             if count > _PAYLOAD_BYTES or not (last or count == _PAYLOAD_BYTES):
                 raise ValueError("a wrong header")
             data += self._take(_PACKET_BYTES, 0)[1 : 1 + count]
-        reply = _Fields(bytes(data))
-        if reply.number(1) != self._request_id:
+        reply = decode_reply(bytes(data))
+        if reply.id != self._request_id:
             raise ValueError("a wrong id")
-        if reply.strings[_Payload.LOG]:
-            self._send(_encode(0, 0))
+        if reply.HasField("log"):
+            self._send(encode("Acknowledgement"))
             return self._receive(timeout_s)
         return reply
 
@@ -443,25 +365,25 @@ class StValidationBoard(Board):
             ) from error
 
 
-def _tensor_facts(tensor: _Fields) -> TensorFacts:
-    dtype = _DTYPES.get(tensor.number(2) & 0x01FF_FFFF)
+def _tensor_facts(tensor: Decoded) -> TensorFacts:
+    dtype = _DTYPES.get(tensor.format & 0x01FF_FFFF)
     if dtype is None:
         raise NoModelError(
-            f"The board's model has a tensor of format 0x{tensor.number(2):X}. Generate it with "
+            f"The board's model has a tensor of format 0x{tensor.format:X}. Generate it with "
             f"inputs and outputs of these types: {', '.join(_DTYPES.values())}."
         )
-    return TensorFacts((tensor.number(3),), dtype, tensor.real(6) or 1.0, tensor.signed(7))
+    return TensorFacts((tensor.size,), dtype, tensor.scale or 1.0, tensor.zero_point)
 
 
-def _channels(tensor: _Fields) -> int:
+def _channels(tensor: Decoded) -> int:
     """The legacy layout lists the channels after the batch, and stores them last."""
-    is_legacy = tensor.number(4) >> 24 & 0xF == _LEGACY_LAYOUT and len(tensor.numbers[5]) > 1
-    return tensor.numbers[5][1] if is_legacy else 0
+    is_legacy = tensor.axes >> 24 & 0xF == _LEGACY_LAYOUT and len(tensor.shape) > 1
+    return int(tensor.shape[1]) if is_legacy else 0
 
 
-def _cycles(operator: _Fields, clock_hz: float) -> int:
+def _cycles(operator: Decoded, clock_hz: float) -> int:
     """Version 3.0 gives only milliseconds, which it worked out from the cycles."""
-    words = operator.numbers[6]
-    if operator.number(5) == 0 and len(words) == 2:
-        return words[0] | words[1] << 32
-    return round(operator.real(4) * clock_hz / 1000)
+    words = operator.counters
+    if operator.counter_type == 0 and len(words) == 2:
+        return int(words[0] | words[1] << 32)
+    return round(float(operator.duration_ms) * clock_hz / 1000)
