@@ -35,6 +35,7 @@ _OPTIONS = (
 _INRUSH_SHARE = 0.01  # Of the samples. At power-on a shunt does take the whole supply.
 _SETTINGS_ROWS = 40
 _LEAST_RAIL_V = 0.8
+_USUAL_SHUNT_TOLERANCE = 0.01  # As in a bench file.
 _RATES_HZ = (1e-6, 1e13)
 
 
@@ -76,6 +77,7 @@ def read_waveform_table(file: TableFile, context: ImportContext) -> ImportedFile
         gain_tolerance=max(scope.gain_tolerance, scope.fine_gain_tolerance) if scope else None,
         burden_ohm=shunt_ohm or 0.0,
         shunt_ohm=shunt_ohm,
+        shunt_tolerance=_USUAL_SHUNT_TOLERANCE if shunt_ohm else 0.0,
         amplifier_gain=abs(gain),
         lines=tuple(each.line for each in channels.lines),
     )

@@ -401,12 +401,13 @@ def test_the_first_pulse_can_be_the_cold_start(tmp_path):
 
 
 def test_tolerances_are_stated_or_else_those_of_the_named_instrument(tmp_path):
-    stated = {"gain_tolerance": "3 %", "offset_tolerance": "1 mV", "shunt_tolerance": "1 %"}
+    stated = {"gain_tolerance": "3 %", "offset_tolerance": "1 mV", "shunt_tolerance": "0.1 %"}
     rail = {"voltage": "3 V", "voltage_tolerance": "20 mV"}
     setup = imported_text(tmp_path, "s,V\n" + VOLTS, gain=10, **SHUNT, **stated, **rail).setup
     meter = setup.meter
-    assert (meter.gain_tolerance, meter.shunt_tolerance) == (0.03, 0.01)
+    assert (meter.gain_tolerance, meter.shunt_tolerance) == (0.03, 0.001)
     assert (meter.offset_tolerance_a, setup.rail.tolerance_v) == (pytest.approx(50e-6), 0.02)
+    assert imported_text(tmp_path, "s,V\n" + VOLTS, **SHUNT).setup.meter.shunt_tolerance == 0.01
     meter = imported_text(tmp_path, "Device: JS220\n" + CLEAN).setup.meter
     assert (meter.identity.model, meter.gain_tolerance) == ("JS220", 0.005)
 
