@@ -134,10 +134,9 @@ def _write_pdf(evaluation: "Evaluation", path: Path, overwrite: bool) -> None:
 
 
 def _session_files(path: Path) -> list[Path]:
-    if not path.is_dir():
-        return [path]
-    files = (each for each in path.iterdir() if each.suffix.lower() in (".h5", ".hdf5"))
-    if found := sorted(each for each in files if not each.name.startswith(".")):
+    from recordings.session import session_files
+
+    if found := session_files(path) if path.is_dir() else [path]:
         return found
     raise InputError(f"{path} holds no session. A session's name ends in .h5.")
 

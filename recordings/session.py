@@ -58,6 +58,13 @@ from recordings.storage.levels import StoredChannels
 from recordings.storage.session_tables import write_array
 from recordings.storage.waveform import Result, SessionWaveform, View
 
+SESSION_SUFFIXES = (".h5", ".hdf5")
+
+
+def session_files(folder: Path) -> list[Path]:
+    """In order of name, without hidden files."""
+    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in SESSION_SUFFIXES)
+
 
 def open_session(path: str | os.PathLike[str]) -> "Session":
     """Open a session of any size at once. Its parts are read when they are first used."""

@@ -169,7 +169,7 @@ def split_blocks(sessions: Sessions) -> Iterator[Block]:
 
 def layer_shape(layer: LayerFacts) -> str:
     """Its output's shape, and the share of its weights that pruning has set to zero."""
-    shape = " × ".join(map(str, layer.output_shape or ()))
+    shape = "×".join(map(str, layer.output_shape or ()))
     is_pruned = (layer.sparsity or 0) >= _PRUNED_FROM
     return f"{shape}, {format_percent(layer.sparsity or 0)} zeros" if is_pruned else shape
 
