@@ -71,6 +71,8 @@ def main() -> None:
         "--full", action="store_true", help="add the full-size runs, the wheel and the manual"
     )
     full = parser.parse_args().full
+    # Many tests start Python again, and each would compile the whole project.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
     install_debian_packages()
     uv = find_uv()
     run(uv, "sync", "--quiet")
