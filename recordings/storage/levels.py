@@ -18,6 +18,7 @@ from recordings.storage.columns import (
 )
 from recordings.storage.conversion import calibrated
 from recordings.storage.layout import WAVEFORM, level_name, level_samples, open_dataset
+from recordings.storage.runs import RunFinder, Runs
 from recordings.storage.summaries import COUNT, NARROW, WIDE, merge_one, summarise_one
 
 # A read through h5py costs as much as summing thousands of values. So a summary skips most
@@ -54,11 +55,12 @@ class StoredChannels:
         self._growing = growing
         self._datasets: dict[str, h5py.Dataset] = {}
         self._levels: dict[tuple[Channel, int], _Level] = {}
+        self._run_finders: dict[str, RunFinder] = {}
         self._meter = meter
         self.length: int = open_dataset(hdf5, f"{WAVEFORM}/{Channel.CURRENT}").shape[0]
         self.zero_a = 0.0
 
-    def dataset(self, name: str) -> h5py.Dataset:
+    def _dataset(self, name: str) -> h5py.Dataset:
         if name not in self._datasets:
             opened = open_dataset(self._hdf5, f"{WAVEFORM}/{name}")
             dataset = h5py.Dataset(opened, readonly=not self._growing)
@@ -67,9 +69,14 @@ class StoredChannels:
             self._datasets[name] = dataset
         return self._datasets[name]
 
+    def runs(self, name: str, start: int, stop: int) -> Runs:
+        if name not in self._run_finders:
+            self._run_finders[name] = RunFinder(self._dataset(name))
+        return self._run_finders[name].touching(start, stop)
+
     def _level(self, channel: Channel, level: int) -> _Level:
         if (found := self._levels.get((channel, level))) is None:
-            dataset = self.dataset(level_name(channel, level))
+            dataset = self._dataset(level_name(channel, level))
             found = self._levels[channel, level] = _Level(dataset, may_keep=not self._growing)
         return found
 

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator
+from functools import cache
 
 import h5py
 import numpy as np
@@ -12,6 +13,8 @@ from recordings.storage.tables import GrowingTable
 
 START, STOP, KIND = range(3)
 Runs = NDArray[np.int64]
+
+_PAGE_ROWS = 256
 
 
 def find_runs(flags: NDArray[np.bool_], start: int, kind: int) -> Runs:
@@ -24,12 +27,22 @@ def find_runs(flags: NDArray[np.bool_], start: int, kind: int) -> Runs:
     return runs
 
 
-def runs_touching(dataset: h5py.Dataset, start: int, stop: int) -> Runs:
-    rows = range(len(dataset) if start < stop else 0)
-    first = bisect_right(rows, start, key=lambda row: dataset[row, STOP])
-    last = bisect_left(rows, stop, first, key=lambda row: dataset[row, START])
-    check_size(dataset.id, (last - first) * 3 * 8)
-    return np.asarray(dataset[first:last], np.int64)
+class RunFinder:
+    """Each read through h5py is slow, so it remembers where the pages that it has met begin."""
+
+    def __init__(self, dataset: h5py.Dataset) -> None:
+        self._dataset = dataset
+        # A run's start never changes, even while the table grows.
+        self._start_of = cache(lambda row: int(dataset[row, START]))
+
+    def touching(self, start: int, stop: int) -> Runs:
+        count = len(self._dataset) if start < stop else 0
+        pages = range(0, count, _PAGE_ROWS)
+        first = _PAGE_ROWS * max(bisect_right(pages, start, key=self._start_of) - 1, 0)
+        last = min(_PAGE_ROWS * bisect_left(pages, stop, key=self._start_of), count)
+        check_size(self._dataset.id, (last - first) * 3 * 8)
+        runs = np.asarray(self._dataset[first:last], np.int64)
+        return runs[(runs[:, STOP] > start) & (runs[:, START] < stop)]
 
 
 def stretches(gaps: Runs, start: int, stop: int, least_gap: int) -> Iterator[tuple[int, int]]:

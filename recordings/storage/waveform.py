@@ -14,7 +14,7 @@ from recordings.contents import Setup
 from recordings.storage.conversion import Conversion, conversions
 from recordings.storage.layout import GAP_CAUSES, GAPS, MARKER, line_name
 from recordings.storage.levels import StoredChannels
-from recordings.storage.runs import KIND, Runs, runs_touching, stretches
+from recordings.storage.runs import KIND, stretches
 from recordings.storage.summaries import M2, NARROW, WIDE
 
 _SCAN_SAMPLES = 2**14  # Below this, many windows are quicker read than summarised one by one.
@@ -160,9 +160,6 @@ class View:
             values = self._stored(stored, first, stops[batch].max() + 1)
             yield batch, values, np.column_stack((starts[batch], stops[batch])).ravel() - first
 
-    def runs(self, name: str, start: int, stop: int) -> Runs:
-        return runs_touching(self.levels.dataset(name), start, stop)
-
 
 def _count_and_add(
     values: NDArray[np.float64], cuts: NDArray[np.int64]
@@ -223,12 +220,12 @@ class SessionWaveform:
         return self._use(lambda view: view.envelope(channel, start, stop, int(columns)))
 
     def pulses(self, start: int, stop: int) -> NDArray[np.int64]:
-        runs = self._use(lambda view: view.runs(MARKER, start, stop))
+        runs = self._use(lambda view: view.levels.runs(MARKER, start, stop))
         return runs[runs[:, KIND] == 1, :KIND]
 
     def marker_high(self, start: int, stop: int) -> NDArray[np.int64]:
         """As `pulses`, with those too that a gap or an end of the recording cuts off."""
-        return self._use(lambda view: view.runs(MARKER, start, stop)[:, :KIND])
+        return self._use(lambda view: view.levels.runs(MARKER, start, stop)[:, :KIND])
 
     @property
     def lines(self) -> tuple[LogicLine, ...]:
@@ -237,12 +234,12 @@ class SessionWaveform:
     def line_high(self, line: str, start: int, stop: int) -> NDArray[np.int64]:
         """As `marker_high`, for the logic input of this name."""
         name = line_name([each.input for each in self.lines].index(line))
-        return self._use(lambda view: view.runs(name, start, stop)[:, :KIND])
+        return self._use(lambda view: view.levels.runs(name, start, stop)[:, :KIND])
 
     def stretches(self, start: int, stop: int, least_gap: int) -> list[tuple[int, int]]:
         """The parts of a range that lie between gaps of at least this length."""
         start, stop = self._use(lambda view: view.clamp(start, stop))
-        gaps = self._use(lambda view: view.runs(GAPS, start, stop))
+        gaps = self._use(lambda view: view.levels.runs(GAPS, start, stop))
         return list(stretches(gaps, start, stop, least_gap))
 
     def gaps(self, start: int, stop: int) -> list[Gap]:
@@ -250,6 +247,6 @@ class SessionWaveform:
         return self._use(
             lambda view: [
                 Gap(first, last, GAP_CAUSES[cause])
-                for first, last, cause in view.runs(GAPS, start, stop).tolist()
+                for first, last, cause in view.levels.runs(GAPS, start, stop).tolist()
             ]
         )

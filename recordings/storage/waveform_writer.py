@@ -16,8 +16,8 @@ from recordings.storage.runs import (
     START,
     GapTable,
     MarkerTable,
+    RunFinder,
     find_runs,
-    runs_touching,
     stretches,
 )
 from recordings.storage.summaries import CACHED_BLOCKS, NARROW, WIDE, summarise
@@ -151,7 +151,7 @@ class WaveformWriter:
         """The extremes of V·(I − zero) cannot be had from those of V·I. Zeroing comes early."""
         level = self._levels[Channel.POWER] = self._new_level(Channel.POWER)
         length = self.length - self.length % BLOCK_SAMPLES
-        gaps = runs_touching(self.group[GAPS], 0, length)
+        gaps = RunFinder(self.group[GAPS]).touching(0, length)
         for start, stop in stretches(gaps, 0, length, least_gap=_STAGE_SAMPLES):
             stop += -stop % BLOCK_SAMPLES
             for first in range(start - start % BLOCK_SAMPLES, stop, _STAGE_SAMPLES):
