@@ -33,6 +33,11 @@ class Theme:
     def series_colour(self, index: int) -> str:
         return self.series[index % len(self.series)]
 
+    def colour_of(self, meaning: str, otherwise: str) -> str:
+        """For a report's `Tone` or a plot's `Ink`, which use the same words."""
+        colours = {"muted": self.muted, "good": self.good, "doubtful": self.warning}
+        return (colours | {"bad": self.bad}).get(meaning, otherwise)
+
 
 LIGHT = Theme(
     window="#eceff3",

@@ -131,7 +131,7 @@ class FileOpener(QObject):
             "A dataset to measure with": partial(self._fill, self._panels.run.data, path),
             "Sessions to list": partial(self._list_folder, path),
             "MLPerf results to import": partial(self.import_files, [path]),
-            "Neither": lambda: None,
+            "None of these": lambda: None,
         }
         self._notice.say(f"What is in the folder {path.name}?", "info", choices)
 

@@ -3,8 +3,10 @@
 Nothing is connected or switched on until the user asks.
 """
 
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 from analysis.requirements import Requirements
 from core.errors import InputError
@@ -35,28 +37,36 @@ class SavedWork:
         panels.bench.set_table({name: it for name, it in bench.items() if isinstance(it, dict)})
 
     def resume(self) -> None:
-        """What is damaged, or names a file that has gone, is left out."""
-        work, panels, workspace = self._preferences.table("work"), self._panels, self._workspace
-        with suppress(InputError, AttributeError, LookupError, TypeError, ValueError):
-            if work["requirements_file"] and Path(work["requirements_file"]).is_file():
-                self._requirements.load(Path(work["requirements_file"]))
-            # The file may have been edited since, and then it wins, unless there is unsaved work.
-            if work["unsaved"] or self._requirements.path is None:
-                workspace.set_requirements(Requirements.from_table(work["requirements"], "Saved"))
-            panels.bench.set_kind_table(work["bench"])
-            panels.run.set_table(work["run"])
-            panels.record.set_table(work["record"])
-            panels.sessions.folder.set(work["folder"])
-            workspace.open([path for path in map(Path, work["sessions"]) if path.is_file()])
-            if work["shown"] and (shown := workspace.find(Path(work["shown"]))):
-                workspace.show(shown)
-            if work["last_run"]:
-                workspace.note_run(Path(work["last_run"]))
-            if work["baseline"]:
-                workspace.choose_baseline(Path(work["baseline"]))
-            if work["layout"]:
-                self._docks.use(Layout(work["layout"]))
+        """A part that is damaged, or names a file that has gone, is left out. The rest stays."""
+        panels, workspace = self._panels, self._workspace
+        steps: tuple[Callable[[dict[str, Any]], object], ...] = (
+            self._resume_requirements,
+            lambda work: panels.bench.set_kind_table(work["bench"]),
+            lambda work: panels.run.set_table(work["run"]),
+            lambda work: panels.record.set_table(work["record"]),
+            lambda work: panels.sessions.folder.set(work["folder"]),
+            self._resume_sessions,
+            lambda work: work["last_run"] and workspace.note_run(Path(work["last_run"])),
+            lambda work: work["baseline"] and workspace.choose_baseline(Path(work["baseline"])),
+            lambda work: work["layout"] and self._docks.use(Layout(work["layout"])),
+        )
+        work = self._preferences.table("work")
+        for step in steps:
+            with suppress(InputError, AttributeError, LookupError, TypeError, ValueError):
+                step(work)
         self.resumed = True
+
+    def _resume_requirements(self, work: dict[str, Any]) -> None:
+        if (path := Path(work["requirements_file"])).is_file():
+            self._requirements.load(path)
+        # The file may have been edited since, and then it wins, unless there is unsaved work.
+        if work["unsaved"] or self._requirements.path is None:
+            self._workspace.set_requirements(Requirements.from_table(work["requirements"], "Saved"))
+
+    def _resume_sessions(self, work: dict[str, Any]) -> None:
+        self._workspace.open([path for path in map(Path, work["sessions"]) if path.is_file()])
+        if shown := self._workspace.find(Path(work["shown"])):
+            self._workspace.show(shown)
 
     def keep(self) -> None:
         workspace, panels, file = self._workspace, self._panels, self._requirements

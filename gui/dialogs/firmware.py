@@ -19,7 +19,7 @@ from gui.dialogs.report import show_report
 from gui.dialogs.work_dialog import WorkDialog
 from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice
-from gui.widgets.fields import PathField, entry, labelled
+from gui.widgets.fields import PathField, entry, labelled, model_field
 from gui.widgets.prompts import MODELS
 from models.formats.loading import load_model
 from reports.document import Paragraph, Tone
@@ -39,8 +39,7 @@ def show_memory(parent: QWidget, tasks: Tasks, path: Path) -> None:
 class ImageDialog(WorkDialog):
     def __init__(self, parent: QWidget, tasks: Tasks, outputs: Outputs, model: Path | None) -> None:
         self._outputs = outputs
-        self.model = PathField("Model", ".tflite, Keras, ONNX or C", MODELS)
-        self.model.set(model)
+        self.model = model_field(model)
         self.board, self.baud = Choice(TARGETS), Choice(f"{baud:,}" for baud in BAUDS)
         form = labelled(("Model", self.model), ("Board", self.board), ("Baud rate", self.baud))
         about = "Joins a model and the prebuilt firmware into one file to flash."

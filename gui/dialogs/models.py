@@ -13,14 +13,12 @@ from gui.dialogs.report import show_report
 from gui.dialogs.work_dialog import WorkDialog
 from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice, column
-from gui.widgets.fields import Fold, PathField, labelled
+from gui.widgets.fields import Fold, PathField, labelled, model_field
 from gui.widgets.form import SettingsForm
-from gui.widgets.prompts import MODELS
+from models.convert import PRECISIONS, convert_model
 from models.datasets.options import DatasetOptions
 from models.formats.keras_environment import install_keras, keras_is_installed
 from reports.document import Paragraph
-
-_AS_IT_IS = "no"
 
 
 class KerasDialog(WorkDialog):
@@ -33,19 +31,16 @@ class KerasDialog(WorkDialog):
         super().__init__(parent, tasks, "Install Keras", column(), verb, about)
 
     def begin(self) -> None:
-        window, done = (
-            self.parentWidget() or self,
-            Paragraph("Every model field now takes Keras files."),
-        )
+        window = self.parentWidget() or self
+        done = Paragraph("Every model field now takes Keras files.")
         self.run(install_keras, lambda _: show_report(window, "Keras is installed", [done]))
 
 
 class ConvertDialog(WorkDialog):
     def __init__(self, parent: QWidget, tasks: Tasks, outputs: Outputs, model: Path | None) -> None:
         self._outputs = outputs
-        self.model = PathField("Model", ".tflite, Keras, ONNX or C", MODELS)
-        self.model.set(model)
-        self.quantize = Choice((_AS_IT_IS, "int8", "int16"))
+        self.model = model_field(model)
+        self.quantize = Choice(("no", *PRECISIONS))
         self.data = PathField("Dataset", "typical inputs, to quantise on", folders=True)
         self.options = SettingsForm(DatasetOptions, without=("classes", "task"))
         fields = labelled(
@@ -57,8 +52,6 @@ class ConvertDialog(WorkDialog):
 
     def begin(self) -> None:
         def work(output: OutputFile, on_progress: OnProgress) -> None:
-            from models.convert import convert_model
-
             assert model is not None
             convert_model(
                 model, output.path, precision, data, options, output.overwrite, on_progress

@@ -92,11 +92,13 @@ class Outputs(QObject):
             lambda _: self.written.emit(output.path),
         )
 
-    def session_path(self, typed: Path | None, stem: str, planned: Iterable[Path] = ()) -> Path:
+    def session_path(
+        self, typed: Path | None, stem: str, planned: Iterable[Path] = (), is_sweep: bool = False
+    ) -> Path:
         """Where a new session goes. Unless the user named the file, it gets an unused name."""
         path = self.folder / (typed or "")
         if typed is None or path.is_dir():
-            return unused_session_path(path, stem, planned)
+            return unused_session_path(path, stem, planned, is_sweep)
         if path.suffix.lower() == SESSION_SUFFIX:
             return path
         return path.with_name(path.name + SESSION_SUFFIX)
@@ -112,9 +114,12 @@ class Outputs(QObject):
         self.claim(OutputFile(path, SESSION), make_way)
 
 
-def unused_session_path(folder: Path, stem: str, planned: Iterable[Path]) -> Path:
-    used = [each.stem.casefold() for each in (*folder.glob(f"*{SESSION_SUFFIX}"), *planned)]
-    stems = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
-    # The sessions of a sweep have names that begin with the stem.
-    unused = (it for it in stems if not any(name.startswith(it.casefold()) for name in used))
-    return folder / f"{next(unused)}{SESSION_SUFFIX}"
+def unused_session_path(folder: Path, stem: str, planned: Iterable[Path], is_sweep: bool) -> Path:
+    """The first free one of stem, stem-2... The names of a sweep's sessions begin with it."""
+
+    def is_free(name: str) -> bool:
+        return not any(it == name or (is_sweep and it.startswith(f"{name}-")) for it in used)
+
+    used = {each.stem.casefold() for each in (*folder.glob(f"*{SESSION_SUFFIX}"), *planned)}
+    names = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
+    return folder / (next(name for name in names if is_free(name.casefold())) + SESSION_SUFFIX)

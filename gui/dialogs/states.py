@@ -13,7 +13,7 @@ from recordings.annotations import LevelState, LineState, RangeState, StateDefin
 _SOURCES: dict[type[StateDefinition], str] = {
     LineState: "A logic line",
     TextState: "Two texts in the log",
-    LevelState: "A level of current",
+    LevelState: "A level of the waveform",
     RangeState: "The selected range",
 }
 
@@ -31,12 +31,10 @@ class StateDialog(FormDialog):
         session = workspace.session
         if session is None or session.waveform is None:
             raise InputError("States need a saved session that has a waveform.")
-        self._workspace, self._session, self._old, self._selection_s = (
-            workspace,
-            session,
-            state,
-            selection_s,
-        )
+        self._workspace = workspace
+        self._session = session
+        self._old = state
+        self._selection_s = selection_s
         inputs = [line.input for line in session.waveform.lines]
         possible = {
             RangeState: selection_s or isinstance(state, RangeState),
@@ -48,14 +46,11 @@ class StateDialog(FormDialog):
         self.name = entry("Name", "such as radio")
         self.source = Choice(_SOURCES[kind] for kind in self._kinds)
         self.line, self.polarity = Choice(inputs), Choice(("high", "low"))
-        self.start_text, self.stop_text = (
-            entry("From", "such as TX on"),
-            entry("To", "such as TX off"),
-        )
-        self.above, self.below = (
-            QuantityField("Above", "A", "such as 5 mA"),
-            QuantityField("Below", "A", "optional"),
-        )
+        self.start_text = entry("From", "such as TX on")
+        self.stop_text = entry("To", "such as TX off")
+        unit = workspace.level_unit
+        self.above = QuantityField("Above", unit, f"such as 5 m{unit}")
+        self.below = QuantityField("Below", unit, "optional")
         self._rows: dict[type[StateDefinition], dict[str, QWidget]] = {
             LineState: {"Line": self.line, "While it is": self.polarity},
             TextState: {"From": self.start_text, "To": self.stop_text},
@@ -90,8 +85,8 @@ class StateDialog(FormDialog):
                 self.start_text.setText(state.start_text)
                 self.stop_text.setText(state.stop_text)
             case LevelState():
-                self.above.setText(format_quantity(state.above_a, "A", 9))
-                self.below.setText(format_quantity(state.below_a, "A", 9) if state.below_a else "")
+                for field, level in ((self.above, state.above_a), (self.below, state.below_a)):
+                    field.setText("" if level is None else format_quantity(level, field.unit, 9))
 
     def _definition(self) -> StateDefinition:
         name = self.name.text().strip()

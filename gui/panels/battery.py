@@ -35,7 +35,10 @@ class BatteryPanel(Panel):
             Requirements, without=Requirements.model_fields.keys() - _IN_THE_FIELD
         )
         self.use.suggest(
-            rates="radio=1 per hour", decisions_per_day="as recorded", sleep_current="as measured"
+            rates="radio=1 per hour",
+            decisions_per_day="as recorded",
+            sleep_current="as measured",
+            application="a recorded cycle",
         )
         settings = column(
             Label("Battery", "heading"),
@@ -81,7 +84,7 @@ def _blocks(session: SessionEvaluation) -> Iterator[Block]:
         return
     tone = TONES[checks[0].verdict] if checks else Tone.STRONG
     shown = figure_cell(life, "battery.life")
-    yield Banner(f"Battery life: {shown.text}", "" if checks else shown.margin, tone)
+    yield Banner(f"Battery life: {shown.text if checks else shown}", "", tone)
     yield from (Paragraph(sentence(check.text), tone) for check in checks)
     yield from (Paragraph(warning, Tone.DOUBTFUL) for warning in session.field.warnings)
     for text in filter(None, (model_share_sentence(session), life.note)):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QModelIndex
-from PySide6.QtWidgets import QAbstractItemView
 
 from core.samples import TextLine
 from core.units import format_quantity
@@ -27,7 +26,7 @@ class BoardLogPanel(Panel):
         self.filter = entry("Filter", "Filter")
         self._count = Readout("muted", right=True)
         self.table = Grid("Board log", text_columns=len(_COLUMNS))
-        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.table.select_whole_rows()
         self.table.horizontalHeader().setStretchLastSection(True)
         self.setLayout(column(row((self.filter, 1), (self._count, 2)), self.table, margin=MARGIN))
         self.filter.textChanged.connect(self._start_over)

@@ -1,11 +1,9 @@
 """What changed from the baseline: by layer and by state, with the two waveforms overlaid."""
 
-from PySide6.QtWidgets import QSplitter
-
 from gui.panels.baseline_list import BaselineList
 from gui.state.workspace import Workspace
 from gui.widgets.chart import Charts, plots_in
-from gui.widgets.controls import MARGIN, Placeholder, column, holding, row
+from gui.widgets.controls import MARGIN, Placeholder, column, holding, row, split
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label
@@ -21,12 +19,9 @@ class ChangesPanel(Panel):
         self.document = Document("What changed", narrow=True)
         self.charts = Charts("Waveforms overlaid", column())
         choice = row(Label("Baseline", "muted"), (self.baseline, 1))
-        splitter = QSplitter(childrenCollapsible=False)
         self._content = Placeholder(self.document)
-        splitter.addWidget(self._content)
-        splitter.addWidget(holding(column(choice, (self.charts, 99), None, margin=MARGIN // 2)))
-        splitter.setSizes([6600, 3400])
-        self.setLayout(column(splitter))
+        beside = holding(column(choice, (self.charts, 99), None, margin=MARGIN // 2))
+        self.setLayout(column(split((self._content, 66), (beside, 34))))
 
     def is_blank(self) -> bool | None:
         if self._workspace.session is not None and self._workspace.busy:
@@ -35,9 +30,8 @@ class ChangesPanel(Panel):
 
     def refresh(self) -> None:
         session, baseline = self._workspace.shown_evaluation, self._workspace.shown_baseline
-        blocks = section(
-            "", change_blocks(session, baseline) if session and baseline else ()
-        ).blocks
+        found = change_blocks(session, baseline) if session and baseline else ()
+        blocks = section("", found).blocks
         self._content.explain(
             None if blocks else "This needs a session, and another as its baseline."
         )

@@ -14,6 +14,7 @@ from gui.widgets.panel import Panel
 
 _ACROSS, _DOWN = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
 _GRIP_PX = 7
+_NEED_NO_TITLE = ("Waveform", "Compare", "Sessions")  # It is plain to see, or the layout's own.
 _VERSION = 2  # Raise it when panels are added, so that saved layouts without them are reset.
 
 
@@ -90,9 +91,7 @@ class _Grip(QWidget):
     def __init__(self) -> None:
         super().__init__(toolTip="Drag to move this panel")
         self.setCursor(Qt.CursorShape.OpenHandCursor)
-        QVBoxLayout(self).setContentsMargins(
-            0, _GRIP_PX, 0, 0
-        )  # A dock asks its layout for a size.
+        QVBoxLayout(self).setContentsMargins(0, _GRIP_PX, 0, 0)  # A dock asks this for a size.
 
     def paintEvent(self, event: QPaintEvent) -> None:
         theme = current_theme()
@@ -224,13 +223,12 @@ class Docks(QMainWindow):
     def _fit_titles(self) -> None:
         """A tab already names its panel, so that a slim grip can take the title bar's place."""
         for dock in self.docks.values():
-            tabbed = not dock.isFloating() and any(
-                other.isVisible() for other in self.tabifiedDockWidgets(dock)
-            )
+            has_tab = any(other.isVisible() for other in self.tabifiedDockWidgets(dock))
+            is_named = not dock.isFloating() and (has_tab or dock.windowTitle() in _NEED_NO_TITLE)
             grip = dock.titleBarWidget()
-            if tabbed and grip is None:
+            if is_named and grip is None:
                 dock.setTitleBarWidget(_Grip())
-            elif not tabbed and grip is not None:
+            elif not is_named and grip is not None:
                 dock.setTitleBarWidget(None)  # type: ignore[arg-type]
                 grip.deleteLater()
 

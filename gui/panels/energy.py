@@ -1,15 +1,16 @@
 """Where an inference's energy goes, layer by layer, and how well it is known."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
-from PySide6.QtWidgets import QSplitter, QTabWidget
+from PySide6.QtWidgets import QTabWidget
 
 from gui.state.workspace import Workspace
 from gui.widgets.chart import Chart
-from gui.widgets.controls import MARGIN, Placeholder, column, holding
+from gui.widgets.controls import MARGIN, Placeholder, column, holding, split
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
-from reports.document import Block, Paragraph, Tone, section
+from reports.document import Block, Paragraph, Table, Tone, section
 from reports.plots.current import average_plot
 from reports.sections.energy import budget_table, layer_blocks, split_blocks
 
@@ -26,11 +27,8 @@ class EnergyPanel(Panel):
             self.pages.addTab(document, title)
         self.chart = Chart("Averaged inference by layer")
         self._chart_place = Placeholder(self.chart)
-        splitter = QSplitter(childrenCollapsible=False)
-        splitter.addWidget(self.pages)
-        splitter.addWidget(holding(column(self._chart_place, margin=MARGIN)))
-        splitter.setSizes([6000, 4000])
-        self._content = Placeholder(splitter)
+        beside = holding(column(self._chart_place, margin=MARGIN // 2))
+        self._content = Placeholder(split((self.pages, 66), (beside, 34)))
         self.setLayout(column(self._content))
 
     def is_blank(self) -> bool | None:
@@ -52,9 +50,14 @@ class EnergyPanel(Panel):
             split_blocks([session]),
         )
         for title, page in zip(_PAGES, pages, strict=True):
-            blocks = section(title, page).blocks
+            blocks = [_without_title(block, title) for block in section(title, page).blocks]
             self.documents[title].show_blocks(blocks)
             self.pages.setTabVisible(_PAGES.index(title), bool(blocks))
         self._chart_place.explain(None if energy.average else "There is no waveform to average.")
         if energy.average is not None:
             self.chart.show_plot(average_plot(energy.average, energy.layers))
+
+
+def _without_title(block: Block, title: str) -> Block:
+    """Its tab says it already."""
+    return replace(block, title="") if isinstance(block, Table) and block.title == title else block

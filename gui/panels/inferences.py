@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtWidgets import QAbstractItemView, QCheckBox, QHeaderView, QSplitter
+from PySide6.QtWidgets import QCheckBox, QHeaderView
 
 from gui.panels.input_view import InputView
 from gui.state.reader import Reader
 from gui.state.rows import LATENCY_DIGITS, Rows, phase_in_words
 from gui.state.workspace import Workspace
-from gui.widgets.controls import MARGIN, Choice, Placeholder, column, holding, row
+from gui.widgets.controls import MARGIN, Choice, Placeholder, column, holding, row, split
 from gui.widgets.grid import Grid
 from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN, Readout, reading
@@ -22,6 +22,8 @@ from reports.document import Cell, Tone
 
 COLUMNS = ("Inference", "Phase", "Label", "Prediction", "Score", "Latency", "Energy")
 _PHASES = [phase for phase in Phase if Phase.COLD <= phase <= Phase.MANUAL]
+# The rows, those that are shown in their order, and whether each column has any value.
+_Arranged = tuple[Rows, NDArray[np.intp], list[bool]]
 
 
 @dataclass(frozen=True)
@@ -82,19 +84,16 @@ class InferencesPanel(Panel):
         self.mistakes = QCheckBox("Mistakes")
         self.count = Readout("muted", right=True)
         self.table = Grid("Inferences", text_columns=4)
-        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.table.select_whole_rows()
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        header.setMinimumSectionSize(self.fontMetrics().horizontalAdvance("000.000 ms") + 8)
+        header.setMinimumSectionSize(self.fontMetrics().horizontalAdvance("000.000 ms"))
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
         self.input = InputView(workspace)
         filters = row(self.phase, self.label, self.prediction, self.mistakes, (self.count, 1))
-        splitter = QSplitter(childrenCollapsible=False, handleWidth=MARGIN)
-        splitter.addWidget(holding(column(filters, self.table)))
-        splitter.addWidget(self.input)
-        splitter.setSizes([7000, 2800])
-        self._content = Placeholder(holding(column(splitter, margin=MARGIN)))
+        splitter = split((self.table, 78), (self.input, 22), gap_px=MARGIN)
+        self._content = Placeholder(holding(column(filters, (splitter, 1), margin=MARGIN)))
         self.setLayout(column(self._content))
         for choice in (self.phase, self.label, self.prediction):
             choice.currentIndexChanged.connect(self.invalidate)
@@ -149,12 +148,16 @@ class InferencesPanel(Panel):
         self._order = np.empty(0, np.intp)
         self.table.fill(COLUMNS, 0, lambda place, column: Cell(""))
 
-    def _show(self, arranged: tuple[Rows, NDArray[np.intp]]) -> None:
-        rows, order = arranged
+    def _show(self, arranged: _Arranged) -> None:
+        rows, order, known = arranged
         self._order = order
         self._content.explain(None)
         self.count.setText(f"{len(order):,} of {len(rows):,}")
         self.table.fill(COLUMNS, len(order), lambda at, column: _cell(rows, order[at], column))
+        for place, is_known in enumerate(known):
+            self.table.setColumnHidden(place, not is_known)
+        for control in (self.label, self.prediction, self.mistakes):
+            control.setVisible(bool(rows.table.classes))
         self._select_chosen()
 
     def _choose(self, index: QModelIndex) -> None:
@@ -194,8 +197,11 @@ class InferencesPanel(Panel):
             self._workspace.choose_inference(int(numbers[place]))
 
 
-def _arrange(arrangement: _Arrangement, rows: Rows) -> tuple[Rows, NDArray[np.intp]]:
-    return rows, arrangement.order(rows)
+def _arrange(arrangement: _Arrangement, rows: Rows) -> _Arranged:
+    table = rows.table
+    classes = (bool((indices >= 0).any()) for indices in (rows.labels, table.prediction))
+    numbers = (not np.isnan(it).all() for it in (table.score, table.latency_s, table.energy_j))
+    return rows, arrangement.order(rows), [True, True, *classes, *numbers]
 
 
 def _cell(rows: Rows, number: int, column: int) -> Cell:

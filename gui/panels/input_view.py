@@ -11,13 +11,13 @@ from gui.state.reader import Reader
 from gui.state.workspace import Workspace
 from gui.widgets.controls import Placeholder, column
 from gui.widgets.input_chart import InputChart
-from gui.widgets.text import Readout
+from gui.widgets.text import Readout, as_html
 from models.datasets.lookup import read_input
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
 from recordings.session import Session
 
-_NOT_AT_HAND = "The session keeps no inputs, and its dataset is not at hand."
+_NOT_AT_HAND = "Its dataset was not found."
 
 
 @dataclass(frozen=True)
@@ -27,34 +27,33 @@ class _Details:
 
 
 class InputView(QWidget):
+    """It takes room only while it has an input, or its name, to show."""
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self._reader = Reader(self, self._show, lambda error: None)
+        self._reader = Reader(self, self._show, lambda error: self.hide())
         self.name = Readout("muted")
         self.chart = InputChart("Input")
         self._content = Placeholder(self.chart)
         self.setLayout(column(self.name, self._content, spacing=2))
         for change in (workspace.inference_chosen, workspace.shown_changed):
             change.connect(self._read)
-        self._read()
+        self.hide()
 
     def _read(self) -> None:
         session, row = self._workspace.session, self._workspace.chosen_row
         if session is not None and row is not None:
             self._reader.ask(partial(_details, session, row))
-            return
-        self._reader.forget()
-        self._show(_Details("", None))
-        self._content.explain(
-            "Choose a row to see its input."
-            if session
-            else "Predictions, energies and inputs appear once the session is saved."
-        )
+        else:
+            self._reader.forget()
+            self.hide()
 
     def _show(self, details: _Details) -> None:
-        self.name.setText(details.name)
         values = details.values
+        self.setVisible(values is not None or bool(details.name))
+        self.name.setText(details.name)
+        self.name.setToolTip(as_html(details.name))
         self._content.explain(_NOT_AT_HAND if values is None else None)
         if values is not None:
             self.chart.show_input(values)

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QModelIndex
-from PySide6.QtWidgets import QHeaderView, QSplitter
+from PySide6.QtWidgets import QHeaderView
 
 from analysis.formatting import outcome_name
 from analysis.results import Quality
@@ -10,7 +10,17 @@ from gui.dialogs.requirements import RequirementsFile
 from gui.panels.prices import Prices
 from gui.panels.threshold import Threshold
 from gui.state.workspace import Workspace
-from gui.widgets.controls import MARGIN, Choice, Placeholder, button, column, holding, row
+from gui.widgets.controls import (
+    MARGIN,
+    Choice,
+    Placeholder,
+    button,
+    column,
+    holding,
+    row,
+    share_out,
+    split,
+)
 from gui.widgets.grid import Grid
 from gui.widgets.panel import Panel
 from gui.widgets.text import UNKNOWN, Label, Readout
@@ -29,6 +39,7 @@ _ON_THE_DATASET = {
     "accuracy.precision": "accuracy.dataset_precision",
 }
 _MOST_STRETCHED_CLASSES = 4
+_SHARES_FOR_FEW, _SHARES_FOR_MANY = (29, 32, 39), (46, 32, 22)  # Matrix, prices and threshold.
 
 
 class QualityPanel(Panel):
@@ -46,7 +57,7 @@ class QualityPanel(Panel):
         self._hint = Readout("muted")
         self._positive_title = Label()
         self.confirm_button = button(
-            "Right",
+            "Confirm",
             lambda: self._set_positive(self.positive.currentIndex()),
             "slim",
             "Limits that depend on it wait for your answer.",
@@ -60,11 +71,10 @@ class QualityPanel(Panel):
             ),
             button("Save…", file.save, tip="Save prices, threshold and limits as a file"),
         )
-        splitter = self._splitter = QSplitter(childrenCollapsible=False, handleWidth=2 * MARGIN)
-        splitter.addWidget(holding(column(self.matrix, self._hint, positive, spacing=3)))
-        splitter.addWidget(self.prices)
-        splitter.addWidget(self.threshold)
-        body = column(row((self.figures, 1), *buttons), (splitter, 1), margin=MARGIN)
+        matrix = holding(column(positive, self.matrix, self._hint, spacing=3))
+        parts = zip((matrix, self.prices, self.threshold), _SHARES_FOR_FEW, strict=True)
+        self._splitter = split(*parts, gap_px=2 * MARGIN)
+        body = column(row((self.figures, 1), *buttons), (self._splitter, 1), margin=MARGIN)
         self._content = Placeholder(holding(body))
         self.setLayout(column(self._content))
         self.matrix.clicked.connect(self._choose_cell)
@@ -89,7 +99,7 @@ class QualityPanel(Panel):
             if session.figures[other].value is not None
         }
         self.figures.show_figures(session.figures, remarks)
-        self._show_matrix(session.name, session.quality)
+        self._show_matrix(session.quality)
         self.positive.offer(["none", *session.quality.classes])
         classes, positive = session.quality.classes, session.quality.positive
         self.positive.setCurrentIndex(0 if positive is None else 1 + classes.index(positive))
@@ -103,7 +113,7 @@ class QualityPanel(Panel):
         )
         self.confirm_button.setVisible(is_guess)
 
-    def _show_matrix(self, name: str, quality: Quality) -> None:
+    def _show_matrix(self, quality: Quality) -> None:
         confusion, classes = quality.confusion, quality.classes
         totals = None if confusion is None else np.maximum(confusion.sum(axis=1), 1)
 
@@ -120,7 +130,7 @@ class QualityPanel(Panel):
         few, mode = len(classes) <= _MOST_STRETCHED_CLASSES, QHeaderView.ResizeMode
         said = [f"said {each}" if few else each for each in classes]
         if self.matrix.model().rowCount() != len(classes):
-            self._splitter.setSizes([2800, 3000, 3800] if few else [4600, 3200, 2200])
+            share_out(self._splitter, *(_SHARES_FOR_FEW if few else _SHARES_FOR_MANY))
         self.matrix.fill(said, len(classes), cell, [f"was {each}" for each in classes])
         self.matrix.horizontalHeader().setSectionResizeMode(mode.Stretch if few else mode.Fixed)
         self.matrix.horizontalHeader().setDefaultSectionSize(3 * self.fontMetrics().height())
@@ -129,9 +139,9 @@ class QualityPanel(Panel):
             line_px + (18 if len(classes) < 4 else 3)
         )
         self._hint.setText(
-            f"{name} needs a threshold to give answers."
+            "Its answers need a threshold."
             if confusion is None
-            else f"Of {name}. Click a cell to step through it."
+            else "Click a cell to step through its inputs."
         )
 
     def _choose_cell(self, index: QModelIndex) -> None:

@@ -1,7 +1,5 @@
 """The measurements that wait their turn, and how those before them ended."""
 
-from PySide6.QtWidgets import QAbstractItemView
-
 from gui.state.runs import Job, JobState, Runs
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, row
@@ -21,8 +19,7 @@ class QueuePanel(Panel):
         self._runs = runs
         self._jobs: list[Job] = []
         self.table = Grid("Queue", text_columns=len(_COLUMNS))
-        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
-        self.table.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+        self.table.select_whole_rows(several=True)
         self._summary = Readout("muted")
         remove = button("Remove", self._remove, tip="Take the selected runs off the list")
         clear = button("Clear", lambda: runs.remove(runs.jobs), tip="Their sessions stay")
@@ -41,9 +38,7 @@ class QueuePanel(Panel):
         self._summary.setText(summary or "Add runs in the Run panel, or drop several models here.")
 
     def _remove(self) -> None:
-        self._runs.remove(
-            [self._jobs[at.row()] for at in self.table.selectionModel().selectedRows()]
-        )
+        self._runs.remove([self._jobs[line] for line in self.table.selected_rows()])
         self.table.clearSelection()
 
 

@@ -16,7 +16,7 @@ from gui.panels.run_status import RunStatus
 from gui.state.bench_link import BenchLink
 from gui.state.runs import Runs
 from gui.state.workspace import Workspace
-from gui.widgets.controls import MARGIN, button, column, row, scrolling
+from gui.widgets.controls import MARGIN, button, column, over_footer, row
 from gui.widgets.fields import (
     AddressField,
     Fold,
@@ -54,7 +54,6 @@ class RecordPanel(Panel):
         self.out = PathField("Recording", "recording", output=outputs.folder / "recording.h5")
         self.duration = QuantityField("Duration", "s", "until stopped")
         self.lines = entry("Lines", "D1=sensor, D2=radio")
-        self.lines.textChanged.connect(lambda: mark(self.lines, ""))
         self.lines.setToolTip("Each named logic input becomes a state.")
         self.log = AddressField(
             "Log", lambda: [(BOARD_PORT, "the board's own port"), *serial_ports()]
@@ -105,9 +104,8 @@ class RecordPanel(Panel):
             margin=MARGIN,
             spacing=5,
         )
-        footer = column(self.status, row((self.record_button, 2), (self.stop_button, 1)), spacing=3)
-        footer.setContentsMargins(MARGIN, 4, MARGIN, MARGIN)
-        self.setLayout(column(scrolling(fields), footer, spacing=0))
+        buttons = row((self.record_button, 2), (self.stop_button, 1))
+        self.setLayout(over_footer(fields, self.status, buttons))
 
     @property
     def _remembered(self) -> dict[str, QLineEdit]:

@@ -39,7 +39,7 @@ class ResultsPanel(Panel):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Results", workspace.evaluation_changed, workspace.shown_changed)
         self._workspace = workspace
-        self.document = Document("Results", narrow=True)
+        self.document = Document("Results")
         self._content = Placeholder(self.document)
         self.setLayout(column(self._content))
 
@@ -63,12 +63,12 @@ def _blocks(session: SessionEvaluation, baseline: SessionEvaluation | None) -> I
     changes: dict[str, Change] = {}
     if baseline is not None:
         changes = {each.figure: each for each in changes_from(session, baseline).changes}
-        yield Paragraph(f"Under each figure is its change from {baseline.name}", Tone.MUTED)
+        yield Paragraph(f"Under each figure is its change from {baseline.name}.", Tone.MUTED)
     known = [name for name, figure in session.figures.items() if figure.value is not None]
     if leading := [name for name in _HEADLINE if name in known]:
         yield _table("", session, leading, changes)
     if session.warnings:
-        yield Points("Keep in mind", tuple(("", warning) for warning in session.warnings))
+        yield Points("Bear in mind", tuple(("", warning) for warning in session.warnings))
     for group in Group:
         if names := [it for it in known if FIGURES[it].group is group and it not in leading]:
             yield _table(group, session, names, changes)

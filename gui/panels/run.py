@@ -22,12 +22,13 @@ from gui.panels.run_status import RunStatus
 from gui.state.bench_link import BenchLink
 from gui.state.runs import Runs
 from gui.state.workspace import Workspace
-from gui.widgets.controls import MARGIN, button, column, row, scrolling
-from gui.widgets.fields import Fold, PathField, TagsField, Ticks, labelled
+from gui.widgets.controls import MARGIN, button, column, over_footer, row
+from gui.widgets.fields import Fold, PathField, TagsField, Ticks, labelled, model_field
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
 from gui.widgets.prompts import MODELS, SETTINGS, choose_file
 from gui.widgets.wording import reporting
+from models.convert import PRECISIONS
 from models.datasets.options import DatasetOptions
 
 
@@ -49,13 +50,13 @@ class RunPanel(Panel):
         self._runs = runs
         self._bench_panel = bench_panel
         self._outputs = outputs
-        self.model = PathField("Model", ".tflite, Keras, ONNX or C", MODELS)
+        self.model = model_field()
         self.data = PathField("Dataset", "a file or a folder", folders=True)
         self.out = PathField("Session", "named after the model", output=outputs.folder / "run.h5")
         self.flash = QCheckBox("Flash first")
         self.float_model = PathField("Float model", "to compare with", MODELS)
         self.memory = PathField("Memory file", "ELF, map or ST report")
-        self.variants = Ticks("Variants", ("int8", "int16"), "none")
+        self.variants = Ticks("Variants", PRECISIONS, "none")
         self.variants.setToolTip(
             "Quantise a float model, measure it and each variant, and write their PDF."
         )
@@ -72,7 +73,7 @@ class RunPanel(Panel):
         self.flash_button = button("Flash now", self.flash_now)
         self.preview_button = button(
             "Preview",
-            self._guarded(self._preview),
+            self._preview,
             tip="See a few inputs as the model gets them, with the host's answers.",
         )
         self.start_button = button(f"Start ({START_KEY})", self.start_wanted.emit, "primary")
@@ -112,9 +113,7 @@ class RunPanel(Panel):
             spacing=5,
         )
         buttons = row((self.start_button, 3), (self.queue_button, 2), (self.stop_button, 2))
-        footer = column(self.status, buttons, spacing=3)
-        footer.setContentsMargins(MARGIN, 4, MARGIN, MARGIN)
-        self.setLayout(column(scrolling(fields), footer, spacing=0))
+        self.setLayout(over_footer(fields, self.status, buttons))
 
     def table(self) -> dict[str, Any]:
         """What is entered, to bring back at the next start. A session's own name is used up."""
@@ -147,14 +146,12 @@ class RunPanel(Panel):
         choose_file(self, "Load a plan", SETTINGS, self.load_plan)
 
     def load_plan(self, path: Path) -> None:
-        self._guarded(lambda: self.plan.set_table(Plan.load(path).to_table()))()
+        with reporting(self._bench.failed):
+            self.plan.set_table(Plan.load(path).to_table())
 
     def save_plan(self) -> None:
-        def save() -> None:
-            plan = Plan.from_table(self.plan.table(), "Plan")
-            self._outputs.save_settings("Save the plan", "plan.toml", plan)
-
-        self._guarded(save)()
+        with reporting(self._bench.failed):
+            self._outputs.save_settings("Save the plan", "plan.toml", self._plan())
 
     def refresh(self) -> None:
         state, waiting = self._bench.state, len(self._runs.waiting)
@@ -165,13 +162,6 @@ class RunPanel(Panel):
         self.flash_button.setEnabled(state.board.connection is not Connection.ABSENT and not busy)
         ready = "Ready" if self._bench.ready else "Start connects first."
         self.status.show_state(busy, f"Start runs the queue of {waiting}." if waiting else ready)
-
-    def _guarded(self, command: Callable[[], object]) -> Callable[[], None]:
-        def run() -> None:
-            with reporting(self._bench.failed):
-                command()
-
-        return run
 
     def enqueue(self, models: Sequence[Path] = ()) -> None:
         """Queue the run that is set up, or the same run for each of several models."""
@@ -192,17 +182,16 @@ class RunPanel(Panel):
         planned = [job.request.out for job in self._runs.unfinished]
         is_batch = len(models) > 1 or bool(self.variants.ticked)
         typed = self._outputs.folder / (self.out.path or "")
+        plan, stem = self._plan(), models[0].stem if models else "session"
+        is_sweep = any(values for _, values in plan.sweep)
+        one = self._outputs.session_path(self.out.path, stem, planned, is_sweep)
         request = MeasureRequest(
-            out=typed
-            if is_batch
-            else self._outputs.session_path(
-                self.out.path, models[0].stem if models else "session", planned
-            ),
+            out=typed if is_batch else one,
             data=self.data.path,
             dataset_options=self._options(),
             float_model=self.float_model.path,
             memory=self.memory.path,
-            plan=Plan.from_table(self.plan.table(), "Plan"),
+            plan=plan,
             tags=self.tags.tags(),
             flash=self.flash.isChecked(),
             keep_inputs=self.keep_inputs.isChecked(),
@@ -212,20 +201,22 @@ class RunPanel(Panel):
         if request.out in planned:
             raise InputError(f"{request.out.name} is in the queue already. Choose another name.")
         requests = batch_requests(request, models, self.variants.ticked, self._bench_panel.chosen())
-        if not is_batch:
-            return requests
-        return [
-            replace(each, out=unused_session_path(typed, each.out.stem, planned))
-            for each in requests
-        ]
+        for index, each in enumerate(requests if is_batch else ()):
+            planned.append(unused_session_path(typed, each.out.stem, planned, is_sweep))
+            requests[index] = replace(each, out=planned[-1])
+        return requests
+
+    def _plan(self) -> Plan:
+        return Plan.from_table(self.plan.table(), "Plan")
 
     def _options(self) -> DatasetOptions:
         return DatasetOptions.from_table(self.dataset_options.table(), "Dataset")
 
     def _preview(self) -> None:
-        if self.model.path is None or self.data.path is None:
-            raise InputError("Choose a model and a dataset to preview.")
-        self.preview_wanted.emit(self.model.path, self.data.path, self._options())
+        with reporting(self._bench.failed):
+            if self.model.path is None or self.data.path is None:
+                raise InputError("Choose a model and a dataset to preview.")
+            self.preview_wanted.emit(self.model.path, self.data.path, self._options())
 
     def flash_now(self) -> None:
         """With no model chosen yet, it asks for one."""

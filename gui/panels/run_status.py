@@ -1,6 +1,7 @@
 """What the bench is doing, and how far it has come."""
 
 from collections.abc import Iterator
+from datetime import timedelta
 
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -55,9 +56,4 @@ def _estimates(state: BenchState) -> Iterator[str]:
 
 
 def _clock(duration_s: float) -> str:
-    minutes, seconds = divmod(round(duration_s), 60)
-    return (
-        f"{minutes}:{seconds:02}"
-        if minutes < 60
-        else f"{minutes // 60}:{minutes % 60:02}:{seconds:02}"
-    )
+    return str(timedelta(seconds=round(duration_s))).removeprefix("0:")

@@ -71,9 +71,7 @@ class SessionPanel(Panel):
         self._content = Placeholder(scrolling(body))
         self.setLayout(column(self._content))
         self.tag.returnPressed.connect(self._add_tag)
-        self.note.editingFinished.connect(
-            self._add_note
-        )  # Also without Enter, or it would be lost.
+        self.note.editingFinished.connect(self._add_note)  # Also without Enter, or it is lost.
         for field in self.corrections.values():
             field.returnPressed.connect(self._correct)
 

@@ -4,8 +4,6 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from PySide6.QtWidgets import QAbstractItemView
-
 from analysis.application.results import ApplicationAnalysis
 from core.units import format_quantity
 from gui.dialogs.states import StateDialog
@@ -29,7 +27,7 @@ class StatesPanel(Panel):
         self._marks = marks
         self._place: tuple[str, int] | None = None  # The state and the occurrence in view.
         self.table = Grid("States", text_columns=2)
-        self.table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.table.select_whole_rows()
         self.wake_level = QuantityField("Awake above", "A")
         self.wake_level.setToolTip(
             "Drag its line in the waveform, or type it. Empty, it is found automatically."
@@ -68,12 +66,8 @@ class StatesPanel(Panel):
     @property
     def _row(self) -> int | None:
         """Of the selected state. The last row of the table is their sum."""
-        rows, application = self.table.selectionModel().selectedRows(), self._application
-        return (
-            rows[0].row()
-            if rows and application and rows[0].row() < len(application.states)
-            else None
-        )
+        count = len(self._application.states) if self._application else 0
+        return next((line for line in self.table.selected_rows() if line < count), None)
 
     @property
     def _definition(self) -> StateDefinition | None:
@@ -102,11 +96,12 @@ class StatesPanel(Panel):
             self._content.explain(self._workspace.why_no_results())
             return
         application = evaluated.analysis.application
+        unit = self.wake_level.unit = self._workspace.level_unit
         for show, level_a in (
             (self.wake_level.setText, session.wake_level_a),
             (self.wake_level.setPlaceholderText, application.wake_level_a),
         ):
-            show(format_quantity(level_a, "A", 3) if level_a else "")
+            show(format_quantity(level_a, unit, 3) if level_a else "")
         self._content.explain(
             None
             if application.states
@@ -114,8 +109,9 @@ class StatesPanel(Panel):
         )
         if application.states:
             table = state_table(evaluated)
-            header = [" ".join(title.split()) for title in table.header]
-            self.table.fill(header, len(table.rows), lambda line, column: table.rows[line][column])
+            self.table.fill(
+                table.header, len(table.rows), lambda at, column: table.rows[at][column]
+            )
             self.table.fit_columns()
             self.table.setToolTip(as_html(table.caption))
             if self._place is None:

@@ -4,7 +4,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout
 
 from bench.state import Activity, Connection, Output, SupplyState
-from core.errors import InputError
 from core.units import format_quantity
 from gui.dialogs.keys import OFF_KEY
 from gui.state.bench_link import BenchLink
@@ -13,6 +12,7 @@ from gui.widgets.controls import MARGIN, button, column, row
 from gui.widgets.fields import QuantityField
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label, Readout, reading
+from gui.widgets.wording import reporting
 
 
 def output_in_words(rail: SupplyState) -> tuple[str, str]:
@@ -34,10 +34,8 @@ class SupplyPanel(Panel):
         self._workspace = workspace
         self._bench = bench
         self._accepted = ("", "")  # The bench's voltage and limit, as the fields show them.
-        self.voltage, self.limit = (
-            QuantityField("Voltage", "V"),
-            QuantityField("Current limit", "A"),
-        )
+        self.voltage = QuantityField("Voltage", "V")
+        self.limit = QuantityField("Current limit", "A")
         self._set_voltage, self._set_limit = Readout(right=True), Readout(right=True)
         self.measured_voltage, self.measured_current = Readout(right=True), Readout(right=True)
         self.status = Readout()
@@ -113,14 +111,10 @@ class SupplyPanel(Panel):
     def _send(self) -> None:
         if not self._edited:
             return
-        try:
-            voltage_v = self.voltage.required_value()
-            limit_a = self.limit.required_value()
-        except InputError as error:
-            self._bench.failed.emit(error)
-            return
-        self._revert()  # Until the bench confirms the new values.
-        self._bench.watch(self._bench.client.set_supply(voltage_v, limit_a))
+        with reporting(self._bench.failed):
+            voltage_v, limit_a = self.voltage.required_value(), self.limit.required_value()
+            self._revert()  # Until the bench confirms the new values.
+            self._bench.watch(self._bench.client.set_supply(voltage_v, limit_a))
 
     def _switch_on(self) -> None:
         self._workspace.watch_live()

@@ -92,12 +92,12 @@ class Threshold(QWidget):
 
     def _set(self, threshold: str | None) -> None:
         """For the session in view alone: each model's scores have a scale of their own."""
-        evaluation, requirements = self._workspace.evaluation, self._workspace.requirements
+        evaluation, stated = self._workspace.evaluation, self._workspace.requirements.threshold
         names = [each.name for each in evaluation.sessions] if evaluation else []
-        stated = {name: requirements.threshold_for(name) for name in names} | {
-            self._name: threshold
-        }
-        by_name = {name: value for name, value in stated.items() if value is not None}
-        self._workspace.amend_requirements(
-            threshold=by_name or None if len(names) > 1 else threshold
-        )
+        if len(names) < 2 and not isinstance(stated, dict):
+            self._workspace.amend_requirements(threshold=threshold)
+            return
+        others = stated if isinstance(stated, dict) else dict.fromkeys(names, stated)
+        every = {**others, self._name: threshold}
+        by_name = {name: value for name, value in every.items() if value is not None}
+        self._workspace.amend_requirements(threshold=by_name or None)

@@ -12,9 +12,8 @@ def play_demo(workbench: Workbench, demo: Demo) -> None:
     def show_report(jobs: list[Job]) -> None:
         workbench.runs.queue_ended.disconnect(show_report)
         if all(job.state is JobState.DONE for job in jobs):
-            workbench.workspace.note_run(
-                None
-            )  # These are candidates, and not changes to one model.
+            # These are candidates, and not changes to one model.
+            workbench.workspace.note_run(None)
             workbench.docks.use(Layout.COMPARE)
             workbench.exports.write_pdf(OutputFile(demo.report, PDF, overwrite=True))
 

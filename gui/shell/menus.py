@@ -9,7 +9,6 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QAction, QActionGroup
 from PySide6.QtWidgets import QMenu
 
-from core.errors import InputError
 from gui.dialogs.detection import DetectionDialog
 from gui.dialogs.firmware import HarnessDialog, ImageDialog, show_memory
 from gui.dialogs.keys import OFF_KEY, START_KEY, show_keys
@@ -22,6 +21,7 @@ from gui.theme import Appearance
 from gui.widgets.canvas import Canvas
 from gui.widgets.controls import action
 from gui.widgets.prompts import ANY_FILE, choose_file
+from gui.widgets.wording import reporting
 from reports.document import Banner, Tone
 
 
@@ -43,10 +43,8 @@ class Menus(QObject):
 
     def _add(self, menu: QMenu, text: str, command: Callable[[], object], *keys: str) -> QAction:
         def run() -> None:
-            try:
+            with reporting(self._workbench.workspace.failed):
                 command()
-            except InputError as error:
-                self._workbench.show_error(error)
 
         added = action(menu, text, run, *keys)
         menu.addAction(added)

@@ -24,7 +24,7 @@ class Toolbar(QToolBar):
         self.layouts = QTabBar(expanding=False, usesScrollButtons=False)
         for layout in Layout:
             self.layouts.addTab(layout)
-        self.sessions = Choice(characters=18)
+        self.sessions = Choice(characters=24)
         self.sessions.setAccessibleName("Session in view")
         self.sessions.setPlaceholderText("No session")
         self.supply = Label()

@@ -13,16 +13,16 @@ from analysis.compare.changes import last_comparable
 from analysis.inferences import table_of_rows
 from analysis.requirements import Requirements
 from analysis.results import Evaluation, SessionEvaluation
-from analysis.session import SessionAnalysis, analyse_session
+from analysis.session import SessionAnalysis
 from core.errors import InputError, Message
 from core.figure import Figure
+from gui.state.analyses import Analyses
 from gui.state.baseline import BaselineChoice, analyse_folder
 from gui.state.live import LiveRecording
 from gui.state.reader import Reader
 from gui.state.rows import Rows
-from gui.state.tasks import BackgroundTask, Tasks
+from gui.state.tasks import Tasks
 from gui.widgets.wording import explain
-from recordings.annotations import Annotations
 from recordings.session import Session, open_session
 
 Shown = Session | LiveRecording
@@ -57,13 +57,14 @@ class Workspace(QObject):
         self.evaluation: Evaluation | None = None
         self._problem: str | None = None  # Why the requirements do not fit the sessions.
         self._tasks = tasks
-        self._analyses: dict[Session, SessionAnalysis] = {}
-        self._analysing: dict[Session, BackgroundTask] = {}
-        self._box_figures: dict[Session, Mapping[str, Figure]] = {}
-        self._analysed_with: dict[Session, Annotations] = {}
+        self._analyses = Analyses(tasks, self)
+        self._analyses.changed.connect(self._evaluate)
+        self._analyses.cancelled.connect(self.close)
         self._results: dict[Path, SessionAnalysis] = {}
         self._awaiting_evaluation: list[Callable[[], object]] = []
-        self._evaluator = Reader(self, self._take_evaluation, self._refuse_evaluation)
+        self._evaluator = Reader(
+            self, self._take_evaluation, lambda error: self._take_evaluation(None, explain(error))
+        )
         self._row_reader = Reader(self, self._take_rows, lambda error: self._take_rows(None))
         self._live_rows_timer = QTimer(self, singleShot=True, interval=_LIVE_ROWS_MS)
         self._live_rows_timer.timeout.connect(self._read_rows)
@@ -79,8 +80,13 @@ class Workspace(QObject):
         return self.live is not None and self.live.state.running and bool(self.live.state.path)
 
     @property
+    def level_unit(self) -> str:
+        """Of the samples in view. A log of power alone holds watts in place of amperes."""
+        return "W" if self.shown and self.shown.setup.is_power_only else "A"
+
+    @property
     def shown_analysis(self) -> SessionAnalysis | None:
-        return self._analyses.get(self.session) if self.session else None
+        return self._analyses.of(self.session) if self.session else None
 
     @property
     def shown_evaluation(self) -> SessionEvaluation | None:
@@ -110,7 +116,7 @@ class Workspace(QObject):
     @property
     def busy(self) -> bool:
         """Whether the evaluation is behind the sessions or the requirements."""
-        return bool(self._analysing) or self._evaluator.busy
+        return self._analyses.busy or self._evaluator.busy
 
     def why_no_results(self) -> str:
         if self._problem is not None:
@@ -142,10 +148,7 @@ class Workspace(QObject):
 
     def close(self, session: Session) -> None:
         self.sessions.remove(session)
-        self._analyses.pop(session, None)
-        self._analysing.pop(session, None)
-        self._box_figures.pop(session, None)
-        self._analysed_with.pop(session, None)
+        self._analyses.forget(session)
         if self.shown is session:
             self.show(self.sessions[-1] if self.sessions else self.live)
         session.close()
@@ -196,7 +199,7 @@ class Workspace(QObject):
         except InputError as error:
             self.failed.emit(error)
             return False
-        self._analyse(self.session)
+        self._analyses.analyse(self.session)
         self.shown_edited.emit()
         return True
 
@@ -205,8 +208,8 @@ class Workspace(QObject):
         for session in self.sessions:
             with suppress(InputError):  # A file that was moved or replaced is still open as it was.
                 session.reload()
-            if session.annotations != self._analysed_with.get(session):
-                self._analyse(session)
+            if self._analyses.is_behind(session):
+                self._analyses.analyse(session)
                 if session is self.shown:
                     self.shown_edited.emit()
 
@@ -245,10 +248,8 @@ class Workspace(QObject):
         self._evaluate()
 
     def set_box_figures(self, session: Session, figures: Mapping[str, Figure]) -> None:
-        """A detector's mAP needs files that the session does not name, so it comes from outside."""
         if session in self.sessions:
-            self._box_figures[session] = figures
-            self._analyse(session)
+            self._analyses.analyse(session, figures)
 
     def add_results(self, analysis: SessionAnalysis) -> None:
         """Compare figures that come with no session."""
@@ -276,43 +277,19 @@ class Workspace(QObject):
 
     def _add(self, session: Session) -> Session:
         self.sessions.append(session)
-        self._analyse(session)
+        self._analyses.analyse(session)
         return session
 
-    def _analyse(self, session: Session) -> None:
-        def finish(outcome: SessionAnalysis | Exception) -> None:
-            if self._analysing.get(session) is not task:
-                return  # It has been closed or edited since.
-            del self._analysing[session]
-            if task.cancelled:
-                self.close(session)
-            elif isinstance(outcome, Exception):
-                self._analyses.pop(session, None)
-                self._tasks.show_error(outcome)
-            else:
-                self._analyses[session] = outcome
-            self._evaluate()
-
-        boxes = self._box_figures.get(session)
-        self._analysed_with[session] = session.annotations
-        task = self._analysing[session] = self._tasks.start(
-            f"Analysing {session.name}",
-            lambda on_progress: analyse_session(session, boxes),
-            finish,
-            finish,
-        )
-
     def _evaluate(self) -> None:
-        analyses = [self._analyses[each] for each in self.sessions if each in self._analyses]
-        analyses += self._results.values()
-        if analyses and not self._analysing:
+        analyses = [*filter(None, map(self._analyses.of, self.sessions)), *self._results.values()]
+        if analyses and not self._analyses.busy:
             self._evaluator.ask(partial(self.baseline.evaluate, analyses, self.requirements))
         else:  # A recommendation among only some of the sessions would mislead.
             self._evaluator.forget()
             self._take_evaluation(None)
 
-    def _take_evaluation(self, evaluation: Evaluation | None) -> None:
-        self.evaluation, self._problem = evaluation, None
+    def _take_evaluation(self, evaluation: Evaluation | None, problem: str | None = None) -> None:
+        self.evaluation, self._problem = evaluation, problem
         self._read_rows()
         self.evaluation_changed.emit()
         self._tell_evaluation()
@@ -320,12 +297,6 @@ class Workspace(QObject):
     def _tell_evaluation(self) -> None:
         while self._awaiting_evaluation and not self.busy:
             self._awaiting_evaluation.pop(0)()
-
-    def _refuse_evaluation(self, error: Exception) -> None:
-        self.evaluation, self._problem = None, explain(error)
-        self._read_rows()
-        self.evaluation_changed.emit()
-        self._tell_evaluation()
 
     def _read_rows(self) -> None:
         if isinstance(self.shown, LiveRecording):

@@ -34,15 +34,9 @@ _NO_POINTS = floats([])
 
 def ink_colour(ink: Ink | int) -> str:
     theme = current_theme()
-    if not isinstance(ink, Ink):
-        return theme.series_colour(ink)
-    colours = {
-        Ink.MUTED: theme.muted,
-        Ink.GOOD: theme.good,
-        Ink.DOUBTFUL: theme.warning,
-        Ink.BAD: theme.bad,
-    }
-    return colours.get(ink, theme.series[0])
+    if isinstance(ink, Ink):
+        return theme.colour_of(ink, theme.series[0])
+    return theme.series_colour(ink)
 
 
 def plots_in(blocks: Iterable[Block]) -> list[PlotData]:

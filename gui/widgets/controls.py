@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QAction, QKeySequence, QWheelEvent
+from PySide6.QtGui import QAction, QKeySequence, QPaintEvent, QWheelEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -12,7 +12,11 @@ from PySide6.QtWidgets import (
     QProgressBar,
     QPushButton,
     QScrollArea,
+    QSplitter,
     QStackedWidget,
+    QStyle,
+    QStyleOptionComboBox,
+    QStylePainter,
     QToolButton,
     QVBoxLayout,
     QWidget,
@@ -79,6 +83,23 @@ class Choice(QComboBox):
         self.view().setMinimumWidth(self.view().sizeHintForColumn(0) + 3 * MARGIN)
         super().showPopup()
 
+    def paintEvent(self, event: QPaintEvent) -> None:
+        """Qt would cut a long entry off, and its end often tells it from the others."""
+        if self.isEditable() or self.currentIndex() < 0:
+            super().paintEvent(event)
+            return
+        option, box = QStyleOptionComboBox(), QStyle.ComplexControl.CC_ComboBox
+        self.initStyleOption(option)
+        room = self.style().subControlRect(
+            box, option, QStyle.SubControl.SC_ComboBoxEditField, self
+        )
+        option.currentText = self.fontMetrics().elidedText(
+            self.currentText(), Qt.TextElideMode.ElideMiddle, room.width()
+        )
+        with QStylePainter(self) as painter:
+            painter.drawComplexControl(box, option)
+            painter.drawControl(QStyle.ControlElement.CE_ComboBoxLabel, option)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()
 
@@ -122,6 +143,28 @@ def scrolling(layout: QLayout) -> QScrollArea:
     area.setWidgetResizable(True)
     area.setWidget(holding(layout))
     return area
+
+
+def split(*parts: tuple[QWidget, int], gap_px: int = 4, down: bool = False) -> QSplitter:
+    """Widgets with their shares of the room, in percent, which the user can drag."""
+    splitter = QSplitter(Qt.Orientation.Vertical if down else Qt.Orientation.Horizontal)
+    splitter.setChildrenCollapsible(False)
+    splitter.setHandleWidth(gap_px)
+    for widget, _ in parts:
+        splitter.addWidget(widget)
+    share_out(splitter, *(percent for _, percent in parts))
+    return splitter
+
+
+def share_out(splitter: QSplitter, *percents: int) -> None:
+    splitter.setSizes([100 * each for each in percents])  # Small ones would count as pixels.
+
+
+def over_footer(fields: QLayout, *footer: Part) -> QBoxLayout:
+    """Fields that scroll, over controls that always stay in view."""
+    fixed = column(*footer, spacing=3)
+    fixed.setContentsMargins(MARGIN, 4, MARGIN, MARGIN)
+    return column(scrolling(fields), fixed, spacing=0)
 
 
 def show_progress(bar: QProgressBar, progress: Progress | None) -> None:

@@ -6,14 +6,15 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QColor, QTextOption
 from PySide6.QtWidgets import QTextBrowser
 
-from gui.theme import current_theme, translucent
+from gui.theme import current_theme
 from gui.widgets.controls import MARGIN
-from gui.widgets.grid import tone_colour
+from gui.widgets.grid import shade_colour, tone_colour
 from gui.widgets.text import as_html
 from gui.widgets.wording import with_field_names
 from reports.document import Banner, Block, Cell, Paragraph, Points, Section, Table, Tone
 
 _TABLE = "border-collapse: collapse; margin-top: 4px;"
+_GAP = "padding-left: 6px;"  # Between columns.
 _BOLD = "font-weight: 600;"
 _WIDEST_ROW = 72  # In characters. In a wider table, margins stand under their numbers.
 _NUMBER_STARTS = "0123456789+−≤≥<>"
@@ -103,18 +104,16 @@ def _row(table: Table, row: Sequence[Cell], stack: bool, is_continued: bool) -> 
             f"<tr>{_cell(row[0], False, False, f'{rule} padding-top: 0;', len(table.header))}</tr>"
         )
     cells = (
-        _cell(cell, table.holds_text(at), stack and not is_continued, rule)
+        _cell(cell, table.holds_text(at), stack and not is_continued, rule + _GAP * (at > 0))
         for at, cell in enumerate(row)
     )
     return f"<tr>{''.join(cells)}</tr>"
 
 
 def _cell(cell: Cell, is_text: bool, stack: bool, style: str, columns: int = 1) -> str:
-    theme = current_theme()
     style += _ink(cell.tone)
     if cell.shade:
-        fill = translucent(theme.accent, 0.45 * cell.shade).name(QColor.NameFormat.HexArgb)
-        style += f"background-color: {fill};"
+        style += f"background-color: {shade_colour(cell).name(QColor.NameFormat.HexArgb)};"
     # A number stays with its unit. With "nowrap", Qt would count two lines as one long one.
     space = "\N{NO-BREAK SPACE}" if not is_text and cell.text[:1] in _NUMBER_STARTS else " "
     text = as_html(cell.text.replace(" ", space))

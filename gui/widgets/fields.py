@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 from core.errors import InputError
 from core.units import parse_quantity
 from gui.widgets.controls import Choice, action, column, row, tool
-from gui.widgets.prompts import ANY_FILE, choose_file, choose_folder, choose_output
+from gui.widgets.prompts import ANY_FILE, MODELS, choose_file, choose_folder, choose_output
 from gui.widgets.text import Label, as_html, set_role
 from recordings.annotations import parse_tag
 
@@ -28,12 +28,17 @@ from recordings.annotations import parse_tag
 OBVIOUS_UNITS = ("V", "Ω", "°C")
 
 
+class _Entry(QLineEdit):
+    def __init__(self, name: str, placeholder: str) -> None:
+        super().__init__(placeholderText=placeholder)
+        self.setAccessibleName(name)
+        self.setAcceptDrops(False)  # Dropped files go to the window.
+        self.setMinimumWidth(50)
+        self.textChanged.connect(lambda: self.property("role") and mark(self, ""))
+
+
 def entry(name: str, placeholder: str = "") -> QLineEdit:
-    field = QLineEdit(placeholderText=placeholder)
-    field.setAccessibleName(name)
-    field.setAcceptDrops(False)  # Dropped files go to the window.
-    field.setMinimumWidth(50)
-    return field
+    return _Entry(name, placeholder)
 
 
 def mark(field: QWidget, problem: str) -> None:
@@ -53,22 +58,18 @@ def split_pairs(text: str) -> list[str]:
     return [item.strip() for item in re.split(r"[,，;；](?=[^,，;；]*=)", text) if item.strip()]
 
 
-class QuantityField(QLineEdit):
+class QuantityField(_Entry):
     def __init__(self, name: str, unit: str, placeholder: str = "") -> None:
-        super().__init__(placeholderText=placeholder)
-        self.setAccessibleName(name)
-        self.setAcceptDrops(False)
-        self.setMinimumWidth(50)
-        self._unit = unit
-        self.parse: Callable[[str], float | None] = partial(parse_quantity, unit=unit)
+        super().__init__(name, placeholder)
+        self.unit = unit
+        self.parse: Callable[[str], float | None] = lambda text: parse_quantity(text, self.unit)
         self.editingFinished.connect(self._check)
-        self.textChanged.connect(lambda: mark(self, ""))
 
     def value(self) -> float | None:
         """None if the field is empty. A wrong value is marked, and raises InputError."""
         text = self.text().strip()
-        if self._unit in OBVIOUS_UNITS and text[-1:].isdigit():
-            text = f"{text} {self._unit}"
+        if self.unit in OBVIOUS_UNITS and text[-1:].isdigit():
+            text = f"{text} {self.unit}"
         try:
             return self.parse(text) if text else None
         except InputError as error:
@@ -198,11 +199,15 @@ class PathField(QWidget):
             mark(self.entry, f"There is no {self.path}.")
 
 
-class TagsField(QLineEdit):
+def model_field(path: Path | None = None) -> PathField:
+    field = PathField("Model", ".tflite, Keras, ONNX or C", MODELS)
+    field.set(path)
+    return field
+
+
+class TagsField(_Entry):
     def __init__(self) -> None:
-        super().__init__(placeholderText="bits=8, depth=3")
-        self.setAccessibleName("Tags")
-        self.textChanged.connect(lambda: mark(self, ""))
+        super().__init__("Tags", "bits=8, depth=3")
 
     def tags(self) -> dict[str, str]:
         try:

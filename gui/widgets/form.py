@@ -109,7 +109,8 @@ class SettingsForm(QWidget):
     def suggest(self, **hints: str) -> None:
         """Say what belongs in empty text fields that have no default to show."""
         for name, hint in hints.items():
-            self._editors[name].widget.setProperty("placeholderText", hint)
+            widget = self._editors[name].widget
+            (widget.findChild(QLineEdit) or widget).setProperty("placeholderText", hint)
 
     def unfold(self, name: str) -> None:
         if name in self._folds:
@@ -193,7 +194,7 @@ def _editor(
     if values := choices.get(name) or _closed_list(kinds):
         return _choice_editor(title, values, default)
     if kind is Path:
-        path = PathField(title, folders=True)
+        path = PathField(title, _hint(field), folders=True)
         return _Editor(path, lambda: path.path and str(path.path), path.set, path.chosen)
     if get_origin(kind) is dict:
         return _pairs_editor(title)

@@ -28,13 +28,11 @@ _READ_ONLY = Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable
 
 def tone_colour(tone: Tone) -> str:
     theme = current_theme()
-    colours = {
-        Tone.MUTED: theme.muted,
-        Tone.GOOD: theme.good,
-        Tone.DOUBTFUL: theme.warning,
-        Tone.BAD: theme.bad,
-    }
-    return colours.get(tone, theme.text)
+    return theme.colour_of(tone, theme.text)
+
+
+def shade_colour(cell: Cell) -> QColor:
+    return translucent(current_theme().accent, 0.45 * cell.shade)
 
 
 class _GridModel(QAbstractTableModel):
@@ -70,7 +68,7 @@ class _GridModel(QAbstractTableModel):
         if role == _FILL:
             if index.column() in self._editable:
                 return translucent(current_theme().accent, 0.1)
-            return translucent(current_theme().accent, 0.45 * cell.shade) if cell.shade else None
+            return shade_colour(cell) if cell.shade else None
         if role == _EDIT and cell.tone is Tone.MUTED:
             return ""  # It shows what applies while nothing is entered.
         return as_html(str(cell)) if role == _TIP else str(cell)
@@ -137,6 +135,14 @@ class Grid(QTableView):
         model.cell = cell
         self.verticalHeader().setVisible(bool(row_names))
         self.viewport().update()
+
+    def select_whole_rows(self, several: bool = False) -> None:
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        if several:
+            self.setSelectionMode(QAbstractItemView.SelectionMode.ExtendedSelection)
+
+    def selected_rows(self) -> list[int]:
+        return sorted(index.row() for index in self.selectionModel().selectedRows())
 
     def stretch(self, column: int) -> None:
         """Give one column the room that the others do not need."""

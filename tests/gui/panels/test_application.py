@@ -51,7 +51,7 @@ def test_the_log_and_the_waveform_lead_to_each_other(user):
     [
         ("A logic line", {}),
         ("Two texts in the log", {"From": "TX on", "To": "TX off"}),
-        ("A level of current", {"Above": "5 mA"}),
+        ("A level of the waveform", {"Above": "5 mA"}),
     ],
 )
 def test_a_state_is_added_and_removed(user, tmp_path, source, fields):

@@ -6,7 +6,7 @@ from recordings.contents import Origin, Phase, Status
 from recordings.session import open_session
 from tests.analysis.sessions import from_matrix, write_session
 from tests.gui.recorded import SLOWEST, SLOWEST_S, start_s, write_detector
-from tests.gui.user import cells, pdf_text
+from tests.gui.user import cells, pdf_text, tables
 
 
 def test_measure_on_the_virtual_bench_and_save(user, tmp_path):
@@ -99,9 +99,7 @@ def test_a_figure_is_the_same_in_the_window_in_json_and_in_the_pdf(user, tmp_pat
     user.press("Ctrl+E")
     user.choose_files(tmp_path / "report.pdf")
 
-    lines = user.panels.results.document.toPlainText().splitlines()
-    title = lines.index("Energy per inference")
-    shown = " ".join(lines[title + 1 : title + 3])
+    shown = dict(tables(user.panels.results.document))["Energy per inference"]
     value, unit, _, margin = shown.split()
     (session,) = json.loads((tmp_path / "figures.json").read_text("utf-8"))["sessions"]
     figure = session["figures"]["energy.per_inference"]
