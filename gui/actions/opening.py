@@ -11,7 +11,6 @@ from analysis.requirements import Requirements
 from bench.plan import Plan
 from bench.settings import BenchSettings
 from core.errors import InputError
-from core.files import HDF5_SIGNATURE, first_bytes
 from core.settings import Settings
 from gui.dialogs.firmware import show_memory
 from gui.dialogs.importing import ImportDialog
@@ -19,13 +18,14 @@ from gui.dialogs.outputs import Outputs
 from gui.dialogs.requirements import RequirementsFile
 from gui.panels.docks import Docks, Layout
 from gui.panels.panel_set import PanelSet
+from gui.state.folder import is_keras_file
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
 from gui.widgets.fields import PathField
 from gui.widgets.notices import Bar
 from gui.widgets.prompts import SESSIONS, choose_files
-from models.formats.loading import MODEL_SUFFIXES, is_model_file
-from recordings.session import Session
+from models.formats.loading import MODEL_SUFFIXES
+from recordings.session import SESSION_SUFFIXES, Session
 
 
 def layout_for(session: Session | None) -> Layout:
@@ -79,7 +79,7 @@ class FileOpener(QObject):
             match path.suffix.lower():
                 case _ if path.is_dir():
                     self._ask_of_folder(path)
-                case ".h5" | ".hdf5" if not _is_keras(path):
+                case suffix if suffix in SESSION_SUFFIXES and not is_keras_file(path):
                     sessions.append(path)
                 case suffix if suffix in MODEL_SUFFIXES:
                     models.append(path)
@@ -164,11 +164,3 @@ class FileOpener(QObject):
             f"{path.name} is empty or has a mistake. To see where, say what it is meant to be."
         )
         self._notice.say(question, "error", {**dict(loaders.values()), "Dismiss": lambda: None})
-
-
-def _is_keras(path: Path) -> bool:
-    """A file that is no HDF5 at all is taken for a damaged session."""
-    try:
-        return first_bytes(path, len(HDF5_SIGNATURE)) == HDF5_SIGNATURE and is_model_file(path)
-    except InputError:
-        return False

@@ -46,9 +46,9 @@ class SavedWork:
             lambda work: panels.record.set_table(work["record"]),
             lambda work: panels.sessions.folder.set(work["folder"]),
             self._resume_sessions,
-            lambda work: work["last_run"] and workspace.note_run(Path(work["last_run"])),
-            lambda work: work["baseline"] and workspace.choose_baseline(Path(work["baseline"])),
-            lambda work: work["layout"] and self._docks.use(Layout(work["layout"])),
+            lambda work: workspace.note_run(_path(work["last_run"])),
+            lambda work: workspace.choose_baseline(_path(work["baseline"])),
+            lambda work: self._docks.use(Layout(work["layout"])),
         )
         work = self._preferences.table("work")
         for step in steps:
@@ -92,3 +92,7 @@ class SavedWork:
 
 def _text(path: Path | None) -> str:
     return str(path.absolute()) if path else ""
+
+
+def _path(text: str) -> Path | None:
+    return Path(text) if text else None

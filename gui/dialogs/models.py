@@ -15,7 +15,6 @@ from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice, column
 from gui.widgets.fields import Fold, PathField, labelled, model_field
 from gui.widgets.form import SettingsForm
-from models.convert import PRECISIONS, convert_model
 from models.datasets.options import DatasetOptions
 from models.formats.keras_environment import install_keras, keras_is_installed
 from reports.document import Paragraph
@@ -40,7 +39,7 @@ class ConvertDialog(WorkDialog):
     def __init__(self, parent: QWidget, tasks: Tasks, outputs: Outputs, model: Path | None) -> None:
         self._outputs = outputs
         self.model = model_field(model)
-        self.quantize = Choice(("no", *PRECISIONS))
+        self.quantize = Choice(("no", "int8", "int16"))
         self.data = PathField("Dataset", "typical inputs, to quantise on", folders=True)
         self.options = SettingsForm(DatasetOptions, without=("classes", "task"))
         fields = labelled(
@@ -52,6 +51,8 @@ class ConvertDialog(WorkDialog):
 
     def begin(self) -> None:
         def work(output: OutputFile, on_progress: OnProgress) -> None:
+            from models.convert import convert_model  # It loads LiteRT.
+
             assert model is not None
             convert_model(
                 model, output.path, precision, data, options, output.overwrite, on_progress

@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QWidget
 from core.files import TEXT, FileKind, OutputFile
 from core.progress import OnProgress
 from core.settings import Settings
-from gui.state.baseline import SESSION_SUFFIX
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
 from gui.widgets.fields import PathField
 from gui.widgets.prompts import ask, choose_output
 from gui.widgets.wording import reporting
+from recordings.session import SESSION_SUFFIXES, session_files
 from recordings.writer import SESSION
 
 Write = Callable[[OutputFile, OnProgress], object]
@@ -99,9 +99,9 @@ class Outputs(QObject):
         path = self.folder / (typed or "")
         if typed is None or path.is_dir():
             return unused_session_path(path, stem, planned, is_sweep)
-        if path.suffix.lower() == SESSION_SUFFIX:
+        if path.suffix.lower() in SESSION_SUFFIXES:
             return path
-        return path.with_name(path.name + SESSION_SUFFIX)
+        return path.with_name(f"{path.name}.h5")
 
     def claim_session(self, path: Path, on_claimed: Callable[[bool], object]) -> None:
         """Make way for a new session. `on_claimed` is told whether it may overwrite one."""
@@ -120,6 +120,6 @@ def unused_session_path(folder: Path, stem: str, planned: Iterable[Path], is_swe
     def is_free(name: str) -> bool:
         return not any(it == name or (is_sweep and it.startswith(f"{name}-")) for it in used)
 
-    used = {each.stem.casefold() for each in (*folder.glob(f"*{SESSION_SUFFIX}"), *planned)}
+    used = {each.stem.casefold() for each in (*session_files(folder), *planned)}
     names = (f"{stem}-{number}" if number > 1 else stem for number in itertools.count(1))
-    return folder / (next(name for name in names if is_free(name.casefold())) + SESSION_SUFFIX)
+    return folder / f"{next(name for name in names if is_free(name.casefold()))}.h5"

@@ -1,15 +1,12 @@
-"""The bench: which instruments it has, how they are, and the check of its wiring."""
+"""The bench: which instruments it has, and how they are."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QScrollArea, QWidget
 
-from bench.requests import CheckRequest
 from bench.settings import (
     Bench,
     BenchSettings,
@@ -19,20 +16,29 @@ from bench.settings import (
     SupplySettings,
     Virtual,
 )
-from bench.state import Activity, Connection, Finding, InstrumentState, Outcome
+from bench.state import Activity, Connection, InstrumentState
 from core.errors import BenchError, InputError
 from firmware.targets import TARGETS
 from gui.dialogs.calibration import CalibrationDialog
 from gui.dialogs.outputs import Outputs
+from gui.panels.bench_check import BenchCheck
 from gui.panels.virtual_bench import VirtualBenchFields
 from gui.state.bench_link import BenchLink
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
-from gui.widgets.controls import MARGIN, Choice, button, column, empty, holding, row, scrolling
-from gui.widgets.fields import AddressField, Fold, PathField, QuantityField, labelled
+from gui.widgets.controls import (
+    MARGIN,
+    Choice,
+    button,
+    column,
+    holding,
+    over_footer,
+    row,
+)
+from gui.widgets.fields import AddressField, Fold
 from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
-from gui.widgets.prompts import MODELS, SETTINGS, choose_file
+from gui.widgets.prompts import SETTINGS, choose_file
 from gui.widgets.text import Label, Readout, as_html
 from gui.widgets.wording import reporting, with_field_names
 from instruments.discovery import list_serial_ports, search_visa
@@ -55,12 +61,6 @@ _CONNECTIONS = {
     Connection.CONNECTING: ("◌ connecting…", "muted"),
     Connection.CONNECTED: ("●", "good"),
     Connection.FAILED: ("▲ failed", "bad"),
-}
-_OUTCOMES = {
-    Outcome.PASSED: ("✓", "good"),
-    Outcome.WARNING: ("▲", "warning"),
-    Outcome.FAILED: ("✗", "bad"),
-    Outcome.SKIPPED: ("–", "muted"),
 }
 
 
@@ -96,7 +96,6 @@ class BenchPanel(Panel):
         self._outputs = outputs
         self._file: Path | None = None
         self._found: _Addresses = []  # By a VISA search.
-        self._shown_findings: tuple[Finding, ...] = ()
         self.kind = Choice(_BENCHES)
         self.kind.setAccessibleName("Bench")
         self.addresses = {
@@ -116,11 +115,7 @@ class BenchPanel(Panel):
         self.instruments = {
             name: _Instrument(name.capitalize(), self.forms[name]) for name in self.addresses
         }
-        self.resistor = QuantityField("Known resistor", "Ω", "none, or 330 Ω")
-        self.resistor.setToolTip("In place of the board, it lets the check verify the whole chain.")
-        self._resistor_tolerance = QuantityField("Its tolerance", "", "1 %")
-        self._check_model = PathField("Expected model", "any", MODELS)
-        self.findings = column(spacing=2)
+        self.check = BenchCheck(bench)
         self.connect_button = button("Connect", self.connect_bench, "primary")
         self.disconnect_button = button(
             "Disconnect", self._disconnect, tip="Switches off, and lets you change the bench."
@@ -149,28 +144,21 @@ class BenchPanel(Panel):
         )
         conditions = Fold("Operator and temperature", column(self.forms["conditions"]))
         self._own_only = holding(column(conditions, file_buttons))
-        resistor = labelled(
-            ("Resistor", self.resistor),
-            ("Tolerance", self._resistor_tolerance),
-            ("Model", self._check_model),
-        )
-        self._scroller = scrolling(
-            column(
-                self.kind,
-                self.own_image,
-                *self.instruments.values(),
-                self._own_only,
-                Fold("Options of the check", resistor),
-                self.findings,
-                None,
-                margin=MARGIN,
-            )
+        fields = column(
+            self.kind,
+            self.own_image,
+            *self.instruments.values(),
+            self._own_only,
+            self.check,
+            None,
+            margin=MARGIN,
         )
         buttons = row(
             self.connect_button, self.disconnect_button, self.check_button, self.calibrate_button
         )
-        buttons.setContentsMargins(MARGIN, 6, MARGIN, MARGIN)
-        self.setLayout(column(self._scroller, buttons, spacing=0))
+        self.setLayout(over_footer(fields, buttons))
+        (scroller,) = self.findChildren(QScrollArea)
+        scroller.verticalScrollBar().rangeChanged.connect(partial(self._follow_check, scroller))
 
     @property
     def virtual(self) -> Virtual | None:
@@ -199,13 +187,10 @@ class BenchPanel(Panel):
             form.set_table(table.get(name))
 
     def load(self, path: Path) -> None:
-        try:
+        with reporting(self._bench.failed):
             if self._bench.connected:
                 raise InputError("Disconnect the bench before you load another.")
             self.set_table(BenchSettings.load(path).to_table())
-        except InputError as error:
-            self._bench.failed.emit(error)
-        else:
             self._file = path.absolute()
             self.pick(None)
 
@@ -275,8 +260,7 @@ class BenchPanel(Panel):
             self._bench.connected and state.meter.connection is Connection.CONNECTED
         )
         self.calibrate_button.setEnabled(idle)
-        if state.findings != self._shown_findings:
-            self._show_findings(state.findings)
+        self.check.show_findings(state.findings)
 
     def _own_settings(self) -> BenchSettings:
         if not self.table().keys() & self.instruments.keys():
@@ -295,45 +279,21 @@ class BenchPanel(Panel):
         self._bench.watch(self._bench.client.disconnect())
 
     def _check(self) -> None:
+        def run() -> None:
+            self._workspace.watch_live()
+            self.check.run(request)
+
         with reporting(self._bench.failed):
-            request = CheckRequest(self._check_model.path, self.resistor.value())
-            if (tolerance := self._resistor_tolerance.value()) is not None:
-                request = replace(request, resistor_tolerance=tolerance)
-            self.when_connected(partial(self._send_check, request))
+            request = self.check.request()
+            self.when_connected(run)
+
+    def _follow_check(self, scroller: QScrollArea, top: int, bottom: int) -> None:
+        if self._bench.state.activity is Activity.CHECKING:
+            scroller.verticalScrollBar().setValue(bottom)
 
     def calibrate(self) -> None:
         with reporting(self._bench.failed):
             CalibrationDialog(self, self._bench)
-
-    def _send_check(self, request: CheckRequest) -> None:
-        self._workspace.watch_live()
-        self._bench.watch(self._bench.client.check(request), self._sum_up)
-
-    def _sum_up(self, findings: tuple[Finding, ...]) -> None:
-        """The step that decides may lie out of view, or behind another panel."""
-        failed = [each for each in findings if each.outcome is Outcome.FAILED]
-        doubtful = [each.step for each in findings if each.outcome is Outcome.WARNING]
-        if failed:
-            self._bench.failed.emit(
-                BenchError(f"The check failed. {failed[0].step}: ", failed[0].message)
-            )
-        elif doubtful:
-            self._bench.informed.emit(f"The check passed, but see: {', '.join(doubtful)}.")
-        else:
-            self._bench.informed.emit("The check passed. Choose a model in the Run panel.")
-
-    def _show_findings(self, findings: tuple[Finding, ...]) -> None:
-        self._shown_findings = findings
-        empty(self.findings)
-        for finding in findings:
-            sign, look = _OUTCOMES[finding.outcome]
-            self.findings.addWidget(Label(f"{sign} {finding.step}", look, wrap=True))
-            message = Label(with_field_names(finding.message), "muted", wrap=True)
-            message.setIndent(14)
-            self.findings.addWidget(message)
-        if self._bench.state.activity is Activity.CHECKING:
-            bar = self._scroller.verticalScrollBar()
-            QTimer.singleShot(50, bar, lambda: bar.setValue(bar.maximum()))
 
     def _search(self) -> None:
         def take(addresses: list[str]) -> None:

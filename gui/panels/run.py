@@ -28,7 +28,6 @@ from gui.widgets.form import SettingsForm
 from gui.widgets.panel import Panel
 from gui.widgets.prompts import MODELS, SETTINGS, choose_file
 from gui.widgets.wording import reporting
-from models.convert import PRECISIONS
 from models.datasets.options import DatasetOptions
 
 
@@ -56,7 +55,7 @@ class RunPanel(Panel):
         self.flash = QCheckBox("Flash first")
         self.float_model = PathField("Float model", "to compare with", MODELS)
         self.memory = PathField("Memory file", "ELF, map or ST report")
-        self.variants = Ticks("Variants", PRECISIONS, "none")
+        self.variants = Ticks("Variants", ("int8", "int16"), "none")
         self.variants.setToolTip(
             "Quantise a float model, measure it and each variant, and write their PDF."
         )

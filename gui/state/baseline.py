@@ -11,10 +11,8 @@ from analysis.results import Evaluation
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
 from core.progress import OnProgress, Progress
-from recordings.session import open_session
+from recordings.session import open_session, session_files
 from recordings.writer import SESSION
-
-SESSION_SUFFIX = ".h5"
 
 
 @dataclass(frozen=True)
@@ -45,7 +43,7 @@ class BaselineChoice:
 def analyse_folder(
     folder: Path, stems: set[str], on_progress: OnProgress
 ) -> tuple[SessionAnalysis, ...]:
-    paths = sorted(path for path in folder.glob(f"*{SESSION_SUFFIX}") if SESSION.recognise(path))
+    paths = list(filter(SESSION.recognise, session_files(folder)))
     if not any(path.stem in stems for path in paths):
         raise InputError(f"No session in {folder} has the name of an open session.")
     analyses = []

@@ -1,11 +1,10 @@
-"""The sessions in a folder, each judged by itself. They are read in the background."""
+"""The sessions in a folder and their verdicts. They are read in the background."""
 
 import time
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from functools import partial
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property, partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
@@ -15,28 +14,53 @@ from analysis.requirements import Requirements
 from analysis.results import SessionEvaluation
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
-from core.files import OutputFile, locked
-from gui.state.baseline import SESSION_SUFFIX
+from core.figure import Figure
+from core.files import HDF5_SIGNATURE, OutputFile, first_bytes, locked
 from gui.state.reader import Reader
 from gui.state.workspace import Workspace
 from gui.widgets.wording import explain
-from recordings.session import open_session
+from models.formats.loading import is_model_file
+from recordings.contents import Origin
+from recordings.session import open_session, session_files
 from recordings.writer import SESSION
 
 _BATCH_S = 0.5  # To show a batch costs more than to judge one session, and more in a long list.
 
 
 @dataclass(frozen=True)
-class ListedSession:
+class SessionFile:
     path: Path
     version: tuple[int, int]  # The file's time and size, which an edit changes.
+
+
+@dataclass(frozen=True)
+class ListedSession:
+    file: SessionFile
     date: datetime
-    model: str
-    tags: Mapping[str, str]
-    analysis: SessionAnalysis | None = None
+    model: str = ""
+    tags: Mapping[str, str] = field(default_factory=dict)
+    previous: SessionFile | None = None  # The last one before it that has its name.
     judged_by: Requirements | None = None
     evaluation: SessionEvaluation | None = None
+    baseline: Path | None = None  # What its relative limits were counted from.
     problem: str = ""  # Why it has no verdict.
+
+    @property
+    def path(self) -> Path:
+        return self.file.path
+
+    @cached_property
+    def figures(self) -> dict[str, Figure]:
+        """Those that are known."""
+        figures = self.evaluation.figures if self.evaluation else {}
+        return {name: figure for name, figure in figures.items() if figure.value is not None}
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self.evaluation and self.evaluation.analysis.setup.origin is Origin.SIMULATED)
+
+
+_Analyses = dict[SessionFile, SessionAnalysis]
 
 
 class SessionFolder(QObject):
@@ -45,6 +69,7 @@ class SessionFolder(QObject):
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self.sessions: dict[Path, ListedSession] = {}  # The newest first.
+        self._analyses: _Analyses = {}  # Only the judge's thread uses it.
         self._workspace = workspace
         self._lister = Reader(self, self._take_list, workspace.failed.emit)
         self._judge = Reader(self, self._take_judged, workspace.failed.emit)
@@ -57,14 +82,14 @@ class SessionFolder(QObject):
         requirements = self._workspace.requirements
         behind = [each for each in self.sessions.values() if each.judged_by != requirements]
         if behind and not self._judge.busy:
-            self._judge.ask(partial(_judge_batch, behind, requirements))
+            self._judge.ask(partial(_judge_batch, behind, requirements, self._analyses))
 
     def rename(self, path: Path, name: str) -> Path:
         """A session that is open stays open, under its new name."""
-        name = name.strip().removesuffix(SESSION_SUFFIX)
+        name = name.strip().removesuffix(path.suffix)
         if not name or Path(name).name != name:
             raise InputError("Give a name, with no folder in it.")
-        target = OutputFile(path.with_name(name + SESSION_SUFFIX), SESSION)
+        target = OutputFile(path.with_stem(name), SESSION)
         if target.path == path:
             return path
         if target.path.exists():
@@ -94,54 +119,80 @@ class SessionFolder(QObject):
         self.changed.emit()
 
 
+def is_keras_file(path: Path) -> bool:
+    """Of a file with a session's suffix. One that is no HDF5 at all is a damaged session."""
+    try:
+        return first_bytes(path, len(HDF5_SIGNATURE)) == HDF5_SIGNATURE and is_model_file(path)
+    except InputError:
+        return False
+
+
 def _is_same(old: ListedSession | None, new: ListedSession) -> bool:
-    return old is not None and old.version == new.version
+    return old is not None and (old.file, old.previous) == (new.file, new.previous)
 
 
 def _list_folder(folder: Path, known: Mapping[Path, ListedSession]) -> list[ListedSession]:
     """With the folders directly inside it, as there may be one for each night."""
-    sessions = []
-    for path in (*folder.glob(f"*{SESSION_SUFFIX}"), *folder.glob(f"*/*{SESSION_SUFFIX}")):
-        if path.name.startswith("."):
-            continue
-        with suppress(InputError, OSError):  # Other programs use the suffix too, as Keras does.
-            status = path.stat()
-            version = status.st_mtime_ns, status.st_size
-            if path in known and known[path].version == version:
-                sessions.append(known[path])
-                continue
-            with open_session(path) as session:
-                date = session.setup.started or datetime.fromtimestamp(status.st_mtime, UTC)
-                model = session.setup.model.name if session.setup.model else ""
-                sessions.append(
-                    ListedSession(path, version, date.astimezone(), model, session.tags)
-                )
-    return sorted(sessions, key=lambda each: each.date, reverse=True)
+    paths = (path for each in (folder, *folder.glob("[!.]*/")) for path in session_files(each))
+    found = filter(None, (_listed(path, known.get(path)) for path in paths))
+    sessions: list[ListedSession] = []
+    latest: dict[str, SessionFile] = {}
+    for each in sorted(found, key=lambda each: each.date):
+        previous = latest.get(each.path.stem)
+        sessions.append(
+            each if each.previous == previous else replace(each, previous=previous, judged_by=None)
+        )
+        latest[each.path.stem] = each.file
+    return sessions[::-1]
+
+
+def _listed(path: Path, known: ListedSession | None) -> ListedSession | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    file = SessionFile(path, (status.st_mtime_ns, status.st_size))
+    if known is not None and known.file == file:
+        return known
+    saved = datetime.fromtimestamp(status.st_mtime).astimezone()
+    try:
+        with open_session(path) as session:
+            setup = session.setup
+            date = (setup.started or saved).astimezone()
+            return ListedSession(file, date, setup.model.name if setup.model else "", session.tags)
+    except InputError:
+        # A session that cannot be read must not go unnoticed. Keras uses the suffix too.
+        return None if is_keras_file(path) else ListedSession(file, saved)
 
 
 def _judge_batch(
-    behind: Sequence[ListedSession], requirements: Requirements
+    behind: Sequence[ListedSession], requirements: Requirements, analyses: _Analyses
 ) -> list[ListedSession]:
     batch, due_s = [], time.monotonic() + _BATCH_S
     for listed in behind:
-        batch.append(_judged(listed, requirements))
+        batch.append(_judged(listed, requirements, analyses))
         if time.monotonic() > due_s:
             break
     return batch
 
 
-def _judged(listed: ListedSession, requirements: Requirements) -> ListedSession:
+def _judged(listed: ListedSession, requirements: Requirements, known: _Analyses) -> ListedSession:
     """A session that the requirements do not fit still has its figures."""
-    analysis, evaluation, problem = listed.analysis, None, ""
-    for tried in (requirements, Requirements()):
+
+    def analysis_of(file: SessionFile) -> SessionAnalysis:
+        if file not in known:
+            with open_session(file.path) as session:
+                known[file] = analyse_session(session)
+        return known[file]
+
+    is_relative = any(limit.is_relative for limit in requirements.parsed_limits())
+    listed = replace(listed, judged_by=requirements, evaluation=None, baseline=None, problem="")
+    for tried, before in ((requirements, is_relative and listed.previous), (Requirements(), None)):
         try:
-            if analysis is None:
-                with open_session(listed.path) as session:
-                    analysis = analyse_session(session)
-            (evaluation,) = evaluate([analysis], tried).sessions
-            break
+            analysis, earlier = analysis_of(listed.file), analysis_of(before) if before else ()
+            (evaluation,) = evaluate([analysis], tried, earlier=earlier).sessions
         except Exception as error:
-            problem = explain(error)
-    return replace(
-        listed, analysis=analysis, judged_by=requirements, evaluation=evaluation, problem=problem
-    )
+            listed = replace(listed, problem=explain(error))
+        else:
+            return replace(listed, evaluation=evaluation, baseline=before.path if before else None)
+    return listed

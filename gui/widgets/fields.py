@@ -34,7 +34,11 @@ class _Entry(QLineEdit):
         self.setAccessibleName(name)
         self.setAcceptDrops(False)  # Dropped files go to the window.
         self.setMinimumWidth(50)
-        self.textChanged.connect(lambda: self.property("role") and mark(self, ""))
+        self.textChanged.connect(self._unmark)
+
+    def _unmark(self) -> None:
+        if self.property("role"):
+            mark(self, "")
 
 
 def entry(name: str, placeholder: str = "") -> QLineEdit:

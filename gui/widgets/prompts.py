@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QMessageBox, QWidget
 
 from models.formats.loading import MODEL_SUFFIXES
 
-SESSIONS = "Sessions (*.h5)"
+SESSIONS = "Sessions (*.h5 *.hdf5)"
 MODELS = f"Models ({' '.join(f'*{suffix}' for suffix in MODEL_SUFFIXES)})"
 SETTINGS = "Settings (*.toml)"
 ANY_FILE = "All files (*)"

@@ -1,5 +1,7 @@
 """The window comes back as it was left."""
 
+import json
+
 from bench.demo import SAMPLE_FOLDER
 from tests.gui.recorded import write_detector
 
@@ -61,9 +63,10 @@ def test_a_window_on_other_files_leaves_the_saved_work_alone(start, tmp_path):
     assert names(user) == ["mine", "mailed"]
 
 
-def test_damaged_settings_give_an_empty_window(start, tmp_path):
+def test_a_damaged_setting_costs_no_other(start, tmp_path):
+    work = {"bench": 3, "sessions": [str(write_detector(tmp_path / "kept.h5"))]}
     (tmp_path / "window.ini").write_text(
-        '[General]\nwork="{\\"bench\\": 3}"\nbench=[1]\nrecent=7\n'
+        f"[General]\nwork={json.dumps(json.dumps(work))}\nbench=[1]\nrecent=7\n"
     )
     user = start()
-    assert (user.window.welcome.isVisible(), user.error) == (True, None)
+    assert (names(user), user.error) == (["kept"], None)

@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
 from core.samples import Channel
+from recordings.importers.files import import_files
 from recordings.session import open_session
 from tests.gui.recorded import NODE_WAKES, wake_s, write_node
 from tests.gui.user import LEFT, SHIFT, cells
@@ -113,3 +114,15 @@ def test_plain_captures_are_compared_by_their_figures_and_overlaid_cycles(user, 
     assert compare.overlay.isVisible()
     assert [series.session for series in compare.overlay.data.series] == ["node", "hungry"]
     assert "603" in compare.document.toPlainText() or "604" in compare.document.toPlainText()
+
+
+def test_the_levels_of_a_log_of_power_alone_are_in_watts(user, tmp_path):
+    rows = (f"{at / 1000},{0.03 if at % 500 in range(100, 150) else 1e-5}" for at in range(3000))
+    (tmp_path / "power.csv").write_text("\n".join(["Time (s),Power (W)", *rows]))
+    import_files([tmp_path / "power.csv"], tmp_path / "power.h5")
+    user.drop(tmp_path / "power.h5")
+    level = user.panels.states.wake_level
+    assert level.placeholderText().endswith("W")
+    user.type(level, "2 mW", enter=True)
+    user.settle()
+    assert (user.workspace.session.wake_level_a, level.text()) == (0.002, "2 mW")

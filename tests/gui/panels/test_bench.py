@@ -196,7 +196,7 @@ def test_a_blank_board_fails_the_check_until_it_is_flashed(user, instruments, tm
     dialog.close()
     user.activate(user.window)
     user.panels.bench.catch_up()
-    steps = user.panels.bench.findings
+    steps = user.panels.bench.check.findings
     lines = [steps.itemAt(index).widget().text() for index in range(steps.count())]
     assert any(line.startswith("✓") and "marker" in line.lower() for line in lines)
 

@@ -252,3 +252,10 @@ def test_a_few_cycles_of_scatter_are_not_magnified(user, tmp_path):
     strip = user.panels.latency.strip
     low, high = (strip.pixel_of(0, latencies_s[at]).y() for at in (0, -1))
     assert abs(high - low) < strip.height() / 100
+
+
+def test_a_threshold_leaves_those_of_sessions_that_are_not_open(user):
+    user.workspace.amend_requirements(positive="fault", threshold={"closed": 0.7})
+    user.click_tab("Quality and cost")
+    user.type(user.panels.quality.threshold.value, "0.35", enter=True)
+    assert user.workspace.requirements.threshold == {"closed": 0.7, "detector": 0.35}

@@ -2,9 +2,11 @@
 
 import os
 
+import h5py
 import pytest
 from PySide6.QtTest import QTest
 
+from reports.plots.data import Stroke
 from tests.analysis.sessions import write_session
 from tests.gui.user import CONTROL, LEFT, cells
 
@@ -18,7 +20,8 @@ def user(start, tmp_path):
         path.parent.mkdir(parents=True, exist_ok=True)
         write_session(path, latencies_s=[latency_s] * 20, tags={"day": str(day)})
         os.utime(path, (1.7e9 + day * DAY_S,) * 2)
-    (tmp_path / "sessions" / "weights.h5").write_bytes(b"not ours")
+    with h5py.File(tmp_path / "sessions" / "weights.h5", "w") as keras:
+        keras.attrs["model_config"] = "{}"
     user = start()
     user.workspace.amend_requirements(limits={"latency.p50": "<= 25 ms"})
     user.choose_menu("Sessions layout")
@@ -28,14 +31,17 @@ def user(start, tmp_path):
 
 def test_it_lists_judges_filters_and_plots_over_time(user):
     panel = user.panels.sessions
-    assert [[row[0], *row[3:6]] for row in cells(panel.table)] == [
+    assert [[row[0], *row[3:5], row[6]] for row in cells(panel.table)] == [
         ["vww", "day=2", "pass", "20.00 ms"],
         ["tue/kws", "day=1", "fail", "30.00 ms"],
         ["mon/kws", "day=0", "pass", "10.00 ms"],
     ]
+    lines = [each for each in panel.trend.chart.data.series if each.stroke is Stroke.LINE]
+    assert [(each.session, len(each.x)) for each in lines] == [("kws", 2), ("vww", 1)]
+
     user.type(panel.filter, "kws")
     user.settle()
-    points = panel.trend.data.series[-1]
+    points = panel.trend.chart.data.series[-1]
     assert (points.x[1] - points.x[0], list(points.y)) == (DAY_S, pytest.approx([0.01, 0.03]))
     assert user.workspace.sessions == []
 
@@ -72,3 +78,20 @@ def test_a_folder_of_earlier_sessions_is_the_baseline(user, tmp_path):
     user.choose_files(tmp_path / "sessions" / "mon")
     assert user.workspace.shown_evaluation.verdict == "fail"
     assert "+20.00" in user.panels.results.document.toPlainText()
+
+
+def test_relative_limits_count_from_the_night_before_and_a_damaged_session_is_listed(
+    user, tmp_path
+):
+    whole = (tmp_path / "sessions" / "vww.h5").read_bytes()
+    (tmp_path / "sessions" / "tue" / "cut.hdf5").write_bytes(whole[:3000])
+    user.workspace.amend_requirements(limits={"latency.p50": "<= baseline + 3 %"})
+    user.panels.sessions.list_folder()
+    user.settle()
+    cut, *others = ([row[0], *row[4:6]] for row in cells(user.panels.sessions.table))
+    assert (cut[0], "damaged" in cut[1]) == ("tue/cut", True)
+    assert others == [
+        ["vww", "unknown", ""],
+        ["tue/kws", "fail", "mon/kws"],
+        ["mon/kws", "unknown", ""],
+    ]

@@ -112,7 +112,7 @@ def test_every_figure_in_the_window_is_that_of_the_json(user, tmp_path, write):
                 assert tile.text() in ("", "–")
 
     listed = user.panels.sessions.table
-    for title, text in list(zip(listed.model().header, cells(listed)[0], strict=True))[5:]:
+    for title, text in list(zip(listed.model().header, cells(listed)[0], strict=True))[6:]:
         check(text, by_title[title], f"{title} in the list")
 
     for name, _, _, duration, charge, energy, *_ in cells(user.panels.states.table)[:-1]:
