@@ -109,14 +109,18 @@ class Lanes(Canvas):
             lane.draw(None, 1, steady=True, also=np.empty(0))
 
     def draw(self, frame: Frame, supply_readings: NDArray[np.void] | None, steady: bool) -> None:
-        self.shown = frame
-        for lane in self.visible_lanes:
-            lane.plot.vb.setXRange(frame.start_s, frame.stop_s, padding=0)
-        self._strip_plot.vb.setXRange(frame.start_s, frame.stop_s, padding=0)
         readings = self._draw_supply(frame, supply_readings)
         for lane in self.visible_lanes:
             also = readings if lane.channel is Channel.CURRENT else np.empty(0)
             lane.draw(frame.envelopes.get(lane.channel), frame.rate_hz, steady, also)
+        self.move_to(frame)
+
+    def move_to(self, frame: Frame) -> None:
+        """Show another stretch of the traces that were last drawn."""
+        self.shown = frame
+        for lane in self.visible_lanes:
+            lane.plot.vb.setXRange(frame.start_s, frame.stop_s, padding=0)
+        self._strip_plot.vb.setXRange(frame.start_s, frame.stop_s, padding=0)
         self.scene().prepareForPaint()  # Left to the painting, this would ask for a second one.
         self.viewport().update()
 
@@ -124,7 +128,7 @@ class Lanes(Canvas):
         self._supply.setVisible(readings is not None)
         if readings is None:
             return np.empty(0)
-        first, last = np.searchsorted(readings["time_s"], (frame.start_s, frame.stop_s))
+        first, last = np.searchsorted(readings["time_s"], (frame.start_s, frame.read_until_s))
         step = max((last - first) // max(self.width(), 1), 1)
         near = readings[max(first - 1, 0) : last + 1 : step]
         lane = self.lanes[Channel.CURRENT]
@@ -135,10 +139,10 @@ class Lanes(Canvas):
         """Ranges of samples as times, cut to the view and no finer than its pixels."""
         assert self.shown is not None
         frame, pixel_s = self.shown, self.seconds_per_pixel
-        first = np.searchsorted(ranges[:, 1], frame.start_s * frame.rate_hz)
-        last = np.searchsorted(ranges[:, 0], frame.stop_s * frame.rate_hz)
+        first = ranges[:, 1].searchsorted(frame.start_s * frame.rate_hz)
+        last = ranges[:, 0].searchsorted(frame.stop_s * frame.rate_hz)
         times_s = merged(ranges[first:last], pixel_s * frame.rate_hz) / frame.rate_hz
-        return np.clip(times_s, frame.start_s - pixel_s, frame.stop_s + pixel_s)
+        return times_s.clip(frame.start_s - pixel_s, frame.stop_s + pixel_s)
 
     @property
     def area(self) -> QRectF:

@@ -61,14 +61,12 @@ class Overlay:
     def _paint_gaps(self, painter: QPainter) -> None:
         theme, frame = current_theme(), self._lanes.shown
         assert frame is not None
-        for cause in GapCause:
+        for cause in sorted({gap.cause for gap in frame.gaps}):
             ranges = [(gap.start, gap.stop) for gap in frame.gaps if gap.cause is cause]
             expected = cause is GapCause.DEAD_TIME
             colour = theme.muted if expected else theme.bad
             painter.setPen(QColor(colour))
-            for start_s, stop_s in self._lanes.drawable_s(
-                np.array(ranges, np.int64).reshape(-1, 2)
-            ):
+            for start_s, stop_s in self._lanes.drawable_s(np.array(ranges, np.int64)):
                 band = self._band(start_s, stop_s)
                 # A short loss must still catch the eye.
                 opacity = 0.1 if expected else 0.8 if band.width() < 3 else 0.18

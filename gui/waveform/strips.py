@@ -63,7 +63,7 @@ class StripMaker:
             )
         strips += self._lines(frame)
         if texts := shown.text_lines:
-            first, last = (text_index(texts, time_s) for time_s in (frame.start_s, frame.stop_s))
+            first, last = text_index(texts, frame.start_s), text_index(texts, frame.read_until_s)
             strips.append(
                 Strip(LOG_STRIP, texts=texts[first : last : 1 + (last - first) // _MOST_TEXTS])
             )

@@ -3,7 +3,7 @@
 import time
 from functools import partial
 
-from PySide6.QtCore import QObject, QPointF, Qt, QTimer, Signal
+from PySide6.QtCore import QObject, QPointF, Qt, QTimer
 
 from analysis.energy.ranges import RangeSummary
 from core.samples import Channel, Envelope, Waveform
@@ -26,8 +26,6 @@ _FRAME_MS = 15
 
 
 class WaveformView(QObject):
-    drawn = Signal()
-
     def __init__(self, workspace: Workspace, parent: QObject) -> None:
         super().__init__(parent)
         self._workspace = workspace
@@ -51,7 +49,7 @@ class WaveformView(QObject):
         self._glided_s = 0.0
         self._glide_timer = QTimer(self, timerType=Qt.TimerType.PreciseTimer, interval=_FRAME_MS)
         self._glide_timer.timeout.connect(self._glide)
-        self.viewport.changed.connect(self.redraw)
+        self.viewport.changed.connect(self._follow_viewport)
         self.lanes.restyled.connect(self.redraw)
         self.lanes.sigDeviceRangeChanged.connect(self.redraw)
         self.gestures.scale_changed.connect(self.redraw)
@@ -121,6 +119,17 @@ class WaveformView(QObject):
         if self.exposed and self._summaries.has_rested(_LIVE_SUMMARY_PERIOD_S):
             self.summarise()
 
+    def _follow_viewport(self) -> None:
+        """A live view moves over what was read ahead, so a slow read does not hold it up."""
+        view, shown = self.viewport, self.lanes.shown
+        if shown and self.exposed and view.mode is Mode.LIVE:
+            moved = shown.moved_toward(view.start_s, view.stop_s)
+            if moved is not shown and moved.stop_s == view.stop_s:
+                self.lanes.move_to(moved)
+                if self._frames.busy or moved.read_until_s - view.stop_s > view.ahead_s / 2:
+                    return
+        self.redraw()
+
     def _glide(self) -> None:
         before_s, self._glided_s = self._glided_s, time.monotonic()
         if not self.viewport.glide(self._glided_s - before_s):
@@ -140,9 +149,11 @@ class WaveformView(QObject):
             return
         channels = [channel for channel in waveform.channels if channel in self.channels]
         self.lanes.show_lanes(channels)
-        columns, view = max(int(self.lanes.area.width()), 100), self.viewport
+        width_px, view = max(int(self.lanes.area.width()), 100), self.viewport
         self._frames.ask(
-            partial(read_frame, waveform, channels, view.start_s, view.stop_s, columns)
+            partial(
+                read_frame, waveform, channels, view.start_s, view.stop_s, view.ahead_s, width_px
+            )
         )
         if not self.live or view.mode is Mode.FIXED:
             self.summarise()
@@ -153,9 +164,9 @@ class WaveformView(QObject):
         # Between a scope's captures, the supply's own meter is all that there is to see.
         scope = shown.setup.meter is not None and not shown.setup.meter.streaming
         readings = shown.supply_readings if scope and len(shown.supply_readings) else None
+        frame = frame.moved_toward(self.viewport.start_s, self.viewport.stop_s)
         self.lanes.show_strips(self.strips.strips(frame))
         self.lanes.draw(frame, readings, steady=self.viewport.mode is Mode.LIVE)
-        self.drawn.emit()
 
     def _draw_strips(self) -> None:
         if self.lanes.shown is not None:

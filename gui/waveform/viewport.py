@@ -6,8 +6,9 @@ from enum import Enum, auto
 from PySide6.QtCore import QObject, Signal
 
 _FEWEST_SAMPLES = 8
-_GLIDE_S = 0.06  # How far a live view lags, so that it moves evenly between blocks of samples.
-_LONGEST_GLIDE_S = 0.5
+_GLIDE_S = 0.15  # How far a live view lags, so that it moves evenly between blocks of samples.
+_LONGEST_GLIDE_S = 0.6
+_MOST_SPANS_AHEAD = 0.5
 _MARGIN = 0.25  # Of a range that is zoomed to, on each side of it.
 
 
@@ -36,6 +37,12 @@ class Viewport(QObject):
     @property
     def stop_s(self) -> float:
         return self.start_s + self.span_s
+
+    @property
+    def ahead_s(self) -> float:
+        """How much of what a live view is about to show is worth reading now."""
+        recorded_s = max(self.duration_s - self.stop_s, 0) if self.mode is Mode.LIVE else 0
+        return min(recorded_s, _MOST_SPANS_AHEAD * self.span_s)
 
     def set_recording(self, duration_s: float, rate_hz: float, growing: bool) -> None:
         self.duration_s, self._rate_hz, self._growing = duration_s, rate_hz, growing
