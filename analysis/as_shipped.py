@@ -67,6 +67,7 @@ def judge_as_shipped(
     work_out: Callable[[SessionAnalysis, TaskRequirements], SessionEvaluation],
     baseline: SessionEvaluation | None,
 ) -> SessionEvaluation:
+    """A cheaper threshold is not worth a missed limit, so then the model keeps its own rule."""
     limits = task.stated.parsed_limits()
     judged = judge(session, limits, baseline)
     is_tuned = session.quality and session.quality.threshold_source is ThresholdSource.TUNED
@@ -74,7 +75,8 @@ def judge_as_shipped(
         return judged
     untuned = replace(task, stated=task.stated.model_copy(update={"threshold": OWN_RULE}))
     plain = work_out(session.analysis, replace(untuned, scales_differ=False))
-    if judge(plain, limits, baseline).verdict is not Verdict.PASS:
+    plain = judge(plain, limits, plain if baseline is session else baseline)
+    if plain.verdict is not Verdict.PASS:
         return judged
-    hint = f'With threshold = "{OWN_RULE}" it costs more, but meets every limit.'
-    return replace(judged, warnings=(*judged.warnings, hint))
+    reason = "It is judged by its own rule, since at its cheapest threshold it would miss a limit."
+    return replace(plain, warnings=(*plain.warnings, reason))

@@ -72,6 +72,8 @@ def evaluate(
         judge_as_shipped(one, tasks[one.name], work_out, baselines.get(one.name))
         for one in unjudged
     )
+    shipped = {one.name: one for one in evaluated}
+    baselines = {name: shipped.get(one.name, one) for name, one in baselines.items()}
     comparison = with_changes(
         compare(_models(evaluated, application), requirements),
         evaluated,

@@ -6,6 +6,7 @@ from statistics import median
 from typing import NamedTuple
 
 from analysis.catalogue import FIGURES, FRACTION, MONEY, SETTING, FigureKind
+from core.errors import Message
 from core.figure import Figure
 from core.units import display_unit
 from metrics.propagation import bounds
@@ -214,5 +215,7 @@ def join_words(words: Iterable[str], most: int = 12) -> str:
 
 
 def sentence(text: str) -> str:
-    """A phrase of ours with a capital and a full stop."""
-    return text[:1].upper() + text[1:] + ("" if text.endswith((".", "?")) else ".")
+    """A phrase of ours with a capital and a full stop. A `Message` keeps its settings."""
+    first, *rest = Message(text).parts
+    first = first[:1].upper() + first[1:] if isinstance(first, str) else first
+    return Message(first, *rest, "" if text.endswith((".", "?")) else ".")

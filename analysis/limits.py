@@ -4,20 +4,24 @@ import math
 from collections.abc import Iterable
 from dataclasses import replace
 
-from analysis.catalogue import FIGURES, FRACTION
+from analysis.catalogue import FIGURES, FRACTION, Group
 from analysis.compare.differences import difference
 from analysis.compare.more_inputs import inputs_to_meet
+from analysis.compare.setup_differences import may_be_one_bench
+from analysis.energy.budget import ask_for_tolerances
 from analysis.formatting import format_difference, format_figure, format_value, title_in_sentence
 from analysis.quality.classification import OF_THE_POSITIVE
 from analysis.requirements import Limit, Reference
 from analysis.resources.latency import PERCENTILES
 from analysis.results import LimitCheck, SessionEvaluation, Verdict
+from core.errors import Message
 from core.figure import Figure
 from metrics.latency import is_judged_by_slowest, too_few_runs
 from metrics.propagation import bounds
 from recordings.contents import Status
 
 _VERBS = {Verdict.FAIL: "fails", Verdict.MARGINAL: "straddles", Verdict.PASS: "meets"}
+_WITH_RUNNING_COST = ("cost.total", "cost.per_decision", "cost.per_year")
 
 
 def format_limit(limit: Limit, unit: str) -> str:
@@ -53,30 +57,42 @@ def _check(
         return _unjudged(limit, figure, f"no positive class is stated: set positive to {choices}")
     if limit.is_relative:
         return _check_change(limit, session, baseline)
-    check = check_limit(limit, figure)
-    if check.verdict is Verdict.MARGINAL and (more := inputs_to_meet(limit, session)):
-        return replace(check, text=f"{check.text}, and {more} would settle it")
-    return check
-
-
-def check_limit(limit: Limit, figure: Figure) -> LimitCheck:
-    """Against a limit that does not count from a baseline."""
     if figure.value is None:
         return _unjudged(limit, figure, figure.reason)
-    title, bound = title_in_sentence(limit.figure), format_limit(limit, figure.unit)
-    verdict, value = _verdict(limit, figure), format_figure(figure, limit.figure)
-    text = f"{title} of {value} {_VERBS[verdict]} the limit of {bound}"
-    if verdict is Verdict.MARGINAL and not math.isfinite(sum(bounds(figure) or ())):
+    verdict, doubt = _verdict(limit, figure), None
+    if verdict is Verdict.MARGINAL and _is_only_a_bound(figure):
         if limit.figure in PERCENTILES:  # More runs would bound it.
-            reason = too_few_runs(figure.n or 0, PERCENTILES[limit.figure])
+            doubt = too_few_runs(figure.n or 0, PERCENTILES[limit.figure])
         else:
-            verdict, reason = Verdict.UNKNOWN, figure.note or "only one end of it is known"
-        text = f"{title} of {value} is not shown to be {bound}: {reason}"
-    elif limit.figure in PERCENTILES and is_judged_by_slowest(
-        figure.n or 0, PERCENTILES[limit.figure]
-    ):
+            verdict, doubt = Verdict.UNKNOWN, figure.note or "only one end of it is known"
+    elif verdict is not Verdict.FAIL and (doubt := _why_no_margin(limit.figure, session)):
+        verdict = Verdict.UNKNOWN
+    subject = f"{title_in_sentence(limit.figure)} of {format_figure(figure, limit.figure)}"
+    bound = format_limit(limit, figure.unit)
+    text = f"{subject} {_VERBS.get(verdict)} the limit of {bound}"
+    if doubt:
+        text = Message(f"{subject} is not shown to be {bound}: ", doubt)
+    elif verdict is Verdict.MARGINAL and (more := inputs_to_meet(limit, session)):
+        text += f", and {more} would settle it"
+    elif (share := PERCENTILES.get(limit.figure)) and is_judged_by_slowest(figure.n or 0, share):
         text += f" (judged by the slowest of {figure.n} runs)"
     return LimitCheck(limit, figure, verdict, text, limit.bound)
+
+
+def _is_only_a_bound(figure: Figure) -> bool:
+    """Its interval is open above, or reaches down to zero for want of a margin."""
+    low, high = bounds(figure) or (math.nan, math.nan)
+    return math.isinf(high) or math.isinf(low) or (low == 0 and figure.uncertainty is None)
+
+
+def _why_no_margin(name: str, *sessions: SessionEvaluation) -> str | None:
+    """A figure of unknown uncertainty is not exact, so it may fail a limit but not pass one."""
+    if FIGURES[name].group is Group.POWER_SPLIT:
+        return "it is an estimate with no known uncertainty"
+    metered = "cost.running" if name in _WITH_RUNNING_COST else name
+    estimates = filter(None, (session.estimate(metered) for session in sessions))
+    unknown = [source for estimate in estimates for source in estimate.unknown_sources]
+    return ask_for_tolerances(unknown) if unknown else None
 
 
 def _check_change(
@@ -98,10 +114,19 @@ def _check_change(
         return LimitCheck(
             limit, figure, Verdict.PASS, f"its {title} is the baseline", before.value + allowed
         )
-    apart = difference(session, baseline, name)
+    on_one_bench = may_be_one_bench(session.analysis.setup, baseline.analysis.setup)
+    apart = difference(session, baseline, name, on_one_bench)
     if apart.value is None:
         return _unjudged(limit, figure, apart.reason)
     verdict = _verdict(replace(limit, bound=allowed), apart)
+    # One meter's unknown gain cancels in a ratio, but not in an amount such as 5 µJ.
+    cancels = on_one_bench and not (limit.reference is Reference.BASELINE and limit.bound)
+    if (
+        verdict is not Verdict.FAIL
+        and not cancels
+        and (why := _why_no_margin(name, session, baseline))
+    ):
+        return _unjudged(limit, figure, why)
     text = (
         f"{title} changed by {format_difference(apart, name, before.value)} from {baseline.name}, "
         f"which {_VERBS[verdict]} the limit of {format_limit(limit, figure.unit)}"
@@ -116,7 +141,7 @@ def _verdict(limit: Limit, figure: Figure) -> Verdict:
 
 def _unjudged(limit: Limit, figure: Figure, reason: str | None) -> LimitCheck:
     title, bound = title_in_sentence(limit.figure), format_limit(limit, figure.unit)
-    text = f"{title} cannot be judged against {bound}, since {reason}"
+    text = Message(f"{title} cannot be judged against {bound}, since ", reason or "")
     return LimitCheck(
         limit, figure, Verdict.UNKNOWN, text, None if limit.is_relative else limit.bound
     )

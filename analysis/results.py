@@ -19,6 +19,7 @@ from analysis.quality.predictions import Scoring
 from analysis.requirements import Limit, Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
+from metrics.estimate import Estimate
 from metrics.outcomes import Population
 from metrics.ranking import Curves
 from recordings.contents import Origin
@@ -129,6 +130,15 @@ class SessionEvaluation:
     def figure(self, name: str) -> Figure:
         """Also of a state that only other sessions have."""
         return self.figures[name] if name in self.figures else FIGURES[name].absent()
+
+    def estimate(self, name: str) -> Estimate | None:
+        """The errors behind a figure, if a meter gave it."""
+        energy, application = self.analysis.energy, self.analysis.application
+        if name == "efficiency.tops_per_watt" and (efficiency := self.figures[name].value):
+            spent = energy.estimates["energy.per_inference"]
+            return spent.through(lambda energy_j: efficiency * spent.value / energy_j)
+        found = (energy.estimates, application.estimates, self.field.estimates)
+        return next((estimates[name] for estimates in found if name in estimates), None)
 
     @cached_property
     def inferences(self) -> InferenceTable:

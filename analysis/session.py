@@ -139,11 +139,7 @@ def analyse_session(session: Session, boxes: Mapping[str, Figure] | None = None)
         dict(session.tags),
         (*session.notes, *(marker_note(marker) for marker in session.markers if marker.text)),
         (
-            *(
-                [Message("The accuracy is not given, since ", wrong_order, ".")]
-                if wrong_order
-                else []
-            ),
+            *_warnings_of_the_order(setup, wrong_order),
             *_warnings_of_the_record(session),
             *_warnings_of_the_figures(setup, figures),
             *energy.warnings,
@@ -191,6 +187,18 @@ def _marked_ranges(session: Session) -> Iterator[MarkedRange]:
             )
 
 
+def _warnings_of_the_order(setup: Setup, wrong_order: Message | None) -> Iterator[str]:
+    if wrong_order:
+        yield Message("The accuracy is not given, since ", wrong_order, ".")
+    elif setup.dataset and setup.dataset.class_order_assumed:
+        order = join_words(setup.dataset.classes)
+        yield Message(
+            f"Nothing states the order of the model's outputs, so they are taken as {order}. ",
+            Setting("classes"),
+            " gives another order.",
+        )
+
+
 def _warnings_of_the_record(session: Session) -> Iterator[str]:
     if session.status is not Status.COMPLETE:
         ended = "was interrupted" if session.status is Status.INTERRUPTED else "failed"
@@ -204,13 +212,6 @@ def _warnings_of_the_record(session: Session) -> Iterator[str]:
         yield "The dataset is synthetic, so its accuracy says nothing of real inputs."
     if session.setup.model and session.setup.model.other_outputs and outputs is not None:
         yield f"Only the first of {len(session.setup.model.outputs)} outputs is scored."
-    if dataset and dataset.class_order_assumed:
-        order = join_words(dataset.classes)
-        yield Message(
-            f"Nothing states the order of the model's outputs, so they are taken as {order}. ",
-            Setting("classes"),
-            " gives another order.",
-        )
     if dataset and (dataset.clipped_fraction or 0) > _MOST_CLIPPED:
         yield (
             f"{format_percent(dataset.clipped_fraction or 0)} of the input values lie beyond the "
@@ -232,8 +233,8 @@ def _warnings_of_the_figures(setup: Setup, figures: Mapping[str, Figure]) -> Ite
         )
     if setup.origin is Origin.SIMULATED and figures["latency.p50"].value is not None:
         yield (
-            "Simulated latency is an estimate from a count of instructions. Its margin was found "
-            "on ST's int8 kernels, and the margin of the energy leaves it out."
+            "Simulated latency and energy are estimates from a count of instructions, "
+            "with a margin that was found on ST's int8 kernels."
         )
     for name, kind in (("memory.flash_share", "flash"), ("memory.ram_share", "RAM")):
         if (share := figures[name].value or 0) > 1:

@@ -1,13 +1,12 @@
 """Figures of a confusion matrix, whose rows are the truth and whose columns are the answers."""
 
-import math
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from core.figure import Figure
-from metrics.intervals import Z_95, proportion, wilson_bounds, with_interval
+from metrics.intervals import proportion, wilson_bounds, with_interval
 from metrics.outcomes import Population, Tally, from_draws, mean_outcome, simulate_mean
 
 
@@ -121,9 +120,8 @@ def _macro(
         blend = np.bincount(truths, mass, size) * row_weight
         blend += np.bincount(answers, mass, size) * (1 - row_weight)
         inverse = np.divide(1, blend, np.zeros(size), where=(population.counts > 0) & (blend > 0))
-        return np.bincount(truths, mass * (truths == answers), size) * inverse, inverse / len(
-            present
-        )
+        hits = np.bincount(truths, mass * (truths == answers), size)
+        return hits * inverse, inverse / len(present)
 
     value = ratios(cells[0], cells[1], counts)[0].sum() / len(present)
     # The delta method, with two errors added so that a perfect result keeps an interval.
@@ -133,5 +131,8 @@ def _macro(
     loss = scores * inverse
     slopes = (truths == answers) * inverse[truths] - row_weight * loss[truths]
     slopes = (slopes - (1 - row_weight) * loss[answers]) * population.weights[truths]
-    reach = Z_95 * math.sqrt((inputs * slopes**2 / population.independence[truths]).sum())
-    return with_interval(value, max(value - reach, 0), min(value + reach, 1), "", int(counts.sum()))
+    variance = (inputs * slopes**2 / population.independence[truths]).sum()
+    # Wilson's interval, for as many plain trials as would give this variance.
+    padded, total = scores.sum() / len(present), int(counts.sum())
+    trials = padded * (1 - padded) / variance if variance else total * population.independence.min()
+    return with_interval(value, *wilson_bounds(value, trials), "", total)

@@ -2,9 +2,10 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from typing import NamedTuple
 
 from core.figure import Figure
 
@@ -23,7 +24,17 @@ class Source(StrEnum):
     EDGE_TIMING = "edge timing"
     VOLTAGE = "supply voltage"
     TIMEBASE = "time base"
+    EMULATED_TIME = "emulated time"
     SCATTER = "scatter"
+
+
+class Cause(NamedTuple):
+    """A steady error of one instrument at one setting. Values with the same cause share it."""
+
+    instrument: Hashable
+    setting: Hashable = None
+    # Where no serial number shows which instrument it was, this keeps other sessions apart.
+    only_in: Hashable = None
 
 
 _RANDOM = (Source.SCATTER, Source.EDGE_TIMING)
@@ -55,12 +66,11 @@ class Estimate:
         return self + other * -1
 
     def __mul__(self, factor: float) -> "Estimate":
-        if not factor:
-            return Estimate(0.0)
+        shifts = self.shifts if factor else {}  # Zero times an open end is not a number.
         return Estimate(
             self.value * factor,
             {key: error * factor for key, error in self.errors.items()},
-            {key: (low * factor, high * factor) for key, (low, high) in self.shifts.items()},
+            {key: (low * factor, high * factor) for key, (low, high) in shifts.items()},
             self.bias * factor,
         )
 
@@ -69,6 +79,19 @@ class Estimate:
 
     def with_scatter(self, standard_error: float) -> "Estimate":
         return self + Estimate(0.0, {(Source.SCATTER, object()): standard_error})
+
+    def without(self, sources: Collection[Source]) -> "Estimate":
+        errors = {key: error for key, error in self.errors.items() if key[0] not in sources}
+        return replace(self, errors=errors)
+
+    def on_one_bench(self) -> "Estimate":
+        """The known errors, as if instruments of one name were the same instrument."""
+        errors: defaultdict[tuple[Source, Hashable], float] = defaultdict(float)
+        for (source, origin), error in self.errors.items():
+            if not math.isnan(error):
+                shared = origin._replace(only_in=None) if isinstance(origin, Cause) else origin
+                errors[source, shared] += error
+        return replace(self, errors=dict(errors))
 
     def through(self, formula: Callable[[float], float]) -> "Estimate":
         """The formula's value, with the errors scaled by its slope there."""
@@ -86,9 +109,8 @@ class Estimate:
         sums: defaultdict[Hashable, float] = defaultdict(float)
         for (source, origin), error in self.errors.items():
             if not math.isnan(error):
-                sums[
-                    origin if source in _RANDOM else error > 0, _SAME_CAUSE.get(source, source)
-                ] += error
+                group = origin if source in _RANDOM else error > 0
+                sums[group, _SAME_CAUSE.get(source, source)] += error
         return COVERAGE_FACTOR * math.hypot(*sums.values())
 
     def figure(

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from core.equipment import GainCalibration, Identity, MeterFacts, MeterRange, RailFacts
 from core.meter_accuracy import ranges_of
-from metrics.estimate import COVERAGE_FACTOR, Estimate, Source
+from metrics.estimate import COVERAGE_FACTOR, Cause, Estimate, Source
 
 USUAL_SCOPE_OFFSET_V = 2e-3  # The fixed part of the offset in most 8-bit scopes' data sheets.
 # Below the first share of the signal, that offset is left out. Above the second, nothing is known.
@@ -57,6 +57,9 @@ class Budget:
         offset = 0.0 if Source.OFFSET in sources else self.possible_offset
         return replace(self, parts=parts, possible_offset=offset)
 
+    def only(self, sources: Collection[Source]) -> "Budget":
+        return self.without(set(Source).difference(sources))
+
     def estimate(self, value: float) -> Estimate:
         found = Estimate(value, {key: part * value for key, part in self.parts.items()})
         if self.possible_offset < _NOTABLE_OFFSET:
@@ -93,24 +96,21 @@ def energy_budget(
     `scatter` is the relative standard uncertainty that the windows' spread leaves in the result.
     """
     own, sample_count = object(), window_s * meter.rate_hz
-    unit, supply = _origin(meter.identity) or own, rail and _origin(rail.supply)
-    setting = (supply, round(rail.voltage_v, 1)) if rail and supply else own
     # Two edges of ± half a sample. A median of whole-sample windows does not average this.
     edges = math.hypot(1 / math.sqrt(6) / sample_count, _standard(window_uncertainty_s, window_s))
     parts: defaultdict[tuple[Source, Hashable], float] = defaultdict(float)
     for range_a, share in by_range if by_range and meter.ranges else [(current_a, 1.0)]:
         held = meter.range_at(range_a)
-        for source, origin, term in _gain_terms(meter, held, range_a):
-            parts[source, (unit, origin)] += float(share * term)
+        for source, setting, term in _gain_terms(meter, held, range_a):
+            parts[source, _cause(meter.identity, setting, own)] += float(share * term)
         # An offset drifts, and each session has a zero reading of its own, so none is shared.
         parts[Source.OFFSET, own] += float(share * _standard(held.offset_tolerance_a, range_a))
         parts[Source.QUANTISATION, own] += float(share * _quantisation(held, range_a, sample_count))
     parts[Source.COMMON_MODE, own] = _standard(meter.common_mode_tolerance_a, current_a)
     parts[Source.EDGE_TIMING, own] = edges
-    parts[Source.VOLTAGE, setting] = (
-        _standard(rail.tolerance_v, rail.voltage_v) if rail else math.nan
-    )
-    parts[Source.TIMEBASE, unit] = _standard(meter.timebase_tolerance)
+    cause, term = _voltage_term(meter, rail, own)
+    parts[Source.VOLTAGE, cause] = term
+    parts[Source.TIMEBASE, _cause(meter.identity, None, own)] = _standard(meter.timebase_tolerance)
     parts[Source.SCATTER, own] = scatter or 0.0
     return Budget(
         {key: part for key, part in parts.items() if part}, _possible_offset(meter, current_a)
@@ -124,9 +124,23 @@ def noise_floor_a(meter: MeterFacts, sample_count: float) -> float:
     return offset_a + COVERAGE_FACTOR * (lowest.noise_a or 0) / math.sqrt(sample_count)
 
 
-def _origin(identity: Identity | None) -> Hashable:
+def _cause(identity: Identity | None, setting: Hashable, own: Hashable) -> Cause:
     """Only a serial number shows that two instruments are one."""
-    return (identity.model, identity.serial) if identity and identity.serial else None
+    if identity and identity.serial:
+        return Cause((identity.model, identity.serial), setting)
+    return Cause(identity and identity.model, setting, own)
+
+
+def _voltage_term(meter: MeterFacts, rail: RailFacts | None, own: Hashable) -> tuple[Cause, float]:
+    if meter.power_only:  # Its readings are watts, and the rail's 1 V is only a convention.
+        return Cause(None), 0.0
+    if meter.measures_voltage and (rail is None or rail.tolerance_v is None):
+        # A meter reads volts at least as well as amperes. An unknown gain is counted only once.
+        return _cause(meter.identity, None, own), _standard(meter.gain_tolerance or 0)
+    if rail is None:
+        return Cause(None), math.nan
+    cause = _cause(rail.supply, round(rail.voltage_v, 1), own)
+    return cause, _standard(rail.tolerance_v, rail.voltage_v)
 
 
 def _standard(limit: float | None, reading: float = 1.0) -> float:

@@ -1,14 +1,12 @@
 """How long a product's battery lasts in the field, and what its energy costs."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 
-from analysis.application.cycles import (
-    NoEstimateError,
-)
+from analysis.application.cycles import NoEstimateError
 from analysis.application.drain import (
     ABOUT_EQUAL,
     MEAN_ENERGY,
@@ -17,13 +15,14 @@ from analysis.application.drain import (
     drain_on_bench,
     shows_own_cycle,
 )
+from analysis.energy.budget import meter_budget
 from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet, join_notes
-from analysis.formatting import format_value
+from analysis.formatting import format_value, sentence
 from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
 from core.units import format_quantity
-from metrics.estimate import Estimate
+from metrics.estimate import Estimate, Source
 from metrics.propagation import bounds
 
 SHELF_LIFE_S = 10 * SECONDS_PER_YEAR
@@ -71,7 +70,7 @@ def field_use(
     except NoEstimateError as error:
         found.add_unknown(_NAMES, str(error))
     else:
-        _add_figures(found, drain, requirements, analysis.figures[MEAN_ENERGY].n)
+        _add_figures(found, drain, requirements, analysis)
         use = FieldUse(
             source=drain.source,
             mean_current=None if drain.is_power_only else drain.current_a.figure("A"),
@@ -90,13 +89,15 @@ def field_use(
 
 
 def _add_figures(
-    found: FigureSet, drain: Drain, requirements: Requirements, count: int | None
+    found: FigureSet, drain: Drain, requirements: Requirements, analysis: SessionAnalysis
 ) -> None:
-    battery = requirements.battery
+    battery, count = requirements.battery, analysis.figures[MEAN_ENERGY].n
     found.add_unknown(_NAMES, NO_VOLTAGE if drain.period_s else "the recording marks no inference")
     if drain.period_s and drain.voltage_v:
         period = format_value(float(f"{drain.period_s:.4g}"), unit="s")
         energy = drain.current_a * (drain.voltage_v * drain.period_s)
+        of_voltage = meter_budget(analysis.setup, drain.current_a.value, drain.period_s)
+        energy += replace(of_voltage.only({Source.VOLTAGE}).estimate(energy.value), value=0.0)
         found.add("energy.per_decision", energy, count, f"one decision in {period}")
     if battery and drain.is_power_only and not battery.voltage:
         found.add_unknown(("battery.life", "cost.running"), POWER_ONLY)
@@ -118,7 +119,9 @@ def _add_figures(
 def _with_battery(
     use: FieldUse, drain: Drain, battery: Battery, drain_at: Callable[[float], Drain]
 ) -> FieldUse:
-    use = replace(use, warnings=tuple(_peak_warning(drain, battery)))
+    if overload := _overload(drain, battery):
+        advice = "Its voltage will sag. A reservoir capacitor can supply the peak."
+        use = replace(use, warnings=(f"{sentence(overload)} {advice}",))
     if drain.inference_a is None or drain.period_s is None:
         return use
     curve = []
@@ -156,16 +159,17 @@ def _add_life(found: FigureSet, drain: Drain, battery: Battery) -> None:
     interval = ends and (life_s(ends[1]), life_s(ends[0]))
     has_margin = interval and current.uncertainty is not None
     uncertainty = (interval[1] - interval[0]) / 2 if interval and has_margin else None
+    if overload := _overload(drain, battery):
+        interval, uncertainty = (0.0, interval[1] if interval else life.value), None
+        notes.append(f"an upper bound, since {overload}")
     found.figures["battery.life"] = Figure(
         life.value, "s", uncertainty, interval=interval, note=join_notes(*notes)
     )
 
 
-def _peak_warning(drain: Drain, battery: Battery) -> Iterator[str]:
+def _overload(drain: Drain, battery: Battery) -> str | None:
     peak_a = _cell_current_a(drain, battery, drain.peak_a or 0.0)
-    if peak_a > (battery.max_current or math.inf):
-        peak, most = (format_quantity(a or 0, "A", 3) for a in (peak_a, battery.max_current))
-        yield (
-            f"The peak of {peak} is above the cell's rating of {most}. Its voltage will sag, and "
-            "it will last less long than stated. A reservoir capacitor can supply the peak."
-        )
+    if battery.max_current is None or peak_a <= battery.max_current:
+        return None
+    peak, most = (format_quantity(each_a, "A", 3) for each_a in (peak_a, battery.max_current))
+    return f"the peak of {peak} is above the cell's rating of {most}"

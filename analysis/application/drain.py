@@ -18,7 +18,7 @@ from analysis.requirements import Requirements
 from analysis.session import SessionAnalysis
 from core.files import is_same_file
 from core.units import format_quantity
-from metrics.estimate import Estimate
+from metrics.estimate import Estimate, Source
 from metrics.propagation import bounds
 
 ABOUT_EQUAL = 0.1  # Two rates or voltages this near to each other describe one use.
@@ -81,7 +81,17 @@ def _inference(analysis: SessionAnalysis) -> tuple[PlacedModel, float]:
         raise NoEstimateError(NO_VOLTAGE)
     energy = estimates[MEAN_ENERGY]
     duration_s = energy.value / estimates["power.mean"].value
-    return PlacedModel(energy * (1 / voltage_v), duration_s), voltage_v
+    charge = _at_voltage(energy, voltage_v)
+    # The bench runs a model with a warm cache, and after a deep sleep the cache may be cold.
+    cold_s, slowest_s = (analysis.figures[f"latency.{name}"].value for name in ("cold", "max"))
+    if cold_s and cold_s > max(slowest_s or 0, duration_s) * (1 + _SAME):
+        charge = charge.shifted(0.0, charge.value * (cold_s / duration_s - 1))
+    return PlacedModel(charge, duration_s), voltage_v
+
+
+def _at_voltage(estimate: Estimate, voltage_v: float) -> Estimate:
+    """The charge behind an energy, or the current behind a power. The meter read these directly."""
+    return estimate.without({Source.VOLTAGE}) * (1 / voltage_v)
 
 
 def _is_mostly_other_work(analysis: SessionAnalysis) -> bool:
@@ -114,7 +124,7 @@ def drain_on_bench(
     if requirements.sleep_current is not None:
         sleep, words = Estimate(requirements.sleep_current), "the stated sleep current"
     elif "power.sleep" in estimates:
-        sleep, words = estimates["power.sleep"] * (1 / voltage_v), "its measured sleep"
+        sleep, words = _at_voltage(estimates["power.sleep"], voltage_v), "its measured sleep"
     elif cycles and cycles.really_sleeps:
         sleep, words = cycles.sleep_a, "the sleep between its recorded inferences"
     else:
@@ -125,14 +135,21 @@ def drain_on_bench(
     other = estimates.get("energy.wake", Estimate(0.0)) + Estimate(requirements.other_energy or 0.0)
     inference = (model.charge_c - sleep * model.duration_s) * (1 / period_s)
     peak_w = analysis.figures["power.peak"].value
+    current, notes = sleep + inference + _at_voltage(other, voltage_v) * (1 / period_s), []
+    if unrecorded := [name for name, rate_hz in requirements.rates.items() if rate_hz]:
+        current = current.shifted(0.0, math.inf, "rates")
+        notes.append(
+            f"the real current is higher, since the charge of {join_words(unrecorded)} in [rates] "
+            "needs a recorded application"
+        )
     return Drain(
-        sleep + inference + other * (1 / voltage_v / period_s),
+        current,
         voltage_v,
         f"the model on the bench, with {words}",
         period_s,
         inference.value,
         peak_w and peak_w / voltage_v,
-        ("[rates] need a recorded application, and are not used",) if requirements.rates else (),
+        tuple(notes),
         is_power_only,
     )
 

@@ -41,6 +41,7 @@ _LEAST_UNMARKED_SLEEP = 0.1
 _LEAST_CYCLES_S = 0.1  # The bursts in a shorter capture are the parts of one event.
 _FEW_WAKES = 10
 _COLUMNS = 600
+_NOT_IN_A_CURRENT = (Source.VOLTAGE, Source.TIMEBASE)
 _UNPOWERED = (Phase.ZERO, Phase.OFF)
 
 
@@ -141,7 +142,7 @@ def _cycles(
         asleep = unmarked
     sleep_a = float(segments.charge_c[asleep].sum() / segments.duration_s[asleep].sum())
     above_c = segments.charge_c - sleep_a * segments.duration_s
-    of_sleep = budget_of(segments, asleep, setup).without({Source.VOLTAGE, Source.TIMEBASE})
+    of_sleep = budget_of(segments, asleep, setup, is_asleep=True).without(_NOT_IN_A_CURRENT)
     sleep = of_sleep.estimate(max(abs(sleep_a), 1e-12))
 
     def load(occurrences: Stretches, inside: NDArray[np.bool_]) -> CycleLoad:
@@ -167,7 +168,7 @@ def _cycles(
             > 2 * min(counts[name] for name in pair)
         ),
         Estimate(sleep_a, sleep.errors, sleep.shifts),
-        budget_of(segments, awake, setup).without({Source.VOLTAGE, Source.TIMEBASE}),
+        budget_of(segments, awake, setup, is_asleep=False).without(_NOT_IN_A_CURRENT),
         missing / (missing + present),
         is_clipped,
         bool(segments.charge_c[awake].sum() > _SLEEP_CONTRAST * sleep_a * awake_s.sum()),

@@ -11,12 +11,13 @@ from analysis.application.segments import Segments, sums
 from analysis.application.states import LocatedState
 from analysis.application.stretches import lengths
 from analysis.catalogue import state_figure
+from analysis.energy.budget import meter_budget, with_emulated_time
 from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet
 from analysis.energy.steady_power import below_noise_floor
 from core.figure import Figure
 from metrics.energy import standard_error
 from metrics.estimate import Estimate, Source
-from metrics.uncertainty import Budget, charge_by_range, energy_budget
+from metrics.uncertainty import Budget, charge_by_range
 from recordings.contents import Setup
 
 
@@ -39,15 +40,18 @@ def rest_states(
     ]
 
 
-def budget_of(segments: Segments, chosen: NDArray[np.bool_], setup: Setup) -> Budget:
+def budget_of(
+    segments: Segments, chosen: NDArray[np.bool_], setup: Setup, is_asleep: bool
+) -> Budget:
     """Of the energy in these segments, without the timing of their ends."""
     assert setup.meter is not None
     # A picoampere keeps the relative errors finite where the reading is zero.
     duration_s = max(float(segments.duration_s[chosen].sum()), 1 / setup.meter.rate_hz)
     current_a = max(abs(float(segments.charge_c[chosen].sum())) / duration_s, 1e-12)
     by_range = charge_by_range(setup.meter, segments.current_a[chosen], segments.count[chosen])
-    budget = energy_budget(setup.meter, setup.rail, current_a, duration_s, by_range=by_range)
-    return budget.without({Source.EDGE_TIMING})
+    budget = meter_budget(setup, current_a, duration_s, by_range=by_range)
+    budget = budget.without({Source.EDGE_TIMING})
+    return budget if is_asleep else with_emulated_time(budget, setup)
 
 
 def summarise_states(
@@ -63,7 +67,10 @@ def summarise_states(
     for number in np.argsort(mean_lengths)[::-1]:
         owners[segments.inside(states[number].occurrences)] = number
     owned = [owners == number for number in range(len(states))]
-    budgets = [budget_of(segments, chosen, setup) for chosen in owned]
+    budgets = [
+        budget_of(segments, chosen, setup, state.name == SLEEP)
+        for state, chosen in zip(states, owned, strict=True)
+    ]
     charges = [
         budget.without({Source.VOLTAGE}).estimate(float(segments.charge_c[chosen].sum()))
         for budget, chosen in zip(budgets, owned, strict=True)
@@ -118,14 +125,16 @@ def _add_one_occurrence(
     # Half a sample at each end averages over the occurrences. A text's delay does not.
     limit_s = max(state.timing_limit_s, setup.window_uncertainty_s)
     edges_s = math.hypot(1 / setup.meter.rate_hz / math.sqrt(6 * count), limit_s * math.sqrt(2 / 3))
-    budget = budget_of(segments, segments.inside(state.occurrences[whole]), setup)
+    budget = budget_of(
+        segments, segments.inside(state.occurrences[whole]), setup, state.name == SLEEP
+    )
 
     def add(name: str, values: NDArray[np.float64], errors: Budget) -> None:
         mean = float(values.mean())
         scatter = math.hypot(standard_error(values) or 0, mean * edges_s / durations_s.mean())
         found.add(name, errors.estimate(mean).with_scatter(scatter), count)
 
-    add(duration, durations_s, budget.without(set(Source) - {Source.TIMEBASE}))
+    add(duration, durations_s, budget.only({Source.TIMEBASE, Source.EMULATED_TIME}))
     charges_c = sums(segments.charge_c, places)
     sample_count = durations_s.sum() * setup.meter.rate_hz
     if below := below_noise_floor(setup, charges_c.sum() / durations_s.sum(), sample_count):

@@ -7,6 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from analysis.catalogue import FIGURES, Group
+from analysis.cost.figures import add_running_cost
 from analysis.energy.comparison import metered_difference
 from analysis.resources.latency import latency_difference
 from analysis.resources.memory import why_memory_differs
@@ -64,13 +65,18 @@ def answer_alike(first: SessionEvaluation, second: SessionEvaluation) -> bool:
     )
 
 
-def difference(first: SessionEvaluation, second: SessionEvaluation, name: str) -> Figure:
-    """The first's figure less the second's, with the errors that they share cancelled."""
+def difference(
+    first: SessionEvaluation, second: SessionEvaluation, name: str, on_one_bench: bool = False
+) -> Figure:
+    """The first's figure less the second's, with the errors that they share cancelled.
+
+    `on_one_bench` takes their instruments for the same, though no serial number shows it.
+    """
     own, other = first.figure(name), second.figure(name)
     apart, group = derive(operator.sub, own.unit, own, other), FIGURES[name].group
     if apart.value is None:
         return apart
-    if metered := metered_difference(first, second, name):
+    if metered := metered_difference(first, second, name, on_one_bench):
         is_narrower = (metered.uncertainty or math.inf) < 0.9 * (apart.uncertainty or 0)
         note = "one bench, so the errors that both share cancel" if is_narrower else None
         return replace(metered, note=metered.note or note)
@@ -81,7 +87,8 @@ def difference(first: SessionEvaluation, second: SessionEvaluation, name: str) -
     ):
         return Figure.unknown(own.unit, why)
     if name in ("cost.per_decision", "cost.per_year"):
-        return _cost_difference(first, second, name, apart)
+        running = difference(first, second, "cost.running", on_one_bench)
+        return _cost_difference(first, second, name, apart, running)
     return _quality_difference(first, second, name, apart) if group is Group.QUALITY else apart
 
 
@@ -99,7 +106,7 @@ def _quality_difference(
 
 
 def _cost_difference(
-    first: SessionEvaluation, second: SessionEvaluation, name: str, apart: Figure
+    first: SessionEvaluation, second: SessionEvaluation, name: str, apart: Figure, running: Figure
 ) -> Figure:
     if answer_alike(first, second) or (first.cost is None and second.cost is None):
         each = exact(0.0, apart.unit)
@@ -107,8 +114,8 @@ def _cost_difference(
         each = mean_outcome(*paired, apart.unit)
     else:
         return apart
-    if (running := difference(first, second, "cost.running")).value is not None:
-        each = derive(operator.add, apart.unit, each, running)
+    if running.value is not None:
+        each = add_running_cost(each, running)
     whole, one = (
         sum(abs(session.figures[figure].value or 0) for session in (first, second))
         for figure in (name, "cost.per_decision")

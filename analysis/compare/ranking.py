@@ -39,6 +39,7 @@ class Standings:
     ranked: tuple[SessionEvaluation, ...]  # The winner comes first.
     rivals: tuple[Rival, ...]
     tied_in: tuple[str, ...]  # The priorities that could not decide.
+    tied_with: tuple[SessionEvaluation, ...]  # Those that tie with the winner in all of them.
     deciding: str
 
     @property
@@ -57,9 +58,8 @@ def choose_objectives(
         return sum(badness(one, name) is not None for one in sessions)
 
     def usefulness(name: str) -> tuple[int, bool]:
-        return sum(badness(one, name) is not None for one in candidates or sessions), known(
-            name
-        ) > 0
+        usable = sum(badness(one, name) is not None for one in candidates or sessions)
+        return usable, known(name) > 0
 
     # Errors with no price would look free, so then the cost cannot weigh the errors.
     has_unpriced = any(one.cost and one.cost.unpriced for one in sessions)
@@ -137,13 +137,17 @@ def choose(candidates: Sequence[SessionEvaluation], objectives: Objectives) -> S
     pool.sort(key=lambda one: rank_key(one, [*names, *tied_in]))
     others = [one for one in candidates if all(one is not member for member in pool)]
     others.sort(key=lambda one: rank_key(one, objectives.figures))
-    rivals = (_as_rival(one, pool[0], names) for one in pool[1:])
-    known = [name for name in names if badness(pool[0], name) is not None]
-    parting = (n for n in known if pool[1:] and badness(pool[0], n) != badness(pool[1], n))
+    best, *tied = pool
+    rivals = [_as_doubtful_tie(one, best, tied_in) or _as_rival(one, best, names) for one in tied]
+    known = [name for name in names if badness(best, name) is not None]
+    parting = (n for n in known if tied and badness(best, n) != badness(tied[0], n))
     deciding = next(parting, known[0] if known else "")
     if not tied_in:
         tied_in = known[: known.index(deciding)] if known else []
-    return Standings((*pool, *others), tuple(filter(None, rivals)), tuple(tied_in), deciding)
+        tied = [one for one in tied if rank_key(one, tied_in) == rank_key(best, tied_in)]
+    return Standings(
+        (*pool, *others), tuple(filter(None, rivals)), tuple(tied_in), tuple(tied), deciding
+    )
 
 
 def _are_tied(first: SessionEvaluation, second: SessionEvaluation, name: str) -> bool:
@@ -153,6 +157,18 @@ def _are_tied(first: SessionEvaluation, second: SessionEvaluation, name: str) ->
     if bounds(apart) is None and FIGURES[name].group is not Group.MEMORY:
         return abs(apart.value) <= CLOSE_SHARE * abs(second.figures[name].value or 0)
     return apart.value == 0 or within_uncertainty(apart)
+
+
+def _as_doubtful_tie(
+    session: SessionEvaluation, best: SessionEvaluation, tied_in: Sequence[str]
+) -> Rival | None:
+    """With few inputs everything ties, even a session that is far ahead in a higher priority."""
+    for name in tied_in:
+        if rank_key(session, [name]) < rank_key(best, [name]):
+            apart = difference(session, best, name)
+            if not _is_settled_tie(session, best, name, apart):
+                return Rival(session, name, apart)
+    return None
 
 
 def _as_rival(

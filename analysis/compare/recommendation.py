@@ -18,7 +18,7 @@ from analysis.compare.ranking import (
     choose_objectives,
     rank_key,
 )
-from analysis.compare.setup_differences import find_differences, mixed_origins
+from analysis.compare.setup_differences import find_differences
 from analysis.formatting import (
     format_brief,
     format_column,
@@ -34,7 +34,7 @@ from analysis.requirements import Requirements
 from analysis.resolved import group_by_task
 from analysis.results import Comparison, SessionEvaluation, Verdict
 from metrics.pareto import pareto_front
-from recordings.contents import Status
+from recordings.contents import Origin, Status
 
 Sessions = Sequence[SessionEvaluation]
 
@@ -53,9 +53,11 @@ def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
     obstacles = {one.name: _obstacles(one, sessions, requirements) for one in sessions}
     candidates = [one for one in sessions if not obstacles[one.name]]
     objectives = choose_objectives(sessions, candidates, requirements)
-    no_cost = _why_no_cost(sessions, requirements)
-    can_rank = len(sessions) == 1 or (len(tasks) == 1 and not no_cost)
+    no_ranking = _why_no_cost(sessions, requirements)
+    can_rank = len(sessions) == 1 or (len(tasks) == 1 and not no_ranking)
     choice = choose(candidates, objectives) if can_rank else None
+    if choice and (no_ranking := _why_origins_cannot_rank(choice)):
+        choice, can_rank = None, False
     hopeful = _best_if_settled(sessions, candidates, objectives) if can_rank else None
     rivals = [*choice.rivals, *_cheaper_by_known_prices(choice)] if choice else []
     doubts = list(dict.fromkeys(rival.session.name for rival in rivals))
@@ -70,7 +72,7 @@ def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
         headline = "No winner" if candidates else "No model can be recommended"
         headline += f" yet ({hopeful.name} leads, but is marginal)" if hopeful else ""
         decision, remarks = (
-            (candidates and no_cost) or _why_none(sessions, candidates),
+            (candidates and no_ranking) or _why_none(sessions, candidates),
             [_if_settled(hopeful)],
         )
     else:
@@ -95,7 +97,7 @@ def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
         too_close_to_call=bool(choice and (doubts or hopeful)),
         rivals=(*([hopeful.name] if hopeful and choice else []), *doubts),
         headline=headline,
-        explanation=" ".join(filter(None, [decision, *remarks, mixed_origins(sessions)])),
+        explanation=" ".join(filter(None, [decision, *remarks])),
         reasons_against={
             one.name: reason
             for one in sessions
@@ -119,6 +121,9 @@ def _obstacles(
         found.append(f"it answers {answers[0]} whatever the input")
     if session.analysis.why_order_is_wrong and len(sessions) > 1:
         found.append("its classes seem to be in the wrong order")
+    for name, kind in (("memory.flash_share", "flash"), ("memory.ram_share", "RAM")):
+        if (session.figures[name].value or 0) > 1 and len(sessions) > 1:
+            found.append(f"it does not fit in the chip's {kind}")
     latency_s, period_s = session.figures["latency.p50"].value, requirements.decision_period_s
     if latency_s and period_s and latency_s > period_s and len(sessions) > 1:
         found.append("it is too slow for the stated decisions_per_day")
@@ -140,6 +145,23 @@ def _why_no_cost(sessions: Sessions, requirements: Requirements) -> str | None:
     if not (is_leading and priced) or any(badness(one, COST) is not None for one in sessions):
         return None
     return f"The cost that should rank them is unknown, since {priced[0].figures[COST].reason}."
+
+
+def _why_origins_cannot_rank(choice: Standings) -> str | None:
+    """The virtual bench's answers and memory are real, but its time and current are not."""
+    simulated = [one.name for one in choice.ranked if one.analysis.setup.origin is Origin.SIMULATED]
+    if not 0 < len(simulated) < len(choice.ranked) or not choice.deciding:
+        return None
+    is_priced = choice.deciding == COST and choice.best.figures["cost.running"].value is not None
+    if (
+        FIGURES[choice.deciding].group in (Group.QUALITY, Group.COST, Group.MEMORY)
+        and not is_priced
+    ):
+        return None
+    return (
+        f"The {title_in_sentence(choice.deciding)} would decide, but that of "
+        f"{join_words(simulated, _MOST_NAMED)} is simulated, and the others are real."
+    )
 
 
 def _best_if_settled(
@@ -217,7 +239,8 @@ def _decision(choice: Standings, sessions: Sessions, is_sure: bool) -> str:
         text = f"it alone has a known {title_in_sentence(choice.deciding)}, {value}"
     elif choice.tied_in:
         ties = join_words(map(title_in_sentence, choice.tied_in))
-        text = f"it ties with {choice.ranked[1].name} in {ties}, and {text.removeprefix('it ')}"
+        others = join_words((one.name for one in choice.tied_with), 2 * _MOST_NAMED)
+        text = f"it ties with {others} in {ties}, and {text.removeprefix('it ')}"
     return f"{action} {sentence('of those that meet every limit, ' * bool(best.checks) + text)}"
 
 

@@ -43,6 +43,19 @@ def describe_conditions(setup: Setup) -> dict[str, str | None]:
     return {name: str(fact) if (fact := read(setup)) else None for name, read in _ASPECTS.items()}
 
 
+def may_be_one_bench(first: Setup, second: Setup) -> bool:
+    """True unless the sessions show another meter, shunt or voltage."""
+    benches = {
+        (
+            setup.meter and (setup.meter.identity.model, setup.meter.identity.serial),
+            setup.meter and setup.meter.shunt_ohm,
+            setup.rail and round(setup.rail.voltage_v, 1),
+        )
+        for setup in (first, second)
+    }
+    return len(benches) == 1
+
+
 def find_differences(sessions: Sequence[SessionEvaluation]) -> tuple[Difference, ...]:
     conditions = {
         each.name: {"dataset": dataset} | describe_conditions(each.analysis.setup)

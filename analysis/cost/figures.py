@@ -16,7 +16,7 @@ from analysis.results import Cost, PricedError, Tuning
 from core.figure import Figure
 from metrics.cost import expected_cost
 from metrics.outcomes import Population
-from metrics.propagation import derive, exact
+from metrics.propagation import bounds, derive, exact
 
 _DAYS_PER_YEAR = 365
 _MOST_NAMED_ERRORS = 3
@@ -104,6 +104,13 @@ def cost_warnings(cost: Cost | None, figures: Mapping[str, Figure]) -> Iterator[
         )
 
 
+def add_running_cost(errors: Figure, running: Figure) -> Figure:
+    """The errors keep their interval, also where the meter's tolerances are unknown."""
+    if running.value is not None and bounds(running) is None:
+        running = exact(running.value, running.unit)
+    return derive(operator.add, errors.unit, errors, running)
+
+
 def whole_costs(figures: Mapping[str, Figure], requirements: Requirements) -> dict[str, Figure]:
     """The errors' costs with any running cost added, and over a year."""
     currency, running = requirements.currency, figures["cost.running"]
@@ -111,7 +118,7 @@ def whole_costs(figures: Mapping[str, Figure], requirements: Requirements) -> di
     if requirements.prices_energy and not requirements.prices_errors:
         per_decision = running
     elif requirements.prices_energy:
-        per_decision = derive(operator.add, currency, per_decision, running)
+        per_decision = add_running_cost(per_decision, running)
         count = total.n or 0
         total = derive(lambda errors, each: errors + count * each, currency, total, running)
     rate = Figure.unknown("", "the requirements give no decisions_per_day")

@@ -39,22 +39,15 @@ class StateChange:
 
 
 def metered_difference(
-    first: SessionEvaluation, second: SessionEvaluation, name: str
+    first: SessionEvaluation, second: SessionEvaluation, name: str, on_one_bench: bool = False
 ) -> Figure | None:
     """The first's figure less the second's. None unless a meter gave both."""
-    own, other = _estimate(first, name), _estimate(second, name)
+    own, other = first.estimate(name), second.estimate(name)
     if own is None or other is None:
         return None
+    if on_one_bench:
+        own, other = own.on_one_bench(), other.on_one_bench()
     return (own - other).difference_figure(first.figures[name].unit)
-
-
-def _estimate(session: SessionEvaluation, name: str) -> Estimate | None:
-    analysis = session.analysis
-    if name == "efficiency.tops_per_watt" and (efficiency := session.figures[name].value):
-        energy = analysis.energy.estimates["energy.per_inference"]
-        return energy.through(lambda energy_j: efficiency * energy.value / energy_j)
-    found = (analysis.energy.estimates, analysis.application.estimates, session.field.estimates)
-    return next((estimates[name] for estimates in found if name in estimates), None)
 
 
 def state_changes(session: SessionEvaluation, baseline: SessionEvaluation) -> list[StateChange]:

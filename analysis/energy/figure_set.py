@@ -4,14 +4,13 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from analysis.catalogue import FIGURES
-from analysis.formatting import join_words
+from core.errors import Message, Setting
 from core.figure import Figure
-from core.units import format_quantity
 from metrics.estimate import Estimate
-from metrics.uncertainty import USUAL_SCOPE_OFFSET_V, Budget
 
-NO_VOLTAGE = "the voltage was not recorded; state it with --voltage"
-POWER_ONLY = "the file holds only power; give its voltage with edit --voltage"
+_ASK_FOR_VOLTAGE = Message("; edit the session, and state ", Setting("voltage"))
+NO_VOLTAGE = Message("the voltage was not recorded", _ASK_FOR_VOLTAGE)
+POWER_ONLY = Message("the file holds only power", _ASK_FOR_VOLTAGE)
 
 
 @dataclass(frozen=True)
@@ -31,20 +30,3 @@ class FigureSet:
 
 def join_notes(*notes: str | None) -> str | None:
     return "; ".join(filter(None, notes)) or None
-
-
-def tolerance_note(budget: Budget) -> str | None:
-    """Why a figure with this budget has no uncertainty."""
-    if budget.estimate(1.0).shifts:
-        signal, offset = (
-            format_quantity(USUAL_SCOPE_OFFSET_V / share, "V", 2)
-            for share in (budget.possible_offset, 1)
-        )
-        return (
-            f"the shunt gives only {signal}, and a scope's offset is often {offset}; "
-            "state the instrument's tolerances"
-        )
-    if not budget.unknown_sources:
-        return None
-    lacking = join_words(budget.unknown_sources)
-    return f"uncertainty unknown, since no tolerance was recorded for {lacking}"

@@ -1,11 +1,10 @@
 """Every energy, power and waveform figure of a session."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from analysis.energy.averaging import average_inference
-from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet, tolerance_note
+from analysis.energy.budget import calibration_warnings, meter_budget, tolerance_note
+from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet
 from analysis.energy.inference import INFERENCE_FIGURES, add_inference_energy
 from analysis.energy.layers import layer_energies, layer_times
 from analysis.energy.results import EnergyAnalysis, LayerEnergy
@@ -15,12 +14,10 @@ from analysis.energy.steady_power import below_noise_floor, level_estimate, meas
 from analysis.energy.windows import find_settling, row_uncertainties_j, window_energies
 from analysis.formatting import format_percent
 from core.figure import Figure
-from core.meter_accuracy import CALIBRATION_LIFE
-from core.samples import Channel, Waveform
-from core.units import format_quantity
-from metrics.estimate import Source
-from metrics.uncertainty import charge_by_range, energy_budget, noise_floor_a
-from recordings.contents import Phase, Setup
+from core.samples import Channel, GapCause, Waveform
+from metrics.estimate import Estimate, Source
+from metrics.uncertainty import charge_by_range, noise_floor_a
+from recordings.contents import Phase
 from recordings.session import Session
 
 _OF_POWER = (
@@ -83,17 +80,8 @@ def analyse_energy(session: Session) -> EnergyAnalysis:
         found.estimates,
         energies_j,
         row_uncertainties_j(energies_j, windows.current_a, rows, setup),
-        tuple(_old_calibrations(setup)),
+        tuple(calibration_warnings(setup)),
     )
-
-
-def _old_calibrations(setup: Setup) -> Iterator[str]:
-    for calibration in setup.meter.calibrations if setup.meter else ():
-        if setup.started and setup.started.date() - calibration.date.date() > CALIBRATION_LIFE:
-            yield (
-                f"The calibration at {format_quantity(calibration.current_a, 'A', 2)} dates from "
-                f"{calibration.date:%Y-%m-%d}, over a year before this run. Calibrate again."
-            )
 
 
 def _powered_total(
@@ -129,18 +117,25 @@ def _add_whole_recording(found: FigureSet, waveform: Waveform, session: Session)
         return
     columns = waveform.envelope(Channel.CURRENT, 0, length, _RANGE_COLUMNS)
     by_range = charge_by_range(meter, columns.mean)
-    budget = energy_budget(meter, setup.rail, mean_a, count / waveform.rate_hz, by_range=by_range)
+    budget = meter_budget(setup, mean_a, count / waveform.rate_hz, by_range=by_range)
     budget = budget.without({Source.EDGE_TIMING})
     notes = [below, tolerance_note(budget) if budget.possible_offset else None]
     if missing:
         notes.append(f"of the {format_percent(count / (count + missing))} of the time with samples")
-    mean = budget.without({Source.VOLTAGE, Source.TIMEBASE}).estimate(mean_a)
-    found.add("waveform.mean_current", mean, count, *notes)
+    is_clipped = missing and any(gap.cause is GapCause.CLIPPED for gap in waveform.gaps(0, length))
+    if is_clipped:
+        notes.append("a lower bound, since the current went off scale")
+
+    def add_mean(name: str, mean: Estimate) -> None:
+        found.add(name, mean.shifted(0.0, np.inf) if is_clipped else mean, count, *notes)
+
+    of_current = budget.without({Source.VOLTAGE, Source.TIMEBASE})
+    add_mean("waveform.mean_current", of_current.estimate(mean_a))
     if meter.power_only:
         found.add_unknown(["waveform.mean_current"], POWER_ONLY)
     if Channel.POWER in waveform.channels:
         total_w = _powered_total(session, waveform, Channel.POWER)[0]
-        found.add("waveform.mean_power", budget.estimate(total_w / count), count, *notes)
+        add_mean("waveform.mean_power", budget.estimate(total_w / count))
         energy = budget.estimate(total_w / waveform.rate_hz)
         if missing:  # The gaps can only add to it.
             energy = energy.shifted(0.0, np.inf)

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.energy.figure_set import FigureSet, tolerance_note
+from analysis.energy.budget import meter_budget, tolerance_note, with_emulated_time
+from analysis.energy.figure_set import FigureSet
 from analysis.energy.steady_power import SteadyLevel, below_noise_floor, burden_factors
 from analysis.energy.windows import Settling, WindowEnergies
 from core.figure import Figure
@@ -14,7 +15,7 @@ from core.samples import Channel, GapCause, Waveform
 from core.units import format_quantity
 from metrics.energy import median_error, standard_error
 from metrics.estimate import COVERAGE_FACTOR, Estimate, Source
-from metrics.uncertainty import Budget, ChargeByRange, charge_by_range, energy_budget
+from metrics.uncertainty import Budget, ChargeByRange, charge_by_range
 from recordings.contents import Phase, Setup, WindowMethod
 
 INFERENCE_FIGURES = (
@@ -67,15 +68,14 @@ def add_inference_energy(
         return None, None
 
     median_j, mean_w = float(np.median(energies_j)), float(energies_j.sum() / durations_s.sum())
-    budget = energy_budget(
-        setup.meter,
-        setup.rail,
+    budget = meter_budget(
+        setup,
         current_a,
         float(np.median(lengths)) / waveform.rate_hz,
-        median_error(energies_j) / median_j if median_j else None,
-        _charge_by_range(waveform, rows, setup),
-        setup.window_uncertainty_s,
+        scatter=median_error(energies_j) / median_j if median_j else None,
+        by_range=_charge_by_range(waveform, rows, setup),
     )
+    power_budget, budget = budget.without({Source.TIMEBASE}), with_emulated_time(budget, setup)
     note, clipped = tolerance_note(budget), _clipped_count(waveform, voided)
     off_scale = f"a lower bound, since {clipped:,} windows went off scale" if clipped else None
 
@@ -87,7 +87,6 @@ def add_inference_energy(
     add("energy.per_inference", budget.estimate(median_j), off_scale if moves_median else None)
     mean = budget.without({Source.SCATTER}).estimate(float(energies_j.mean()))
     add("energy.mean_per_inference", mean.with_scatter(standard_error(energies_j) or 0), off_scale)
-    power_budget = budget.without({Source.TIMEBASE})
     add("power.mean", power_budget.estimate(mean_w), off_scale)
     _add_above_idle(found, energies_j, durations_s, idle, budget, setup)
 
@@ -151,12 +150,9 @@ def _add_above_idle(
         above = gross.without(gone).estimate(value_j)
         above = above.with_scatter(rounding * math.sqrt(2) * (value_j + idle_j))
     else:
-        of_idle = energy_budget(
-            meter, setup.rail, idle.current_a, idle.sample_count / meter.rate_hz
-        )
-        above = gross.without({Source.SCATTER}).estimate(value_j + idle_j) - of_idle.estimate(
-            idle_j
-        )
+        of_idle = meter_budget(setup, idle.current_a, idle.sample_count / meter.rate_hz)
+        above = gross.without({Source.SCATTER}).estimate(value_j + idle_j)
+        above -= with_emulated_time(of_idle, setup).estimate(idle_j)
     found.add("energy.above_idle", above.with_scatter(scatter_j), len(above_j))
 
 

@@ -87,7 +87,7 @@ def layer_energies(
 
     shared = budget.without({Source.EDGE_TIMING, Source.SCATTER})
     # Gain scales every layer alike and leaves their shares; an offset does not.
-    offsets = shared.without(set(Source) - {Source.OFFSET, Source.COMMON_MODE, Source.QUANTISATION})
+    offsets = shared.only({Source.OFFSET, Source.COMMON_MODE, Source.QUANTISATION})
     seconds_per_cycle = samples_per_cycle / waveform.rate_hz
     current_a = waveform.statistics(Channel.CURRENT, rows["start"][0], rows["stop"][0]).mean
     to_joules = float(burden_factors(setup, current_a)) / waveform.rate_hz

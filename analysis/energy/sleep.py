@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from analysis.energy.budget import meter_budget, with_emulated_time
 from analysis.energy.figure_set import FigureSet
 from analysis.energy.steady_power import below_noise_floor, level_estimate, measure_level
 from core.samples import Channel, Waveform
 from metrics.energy import standard_error
 from metrics.estimate import Source
-from metrics.uncertainty import charge_by_range, energy_budget
+from metrics.uncertainty import charge_by_range
 from recordings.contents import Phase, Setup, Span
 
 _NAMES = ("power.sleep", "energy.wake")
@@ -33,13 +34,13 @@ def add_sleep(found: FigureSet, waveform: Waveform, spans: tuple[Span, ...], set
         found.add_unknown(["energy.wake"], "no whole wake was recorded")
         return
     current_a = waveform.samples(Channel.CURRENT, *wakes[whole][0])
-    budget = energy_budget(
-        meter,
-        setup.rail,
+    budget = meter_budget(
+        setup,
         float(current_a.mean()),
         len(current_a) / waveform.rate_hz,
         by_range=charge_by_range(meter, current_a),
     ).without({Source.EDGE_TIMING})
     scatter_j = standard_error(energies_j) or 0.0
-    estimate = budget.estimate(float(energies_j.mean())).with_scatter(scatter_j)
+    mean = with_emulated_time(budget, setup).estimate(float(energies_j.mean()))
+    estimate = mean.with_scatter(scatter_j)
     found.add("energy.wake", estimate, len(energies_j), "above sleep, up to the full clock")

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from analysis.energy.budget import meter_budget
 from core.figure import Figure
 from core.samples import Channel, Waveform
 from core.units import format_quantity
 from metrics.estimate import Estimate, Source
-from metrics.uncertainty import energy_budget, noise_floor_a
+from metrics.uncertainty import noise_floor_a
 from recordings.contents import Phase, Setup, Span
 
 
@@ -64,8 +65,8 @@ def level_estimate(level: SteadyLevel, setup: Setup) -> Estimate:
     """For a level above the noise floor."""
     assert setup.meter is not None
     duration_s = level.sample_count / setup.meter.rate_hz
-    budget = energy_budget(
-        setup.meter, setup.rail, level.current_a, duration_s, level.error_w / level.power_w
+    budget = meter_budget(
+        setup, level.current_a, duration_s, scatter=level.error_w / level.power_w
     ).without({Source.EDGE_TIMING, Source.TIMEBASE})
     return budget.estimate(level.power_w * float(burden_factors(setup, level.current_a)))
 

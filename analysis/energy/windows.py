@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.energy.averaging import mean_around, whole_single_windows
+from analysis.energy.budget import meter_budget, with_emulated_time
 from analysis.energy.steady_power import SteadyLevel, burden_factors
 from core.samples import Channel, Waveform
 from metrics.energy import lag_samples
-from metrics.uncertainty import energy_budget
 from recordings.contents import Phase, Setup
 
 _TAIL_TIME_CONSTANTS = 8  # Leaves 0.03 % of the delayed charge.
@@ -103,16 +103,8 @@ def row_uncertainties_j(
     relative = []
     for current_a, window_s in zip(currents_a[firsts], windows_s[firsts], strict=True):
         noise_a = (meter.range_at(current_a).noise_a or 0) / np.sqrt(window_s * meter.rate_hz)
-        budget = energy_budget(
-            meter,
-            setup.rail,
-            current_a,
-            window_s,
-            noise_a / current_a,
-            (),
-            setup.window_uncertainty_s,
-        )
-        relative.append(budget.expanded)
+        budget = meter_budget(setup, current_a, window_s, scatter=noise_a / current_a)
+        relative.append(with_emulated_time(budget, setup).expanded)
     half_widths_j = np.full(len(energies_j), np.nan)
     half_widths_j[known] = energies_j[known] * np.array(relative, np.float64)[kinds]
     return half_widths_j

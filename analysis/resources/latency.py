@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.resources.emulation import emulated_time_tolerance, kind_of_work
 from core.figure import Figure
 from core.samples import GapCause
 from metrics.latency import median_of_means, percentile, with_clock_error, without_error
@@ -15,8 +16,6 @@ from recordings.contents import Origin, Phase, Setup, WindowMethod
 from recordings.session import Session
 
 PERCENTILES = {"latency.p50": 0.5, "latency.p95": 0.95, "latency.p99": 0.99}
-# An emulator's count of instructions came this close to ST's int8 kernels on silicon.
-_EMULATED_CYCLE_TOLERANCE = 0.08
 _FREE_CLOCK_TOLERANCE = 0.01  # The chip's RC oscillator.
 _LOCKED_CLOCK_TOLERANCE = 200e-6  # The nearest multiple of 32,768 Hz is 107 ppm off to begin with.
 
@@ -65,7 +64,7 @@ def latency_figures(
     timed_rows = rows[timed]
     for name, figure in _steady_figures(timed_rows, latency_s[timed]).items():
         figures[name] = _by_its_clock(figure, timed_rows, setup)
-    if not (tolerance := _cycle_tolerance(setup)):
+    if not (setup and (tolerance := emulated_time_tolerance(setup))):
         return figures
     note = f"simulated, so an estimate, good to about {tolerance * 100:.0f} %"
     return {
@@ -74,39 +73,18 @@ def latency_figures(
     }
 
 
-def _cycle_tolerance(setup: Setup | None) -> float:
-    stated = setup.board.cycle_tolerance if setup and setup.board else None
-    is_simulated = setup is not None and setup.origin is Origin.SIMULATED
-    return stated or (_EMULATED_CYCLE_TOLERANCE if is_simulated else 0.0)
-
-
 def latency_difference(first: tuple[Figure, Setup], second: tuple[Figure, Setup]) -> Figure:
     """The first less the second.
 
     An emulator's error depends on the kind of work. Where that is the same, it scales both
     latencies alike, and so only their difference.
     """
-    tolerance = _cycle_tolerance(first[1])
-    if (
-        not tolerance
-        or tolerance != _cycle_tolerance(second[1])
-        or not _work_alike(first[1], second[1])
-    ):
+    tolerance, kind = emulated_time_tolerance(first[1]), kind_of_work(first[1])
+    other_work = emulated_time_tolerance(second[1]), kind_of_work(second[1])
+    if not (tolerance and kind) or (tolerance, kind) != other_work:
         return derive(operator.sub, "s", first[0], second[0])
     own, other = (without_error(one, (one.value or 0) * tolerance) for one, _ in (first, second))
     return derive(lambda a, b, scale: (a - b) * scale, "s", own, other, Figure(1, "", tolerance))
-
-
-def _work_alike(first: Setup, second: Setup) -> bool:
-    """The same operators and types, on the same runtime, clock and cache."""
-    kinds = []
-    for model, board in ((first.model, first.board), (second.model, second.board)):
-        if model is None or board is None or not (model.layers or model.sha256):
-            return False
-        operators = [layer.operator for layer in model.layers] or model.sha256
-        types = [tensor.dtype for tensor in model.inputs]
-        kinds.append((operators, types, board.runtime, board.clock_hz, board.instruction_cache))
-    return kinds[0] == kinds[1]
 
 
 def _noted(figure: Figure, note: str) -> Figure:

@@ -8,6 +8,7 @@ import pytest
 from analysis.energy.comparison import metered_difference, state_changes
 from analysis.results import Verdict
 from core.equipment import Identity
+from core.figure import Figure
 from core.meter_accuracy import PPK2_RANGES, with_ranges
 from core.workload import ModelFacts
 from recordings.importers.files import import_files
@@ -92,7 +93,14 @@ def test_capacity_converter_and_self_discharge(node):
     (session,) = judge(node, battery=battery).sessions
     drawn_a = 200.4e-6 * 2 / 3 / 0.9 + 0.1 * CELL_C / YEAR_S
     assert session.figures["battery.life"].value == pytest.approx(0.8 * CELL_C / drawn_a, rel=1e-3)
-    assert any("above the cell's rating of 15 mA" in text for text in session.warnings)
+
+
+@pytest.mark.parametrize(("rating", "verdict"), [("15 mA", "unknown"), ("50 mA", "pass")])
+def test_a_cell_that_cannot_give_the_peak_passes_no_limit(node, rating, verdict):
+    battery, limits = CELL | {"max_current": rating}, {"battery.life": ">= 10 d"}
+    (session,) = judge(node, battery=battery, limits=limits).sessions
+    assert session.verdict == verdict
+    assert ("above the cell's rating" in session.checks[0].text) == (verdict == "unknown")
 
 
 def test_a_named_state_that_never_occurred_cannot_pass(tmp_path):
@@ -118,6 +126,19 @@ def test_a_model_on_the_bench_with_other_energy(tmp_path):
     stated = {"decisions_per_day": 8640, "sleep_current": "9 µA", "other_energy": "2 mJ"}
     found = life(bench_model(tmp_path / "a.h5"), **stated)
     assert found.value == pytest.approx(CELL_C / ((70e-6 + 1e-3 + 9.99 * 9e-6) / 10))
+
+
+def test_a_radio_that_was_not_recorded_leaves_the_life_an_upper_bound(tmp_path):
+    stated = {"decisions_per_day": 8640, "sleep_current": "9 µA", "rates": {"radio": "1 per hour"}}
+    assert life(bench_model(tmp_path / "a.h5"), **stated).interval[0] == 0
+
+
+def test_the_interval_allows_for_a_cache_that_is_cold_at_every_wake(tmp_path):
+    warm = bench_model(tmp_path / "a.h5")
+    cold = replace(warm, figures={**warm.figures, "latency.cold": Figure(0.015, "s")})
+    found = life(cold, decisions_per_day=86400, sleep_current="0 A")
+    assert found.value == pytest.approx(CELL_C / 70e-6)
+    assert found.interval[0] == pytest.approx(CELL_C / 105e-6, rel=1e-3)
 
 
 def test_beyond_ten_years_the_shelf_life_decides(tmp_path):

@@ -166,7 +166,7 @@ def test_the_winner_changes_at_the_ratio_worked_out_by_hand(tmp_path):
         assert "b is cheaper below that, and a above" in text
 
 
-def test_unfair_conditions_are_named_and_simulation_is_never_ranked_silently(tmp_path):
+def test_unfair_conditions_are_named(tmp_path):
     real = model(tmp_path, "real", 100, rail=RailFacts(3.3, name="board"))
     board = replace(BOARD, clock_hz=80e6, runtime="TFLM")
     virtual = model(
@@ -180,7 +180,21 @@ def test_unfair_conditions_are_named_and_simulation_is_never_ranked_silently(tmp
     comparison = judge(real, virtual).comparison
     aspects = [difference.aspect for difference in comparison.differences]
     assert aspects == ["origin", "measured rail", "voltage", "clock", "runtime"]
-    assert "ranks simulated figures (virtual) against real ones" in comparison.explanation
+
+
+@pytest.mark.parametrize(("first", "winner"), [("accuracy", "virtual"), ("latency", None)])
+def test_a_simulated_time_is_not_ranked_against_a_real_one(tmp_path, first, winner):
+    virtual = model(tmp_path, "virtual", 10, 0.005, origin=Origin.SIMULATED)
+    comparison = judge(model(tmp_path, "real", 100), virtual, priorities=[first]).comparison
+    assert comparison.recommended == winner
+    assert ("that of virtual is simulated" in comparison.explanation) == (winner is None)
+
+
+def test_a_model_that_does_not_fit_the_chip_is_not_recommended(tmp_path):
+    sessions = model(tmp_path, "big", 10, flash_bytes=2_200_000), model(tmp_path, "small", 100)
+    comparison = judge(*sessions).comparison
+    assert comparison.recommended == "small"
+    assert comparison.reasons_against["big"] == "It does not fit in the chip's flash."
 
 
 def test_an_interrupted_run_is_reported_but_neither_passes_nor_wins(tmp_path):
@@ -286,6 +300,30 @@ def test_a_tie_within_the_uncertainty_falls_to_the_next_priority(
     sessions = model(tmp_path, "exact", 200, 0.04), model(tmp_path, "quick", errors, 0.01)
     comparison = judge(*sessions, priorities=priorities).comparison
     assert (comparison.recommended, comparison.too_close_to_call) == (winner, False)
+
+
+@pytest.mark.parametrize("priorities", [None, ["accuracy", "latency"]])
+def test_every_model_that_ties_is_named(tmp_path, priorities):
+    sizes = {"float": (0, 0.04), "int16": (0, 0.02), "int8": (0, 0.01), "poor": (300, 0.001)}
+    sessions = (model(tmp_path, name, *size) for name, size in sizes.items())
+    explanation = judge(*sessions, priorities=priorities).comparison.explanation
+    assert "Ship int8. It ties with int16 and float in accuracy" in explanation
+
+
+def test_a_tie_that_only_shows_too_few_inputs_leaves_the_choice_open(tmp_path):
+    labels = LABELS[:40]
+    sessions = (
+        analyse(
+            tmp_path / f"{name}.h5",
+            labels=labels,
+            answers=labels ^ (np.arange(40) < errors),
+            latencies_s=[latency_s] * 10,
+        )
+        for name, errors, latency_s in (("exact", 1, 0.04), ("quick", 4, 0.01))
+    )
+    comparison = judge(*sessions, priorities=["accuracy", "latency"]).comparison
+    assert (comparison.recommended, comparison.rivals) == ("quick", ("exact",))
+    assert "more inputs" in comparison.explanation
 
 
 def test_different_tasks_get_a_comparison_and_no_winner(tmp_path):

@@ -61,7 +61,7 @@ def test_gain_cancels_only_within_one_range(record, meter):
 
 def test_a_calibrated_range_carries_the_resistor_and_the_voltage_in_place_of_its_gain(record):
     meter = replace(PPK2, calibrations=(CALIBRATION,))
-    started = datetime(2026, 6, 1, tzinfo=UTC)
+    started = datetime(2025, 6, 1, tzinfo=UTC)
     here, away = (
         analyse_energy(record(square_a(1.08 * a, 1e-3), meter=meter, started=started))
         for a in (7e-3, 35e-3)
@@ -74,7 +74,13 @@ def test_a_calibrated_range_carries_the_resistor_and_the_voltage_in_place_of_its
     assert away.budget.terms[Source.CALIBRATION_POINT] > 2 * terms[Source.CALIBRATION_POINT]
     idle = here.figures["power.idle"]
     assert idle.uncertainty > 0.11 * idle.value
-    assert "2025-01-01" in here.warnings[0]
+
+
+def test_an_expired_calibration_no_longer_narrows_the_margin(record):
+    meter, started = replace(PPK2, calibrations=(CALIBRATION,)), datetime(2026, 6, 1, tzinfo=UTC)
+    found = analyse_energy(record(square_a(7e-3, 1e-3), meter=meter, started=started))
+    assert found.budget.terms[Source.GAIN] == pytest.approx(0.1 / 3**0.5)
+    assert "2025-01-01" in found.warnings[0]
 
 
 def test_charge_in_an_uncalibrated_range_keeps_that_ranges_tolerance(record):
@@ -91,7 +97,7 @@ def test_clipped_windows_and_slow_meters_give_lower_bounds(record):
     current_a[6000], current_a[6001] = np.inf, 0.06
     clipped = analyse_energy(record(current_a)).figures
     assert clipped["power.peak"].value == pytest.approx(0.12)
-    for name in ("power.peak", "power.mean", "energy.mean_per_inference"):
+    for name in ("power.peak", "power.mean", "energy.mean_per_inference", "waveform.mean_power"):
         assert clipped[name].interval[1] == np.inf
     slow = analyse_energy(record(square_a(), meter=replace(METER, rate_hz=2e3))).figures
     assert (slow["power.peak"].interval[1], slow["power.mean"].interval) == (np.inf, None)

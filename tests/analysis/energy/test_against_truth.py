@@ -34,7 +34,8 @@ def measure(path, options):
     edges = np.flatnonzero(np.diff(samples.marker)) + 1
     cycles = np.rint(np.array(LAYERS_S) * ASLEEP.clock_hz).astype(int)
     rows = new_rows(WINDOWS, Phase.TIMING, start=edges[::2], stop=edges[1::2], cycles=cycles.sum())
-    setup = Setup(Origin.SIMULATED, meter=bench.meter, rail=bench.rail, quiet_s=1e-3)
+    # The timeline is the truth here, so the emulator's error must stay out of the margins.
+    setup = Setup(Origin.MEASURED, meter=bench.meter, rail=bench.rail, quiet_s=1e-3)
     with SessionWriter(path, setup) as writer:
         writer.add_samples(samples)
         writer.add_span(Span(Phase.IDLE, 0, int(0.9 * IDLE_S * bench.meter.rate_hz)))
