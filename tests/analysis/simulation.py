@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import NormalDist
 
 import numpy as np
 
@@ -21,19 +22,22 @@ TARGETS = {
     "the same, with 12 classes and one expensive error": ("at least", 0.93),
     "steady data raises an alarm": ("at most", 0.05),
     "a fall in recall of 20 points raises an alarm": ("at least", 0.90),
+    "when tuned, the true cost is above its interval": ("at most", 0.05),
+    "when tuned, the true recall is below its interval": ("at most", 0.05),
+    "a tuned threshold costs more than the model's own": ("at most", 0.05),
+    "a worse tuned model is recommended without doubt": ("at most", 0.05),
 }
 START_S = datetime(2025, 1, 1, tzinfo=UTC).timestamp()
 
 
-def in_memory(name, labels, answers, class_count, times_s=np.nan):
+def in_memory(name, labels, answers, class_count, times_s=np.nan, scores=None):
     """As an import of these answers would be analysed. Files would take far longer."""
     classes = tuple(f"c{index}" for index in range(class_count))
     setup = Setup(Origin.IMPORTED, dataset=DatasetFacts("set", classes))
     numbers, times_s = np.arange(len(labels)), np.broadcast_to(times_s, len(labels))
     coding = TensorFacts((), "float32")
-    found = Predictions(
-        classes, numbers, numbers, labels, times_s, answers, None, coding, None, None
-    )
+    outputs, *rule = (None, None, None) if scores is None else (scores[:, None], 0, 0.0)
+    found = Predictions(classes, numbers, numbers, labels, times_s, answers, outputs, coding, *rule)
     table = table_of_rows(new_rows(0, Phase.ACCURACY), setup)
     figures = {"energy.mean_per_inference": table.latency_figures["latency.p50"]}
     return SessionAnalysis(name, Path(name), setup, figures, table, predictions=found)
@@ -82,10 +86,13 @@ class SimulatedTask:
         return judge(*sessions, positive="c0", **self.requirements)
 
 
-def _is_wrongly_sure(task, models):
-    comparison, costs = task.judge(models).comparison, [task.cost(each) for each in models]
+def _is_wrongly_sure(comparison, costs):
     is_sure = comparison.recommended is not None and not comparison.too_close_to_call
     return is_sure and costs[int(comparison.recommended)] > min(costs)
+
+
+def _misleads(task, models):
+    return _is_wrongly_sure(task.judge(models).comparison, [task.cost(each) for each in models])
 
 
 def _covers(task, rates):
@@ -106,6 +113,38 @@ def _is_alarmed(random, fall):
     return bool(judge(session, positive="c0", drift=drift, **task.requirements).alarms)
 
 
+def _tuned_trial(random):
+    """Two models with normal scores. Their true rates at any threshold are known.
+
+    Only reports that tune count, since the choice to tune could itself favour lucky inputs.
+    """
+    while True:
+        task = SimulatedTask(random, 2)
+        labels, shared = task.labels(), random.normal(size=task.size)
+        skills = random.uniform(1.5, 5) + random.normal(0, 0.2, 2)
+        noise = (shared + random.normal(size=(2, task.size))) / 2**0.5
+        scores = noise + np.outer(skills, 0.5 - labels)
+        sessions = [in_memory(str(n), labels, None, 2, scores=scores[n]) for n in range(2)]
+        evaluation = judge(*sessions, positive="c0", **task.requirements)
+        if evaluation.sessions[0].quality.threshold_source == "tuned":
+            break
+
+    def true_rates(skill, threshold):
+        return NormalDist(skill / 2).cdf(threshold), NormalDist(skill / 2).cdf(-threshold)
+
+    shipped = [
+        true_rates(skill, one.quality.threshold)
+        for skill, one in zip(skills, evaluation.sessions, strict=True)
+    ]
+    costs, figures = [task.cost(each) for each in shipped], evaluation.sessions[0].figures
+    return (
+        costs[0] > figures["cost.per_decision"].interval[1],
+        1 - shipped[0][0] < figures["accuracy.recall"].interval[0],
+        costs[0] > task.cost(true_rates(skills[0], 0)),
+        _is_wrongly_sure(evaluation.comparison, costs),
+    )
+
+
 def _trial(random):
     def some_rates():
         return np.exp(random.uniform(np.log([0.005, 0.002]), np.log([0.3, 0.1])))
@@ -115,8 +154,8 @@ def _trial(random):
     # Clear: with at least 100 inputs of the rare class, a third of the errors of each kind.
     clear = SimulatedTask(random, size=20_000).judge([(0.08, 0.02), (0.3, 0.06)]).comparison
     return (
-        _is_wrongly_sure(SimulatedTask(random), close),
-        _is_wrongly_sure(SimulatedTask(random, 2, 0.01, 100, 1000), [(0.1, 0.01), (0.01, 0.03)]),
+        _misleads(SimulatedTask(random), close),
+        _misleads(SimulatedTask(random, 2, 0.01, 100, 1000), [(0.1, 0.01), (0.01, 0.03)]),
         clear.recommended == "0" and not clear.too_close_to_call,
         _covers(SimulatedTask(random), some_rates()),
         _covers(SimulatedTask(random, 12, 1 / 12, 1000, 1000), (random.uniform(0.002, 0.04), 0.01)),
@@ -127,4 +166,5 @@ def _trial(random):
 
 def rates(trials):
     random = np.random.default_rng(0)
-    return dict(zip(TARGETS, np.mean([_trial(random) for _ in range(trials)], axis=0), strict=True))
+    outcomes = [[kind(random) for _ in range(trials)] for kind in (_trial, _tuned_trial)]
+    return dict(zip(TARGETS, np.hstack(outcomes).mean(axis=0), strict=True))
