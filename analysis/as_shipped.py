@@ -10,12 +10,13 @@ from analysis.cost.figures import cost_warnings, evaluate_errors, whole_costs
 from analysis.cost.tuning import tune_threshold
 from analysis.limits import judge
 from analysis.quality.classification import evaluate_quality, quality_warnings
-from analysis.quality.decisions import ThresholdSource
+from analysis.quality.decisions import Decisions, ThresholdSource
 from analysis.requirements import OWN_RULE
 from analysis.resolved import TaskRequirements
-from analysis.results import SessionEvaluation, Verdict
+from analysis.results import Cost, Quality, SessionEvaluation, Verdict
 from analysis.session import SessionAnalysis
 from core.figure import Figure
+from metrics.intervals import widened
 from metrics.latency import too_few_runs
 
 
@@ -38,20 +39,9 @@ def work_out_figures(
         for name in (*FIGURES.of_group(Group.QUALITY), "cost.total", "cost.per_decision"):
             figures[name] = Figure.unknown(figures[name].unit, reason)
     elif analysis.predictions and (tested := analysis.predictions.labelled):
-        decisions, pricing = task.decide(tested, analysis), task.pricing(tested.classes)
-        population = task.population(tested, for_cost=True)
-        tuning, tuned_figures = tune_threshold(decisions, pricing, population)
-        if tuning and tuning.real_gain and task.may_tune(analysis):
-            cheapest = tuned_figures["threshold.cheapest"].value or 0
-            decisions = replace(
-                decisions.at(cheapest, ThresholdSource.TUNED), answers=tuning.held_out
-            )
-        quality, quality_figures = evaluate_quality(decisions, task)
-        cost, cost_figures = evaluate_errors(
-            decisions, quality.confusion, pricing, population, tuning
-        )
-        figures |= quality_figures | cost_figures | tuned_figures
-        is_stated = isinstance(task.threshold_for(analysis), float)
+        quality, cost, of_answers = _evaluate_answers(task.decide(tested, analysis), task, analysis)
+        decisions, is_stated = quality.decisions, isinstance(task.threshold_for(analysis), float)
+        figures |= of_answers
         warnings += [*quality_warnings(quality, figures, is_stated), *cost_warnings(cost, figures)]
     if decisions is None and analysis.row_predictions:
         decisions = task.decide(analysis.row_predictions, analysis)
@@ -59,6 +49,29 @@ def work_out_figures(
     return SessionEvaluation(
         analysis, MappingProxyType(figures), quality, cost, use, decisions, tuple(warnings)
     )
+
+
+def _evaluate_answers(
+    decisions: Decisions, task: TaskRequirements, analysis: SessionAnalysis
+) -> tuple[Quality, Cost | None, dict[str, Figure]]:
+    """At the cheapest threshold, where tuning is allowed and its gain is real."""
+    pricing = task.pricing(decisions.predictions.classes)
+    population = task.population(decisions.predictions, for_cost=True)
+    tuning, tuned_figures = tune_threshold(decisions, pricing, population)
+    if tuning and tuning.real_gain and task.may_tune(analysis):
+        cheapest = tuned_figures["threshold.cheapest"].value or 0
+        shipped = decisions.at(cheapest, ThresholdSource.TUNED)
+        quality, figures = evaluate_quality(replace(shipped, answers=tuning.held_out), task)
+        # Each fold chose its own threshold, and the one that is shipped may lie beyond them all.
+        # It then has more of one kind of error than the held-out answers show.
+        at_shipped = evaluate_quality(shipped, task)[1]
+        figures = {name: widened(figure, at_shipped[name]) for name, figure in figures.items()}
+    else:
+        quality, figures = evaluate_quality(decisions, task)
+    cost, cost_figures = evaluate_errors(
+        quality.decisions, quality.confusion, pricing, population, tuning
+    )
+    return quality, cost, figures | cost_figures | tuned_figures
 
 
 def judge_as_shipped(

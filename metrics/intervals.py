@@ -1,6 +1,7 @@
 """95 % intervals that several metrics share."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,14 @@ def with_interval(value: float, low: float, high: float, unit: str, n: int) -> F
     low, high = min(low, value), max(high, value)
     half_width = float(high - low) / 2 if math.isfinite(high - low) else None
     return Figure(float(value), unit, half_width, n, interval=(float(low), float(high)))
+
+
+def widened(figure: Figure, other: Figure) -> Figure:
+    """With an interval that also holds the other's."""
+    if not (figure.interval and other.interval) or figure.interval == other.interval:
+        return figure
+    low, *_, high = sorted([*figure.interval, *other.interval])
+    return replace(figure, uncertainty=(high - low) / 2, interval=(low, high))
 
 
 def wilson_bounds(share: float, count: float) -> tuple[float, float]:

@@ -24,6 +24,7 @@ TARGETS = {
     "a fall in recall of 20 points raises an alarm": ("at least", 0.90),
     "when tuned, the true cost is above its interval": ("at most", 0.05),
     "when tuned, the true recall is below its interval": ("at most", 0.05),
+    "when tuned, the true false alarms are above theirs": ("at most", 0.05),
     "a tuned threshold costs more than the model's own": ("at most", 0.05),
     "a worse tuned model is recommended without doubt": ("at most", 0.05),
 }
@@ -125,9 +126,10 @@ def _tuned_trial(random):
         noise = (shared + random.normal(size=(2, task.size))) / 2**0.5
         scores = noise + np.outer(skills, 0.5 - labels)
         sessions = [in_memory(str(n), labels, None, 2, scores=scores[n]) for n in range(2)]
-        evaluation = judge(*sessions, positive="c0", **task.requirements)
-        if evaluation.sessions[0].quality.threshold_source == "tuned":
+        alone = judge(sessions[0], positive="c0", **task.requirements).sessions[0]
+        if alone.quality.threshold_source == "tuned":
             break
+    evaluation = judge(*sessions, positive="c0", **task.requirements)
 
     def true_rates(skill, threshold):
         return NormalDist(skill / 2).cdf(threshold), NormalDist(skill / 2).cdf(-threshold)
@@ -140,6 +142,7 @@ def _tuned_trial(random):
     return (
         costs[0] > figures["cost.per_decision"].interval[1],
         1 - shipped[0][0] < figures["accuracy.recall"].interval[0],
+        shipped[0][1] > figures["accuracy.false_alarm_rate"].interval[1],
         costs[0] > task.cost(true_rates(skills[0], 0)),
         _is_wrongly_sure(evaluation.comparison, costs),
     )
