@@ -25,7 +25,7 @@ _FIRST_PAINT_MS = 500  # A window that starts minimised has none.
 
 
 def run_window(paths: Sequence[Path]) -> None:
-    _run(lambda workbench: workbench.resume(paths))
+    _run(lambda workbench: workbench.resume(paths), has_work=bool(paths))
 
 
 def run_demo(demo: "Demo") -> None:
@@ -34,12 +34,13 @@ def run_demo(demo: "Demo") -> None:
 
         play_demo(workbench, demo)
 
-    _run(play)
+    _run(play, has_work=True)
 
 
-def _run(begin: Callable[["Workbench"], object]) -> None:
+def _run(begin: Callable[["Workbench"], object], has_work: bool) -> None:
     application = QApplication(["Microjoule"])
     window = Window(Preferences.of_user())
+    window.welcome.show_opening(has_work or bool(window.preferences.table("work").get("layout")))
     _show_first(window)
     gc.disable()  # Loading makes no garbage, and the workbench then collects in its own way.
     from gui.shell.assembly import assemble
@@ -59,6 +60,7 @@ def _run(begin: Callable[["Workbench"], object]) -> None:
     heartbeat.start()
     window.closed.connect(application.exit)
     QTimer.singleShot(0, lambda: begin(workbench))
+    QTimer.singleShot(0, lambda: window.welcome.show_opening(False))
     try:
         if window.isVisible():
             application.exec()

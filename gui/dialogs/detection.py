@@ -10,7 +10,7 @@ from core.progress import OnProgress
 from gui.dialogs.work_dialog import WorkDialog
 from gui.state.tasks import Tasks
 from gui.state.workspace import Workspace
-from gui.widgets.fields import PathField, entry, labelled
+from gui.widgets.fields import FunctionField, PathField, labelled
 from recordings.session import Session
 
 _JSON = "COCO files (*.json)"
@@ -24,13 +24,11 @@ class DetectionDialog(WorkDialog):
         self._session = session
         self.annotations = PathField("Annotations", "the true boxes", _JSON)
         self.detections = PathField("Detections", "a COCO results file", _JSON)
-        self.decoder = PathField("Decoder", "or a Python file of yours", "Python (*.py)")
-        self.function = entry("Its function", "decode")
+        self.decoder = FunctionField("Decoder")
         form = labelled(
             ("Annotations", self.annotations),
             ("Detections", self.detections),
-            ("Decoder", self.decoder),
-            ("Its function", self.function),
+            ("Or a decoder", self.decoder),
         )
         about = (
             "Works out the mAP of the session in view, or of a results file alone. "
@@ -44,7 +42,6 @@ class DetectionDialog(WorkDialog):
             raise InputError("Choose the annotations, and either detections or a decoder.")
         if decoder is not None and self._session is None:
             raise InputError("A decoder needs the detector's session. Open that first.")
-        reference = f"{decoder}:{self.function.text().strip() or self.function.placeholderText()}"
         workspace, session = self._workspace, self._session
 
         def score(on_progress: OnProgress) -> dict[str, Figure]:
@@ -52,7 +49,7 @@ class DetectionDialog(WorkDialog):
             if results is not None:
                 return boxes.score_results(results)
             assert session is not None
-            return boxes.score_outputs(session, load_decoder(reference))
+            return boxes.score_outputs(session, load_decoder(str(decoder)))
 
         def take(figures: dict[str, Figure]) -> None:
             if session is not None:

@@ -14,7 +14,7 @@ from gui.dialogs.work_dialog import WorkDialog
 from gui.state.tasks import Tasks
 from gui.widgets.controls import Choice, column
 from gui.widgets.fields import Fold, PathField, labelled, model_field
-from gui.widgets.form import SettingsForm
+from gui.widgets.form import dataset_form
 from models.datasets.options import DatasetOptions
 from models.formats.keras_environment import install_keras, keras_is_installed
 from reports.document import Paragraph
@@ -41,7 +41,7 @@ class ConvertDialog(WorkDialog):
         self.model = model_field(model)
         self.quantize = Choice(("no", "int8", "int16"))
         self.data = PathField("Dataset", "typical inputs, to quantise on", folders=True)
-        self.options = SettingsForm(DatasetOptions, without=("classes", "task"))
+        self.options = dataset_form(without=("classes", "task"))
         fields = labelled(
             ("Model", self.model), ("Quantise", self.quantize), ("Dataset", self.data)
         )

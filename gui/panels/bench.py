@@ -130,10 +130,8 @@ class BenchPanel(Panel):
         bench.state_changed.connect(self._take_setpoints)
 
     def _form(self, model: Any, name: str, address: str, *first: str) -> SettingsForm:
-        addresses = {address: self.addresses[name]}
-        return SettingsForm(
-            model, (address, *first), addresses=addresses, choices={"name": TARGETS}
-        )
+        fields = {address: self.addresses[name]}
+        return SettingsForm(model, (address, *first), fields=fields, choices={"name": TARGETS})
 
     def _lay_out(self) -> None:
         search_tip = "Looks for instruments on USB, and broadcasts on your network."

@@ -105,8 +105,8 @@ class Docks(QMainWindow):
 
     layout_changed = Signal()
 
-    def __init__(self, panels: Iterable[Panel], preferences: Preferences) -> None:
-        super().__init__(dockNestingEnabled=True, animated=False)
+    def __init__(self, panels: Iterable[Panel], preferences: Preferences, parent: QWidget) -> None:
+        super().__init__(parent, dockNestingEnabled=True, animated=False)
         self.setWindowFlags(Qt.WindowType.Widget)
         self.setTabPosition(Qt.DockWidgetArea.AllDockWidgetAreas, QTabWidget.TabPosition.North)
         self.current: Layout | None = None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from analysis.formatting import join_words
 from gui.state.tasks import Tasks
-from gui.widgets.controls import MARGIN, Placeholder, column, holding, row
+from gui.widgets.controls import MARGIN, Placeholder, column, empty, holding, row
 from gui.widgets.input_chart import InputChart
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label, Readout, as_html
@@ -21,14 +21,8 @@ class PreviewPanel(Panel):
         self._tasks = tasks
         self._preview: Preview | None = None
         self.summary = Label(role="muted", wrap=True)
-        self.charts = [InputChart(f"Prepared input {number + 1}") for number in range(_COUNT)]
-        self.captions = [[Readout(role) for role in ("muted", "", "")] for _ in self.charts]
-        self._cards = [
-            holding(column((chart, 1), *lines, spacing=0))
-            for chart, lines in zip(self.charts, self.captions, strict=True)
-        ]
-        cards = row(*((card, 1) for card in self._cards), spacing=MARGIN)
-        self._content = Placeholder(holding(column(self.summary, (cards, 1), margin=MARGIN)))
+        self.cards = row(spacing=MARGIN)
+        self._content = Placeholder(holding(column(self.summary, (self.cards, 1), margin=MARGIN)))
         self.setLayout(column(self._content))
 
     def prepare(
@@ -65,11 +59,15 @@ class PreviewPanel(Panel):
         }
         parts = [f"{title}: {text}." for title, text in said.items() if text]
         self.summary.setText(" ".join([f"{facts.name}, as the model gets it.", *parts]))
-        for index, card in enumerate(self._cards):
-            card.setVisible(index < len(preview.items))
-        for item, chart, lines in zip(preview.items, self.charts, self.captions, strict=False):
-            chart.show_input(item.values.astype(float))
+        empty(self.cards)
+        for number, item in enumerate(preview.items, 1):
+            chart, lines = (
+                InputChart(f"Prepared input {number}"),
+                [Readout("muted"), Readout(), Readout()],
+            )
             texts = item.name, f"Label: {item.label or 'none'}", f"Host: {item.answer}"
             for line, text in zip(lines, texts, strict=True):
                 line.setText(text)
                 line.setToolTip(as_html(text))
+            self.cards.addWidget(holding(column((chart, 1), *lines, spacing=0)), 1)
+            chart.show_input(item.values.astype(float))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QCheckBox
+from PySide6.QtWidgets import QCheckBox, QLineEdit
 
 from bench.batch import batch_requests
 from bench.plan import Plan
@@ -24,7 +24,7 @@ from gui.state.runs import Runs
 from gui.state.workspace import Workspace
 from gui.widgets.controls import MARGIN, button, column, over_footer, row
 from gui.widgets.fields import Fold, PathField, TagsField, Ticks, labelled, model_field
-from gui.widgets.form import SettingsForm
+from gui.widgets.form import SettingsForm, dataset_form
 from gui.widgets.panel import Panel
 from gui.widgets.prompts import MODELS, SETTINGS, choose_file
 from gui.widgets.wording import reporting
@@ -63,7 +63,7 @@ class RunPanel(Panel):
         self.keep_inputs = QCheckBox("Keep the inputs in the session")
         self.keep_inputs.setToolTip("Whoever gets the session then gets the dataset too.")
         self.tags = TagsField()
-        self.dataset_options = SettingsForm(DatasetOptions)
+        self.dataset_options = dataset_form()
         self.dataset_options.add_rows(("Calibration", self.calibration))
         self.plan = SettingsForm(
             Plan, choices={"clock": [format_quantity(it, "Hz") for it in CLOCKS_HZ]}
@@ -87,6 +87,10 @@ class RunPanel(Panel):
         }
         outputs.inputs += self._paths.values()
         self._lay_out()
+        for line in self.findChildren(QLineEdit):
+            line.textChanged.connect(self.invalidate)
+        for change in (self.plan.edited, self.dataset_options.edited, self.keep_inputs.toggled):
+            change.connect(self.invalidate)
 
     def _lay_out(self) -> None:
         plan_files = row(
@@ -96,6 +100,11 @@ class RunPanel(Panel):
         more = labelled(
             ("Float model", self.float_model), ("Memory file", self.memory), ("Tags", self.tags)
         )
+        self._folds = (
+            Fold("Plan and sweeps", column(self.plan, plan_files)),
+            Fold("Dataset options", column(self.dataset_options, self.keep_inputs)),
+            Fold("Float model, memory and tags", more),
+        )
         fields = column(
             labelled(
                 ("Model", self.model),
@@ -104,9 +113,7 @@ class RunPanel(Panel):
                 ("Save as", self.out),
             ),
             row(self.flash, None, self.flash_button, self.preview_button),
-            Fold("Plan and sweeps", column(self.plan, plan_files)),
-            Fold("Dataset options", column(self.dataset_options, self.keep_inputs)),
-            Fold("Float model, memory and tags", more),
+            *self._folds,
             None,
             margin=MARGIN,
             spacing=5,
@@ -140,6 +147,7 @@ class RunPanel(Panel):
         self.tags.setText(table.get("tags", ""))
         self.dataset_options.set_table(table.get("dataset"))
         self.plan.set_table(table.get("plan"))
+        self.invalidate()
 
     def choose_plan(self) -> None:
         choose_file(self, "Load a plan", SETTINGS, self.load_plan)
@@ -147,6 +155,7 @@ class RunPanel(Panel):
     def load_plan(self, path: Path) -> None:
         with reporting(self._bench.failed):
             self.plan.set_table(Plan.load(path).to_table())
+            self.invalidate()
 
     def save_plan(self) -> None:
         with reporting(self._bench.failed):
@@ -160,7 +169,20 @@ class RunPanel(Panel):
         # A board that does not answer may only be blank.
         self.flash_button.setEnabled(state.board.connection is not Connection.ABSENT and not busy)
         ready = "Ready" if self._bench.ready else "Start connects first."
-        self.status.show_state(busy, f"Start runs the queue of {waiting}." if waiting else ready)
+        self.status.show_state(
+            busy,
+            f"Start runs the queue of {waiting}." if waiting else ready,
+            self._runs.place_in_queue,
+        )
+        counts = (
+            self.plan.count_set(),
+            self.dataset_options.count_set()
+            + bool(self.calibration.path)
+            + self.keep_inputs.isChecked(),
+            sum(map(bool, (self.float_model.path, self.memory.path, self.tags.text()))),
+        )
+        for fold, count in zip(self._folds, counts, strict=True):
+            fold.note_set(count)
 
     def enqueue(self, models: Sequence[Path] = ()) -> None:
         """Queue the run that is set up, or the same run for each of several models."""

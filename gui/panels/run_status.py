@@ -21,20 +21,18 @@ class RunStatus(QWidget):
         self.setLayout(column(self.step, self._bar, self.estimates, spacing=3))
         bench.recording_grew.connect(self._show_estimates)
 
-    def show_state(self, busy: bool, when_idle: str) -> None:
+    def show_state(self, busy: bool, when_idle: str, heading: str = "") -> None:
         state = self._bench.state
         self._bar.setVisible(busy)
         self.estimates.setVisible(busy)
         show_progress(self._bar, state.progress)
         if state.progress is not None:
-            self.step.say(state.progress.step, "")
-        elif busy:
-            quiet = "Recording" if self._bench.saving else "Starting"
-            self.step.say(
-                quiet if state.activity is Activity.IDLE else state.activity.capitalize(), ""
-            )
+            step = state.progress.step
+        elif state.activity is not Activity.IDLE:
+            step = state.activity.capitalize()
         else:
-            self.step.say(when_idle, "muted")
+            step = ("Recording" if self._bench.saving else "Starting") if busy else when_idle
+        self.step.say(f"{heading}: {step}" if heading else step, "" if busy else "muted")
         self._show_estimates()
 
     def _show_estimates(self) -> None:

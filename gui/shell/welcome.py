@@ -3,7 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFrame, QPushButton
 
-from gui.widgets.controls import column, row
+from gui.widgets.controls import column, holding, row
 from gui.widgets.text import Label, set_role
 
 
@@ -34,12 +34,18 @@ class Welcome(QFrame):
         title = Label("Microjoule", "title")
         subtitle = Label("Accuracy, cost, latency, memory and energy of a model on its chip")
         hint = Label("You can also drop sessions, models and captures on this window.", "muted")
-        for label in (title, subtitle, hint):
+        self._opening = Label("Opening…", "muted")
+        for label in (title, subtitle, hint, self._opening):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         heading = column(title, subtitle)
-        self.setLayout(
-            column(None, heading, row(None, *cards, None, spacing=16), hint, None, spacing=28)
-        )
+        self._ways_in = holding(column(row(None, *cards, None, spacing=16), hint, spacing=28))
+        self.setLayout(column(None, heading, self._ways_in, self._opening, None, spacing=28))
+        self._opening.hide()
+
+    def show_opening(self, is_opening: bool) -> None:
+        """While other work is on its way, the ways in would only mislead."""
+        self._ways_in.setVisible(not is_opening)
+        self._opening.setVisible(is_opening)
 
 
 def _card(title: str, text: str, way_in: QPushButton) -> QFrame:

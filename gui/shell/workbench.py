@@ -56,7 +56,7 @@ class Workbench(QObject):
             workspace, self.bench, self.runs, self.tasks, self.outputs, self.requirements
         )
         self.exports = Exports(window, workspace, self.panels.waveform.view, self.outputs)
-        self.docks = Docks(self.panels.all, window.preferences)
+        self.docks = Docks(self.panels.all, window.preferences, window.pages)
         self.files = FileOpener(
             workspace,
             self.tasks,

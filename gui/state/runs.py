@@ -9,10 +9,11 @@ from PySide6.QtCore import QObject, Signal
 
 from bench.requests import MeasureRequest, RecordRequest
 from bench.station.safety import UnknownOutputError
-from core.errors import CancelledError, InputError
+from core.errors import CancelledError
 from gui.state.bench_link import BenchLink
 from gui.state.live import LiveRecording
 from gui.state.workspace import Workspace
+from gui.widgets.wording import reporting
 
 
 class JobState(StrEnum):
@@ -57,6 +58,14 @@ class Runs(QObject):
     @property
     def unfinished(self) -> list[Job]:
         return [job for job in self.jobs if job.state in (JobState.WAITING, JobState.RUNNING)]
+
+    @property
+    def place_in_queue(self) -> str:
+        """Such as "Run 2 of 3". Empty unless one of several is running."""
+        states = [job.state for job in self.jobs]
+        if len(states) < 2 or JobState.RUNNING not in states:
+            return ""
+        return f"Run {states.index(JobState.RUNNING) + 1} of {len(states)}"
 
     def enqueue(self, requests: Iterable[MeasureRequest]) -> None:
         if not (self.active or self.waiting):
@@ -131,11 +140,9 @@ class Runs(QObject):
         marked = {path: each.markers for path, each in zip(paths, recordings, strict=False)}
         paths = [path for path in paths if path.exists()]
         for session in self._workspace.open(paths, show=self._workspace.session is None):
-            try:
+            with reporting(self._workspace.failed):
                 for marker in marked.get(session.path, ()):
                     session.add_marker(marker)
-            except InputError as error:
-                self._workspace.failed.emit(error)
         if self._workspace.live in recordings:
             self._workspace.set_live(None)
         if paths:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QObject, Signal
 
-from core.errors import MicrojouleError
 from gui.state.workspace import Workspace
+from gui.widgets.wording import reporting
 from recordings.annotations import Marker
 
 
@@ -82,7 +82,7 @@ class Marks(QObject):
 
     def _save(self, old: Marker | None, new: Marker | None) -> None:
         shown = self._workspace.shown
-        try:
+        with reporting(self._workspace.failed):  # A read-only session can still be measured.
             if shown is None or old == new:
                 pass
             elif new is None or new in shown.markers:
@@ -92,8 +92,6 @@ class Marks(QObject):
                 shown.add_marker(new)
             else:
                 shown.replace_marker(old, new)
-        except MicrojouleError as error:  # A read-only session can still be measured.
-            self._workspace.failed.emit(error)
         self.select(new)
 
 

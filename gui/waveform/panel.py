@@ -83,6 +83,8 @@ class WaveformPanel(Panel):
         workspace.range_chosen.connect(self._show_range)
         workspace.text_chosen.connect(self._show_text)
         workspace.shown_grew.connect(self._explain)
+        for change in (workspace.shown_changed, workspace.shown_edited):
+            change.connect(self._take_unit)
 
     @property
     def behind(self) -> bool:
@@ -119,6 +121,10 @@ class WaveformPanel(Panel):
             self.caption.say(rows.describe(chosen), "")
         else:
             self.caption.say("" if selection else _HINT, "muted")
+
+    def _take_unit(self) -> None:
+        self.view.statistics.unit = self._workspace.level_unit
+        self.trigger.set_unit(self._workspace.level_unit)
 
     def _keep_axis(self) -> None:
         self._axis_was_chosen = True
@@ -192,7 +198,7 @@ class WaveformPanel(Panel):
 
     def _show_trigger(self) -> None:
         def move(level_a: float) -> None:
-            self.trigger.level.setText(format_quantity(level_a, "A"))
+            self.trigger.level.setText(format_quantity(level_a, self.trigger.level.unit))
 
         level_a = self.trigger.level_a
         self.view.marks.show_levels(

@@ -12,6 +12,7 @@ _ROWS = ("View", "Selection")
 class Statistics(QWidget):
     def __init__(self) -> None:
         super().__init__()
+        self.unit = "A"  # Of the samples.
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(4)
@@ -30,7 +31,7 @@ class Statistics(QWidget):
                 grid.addWidget(self.cells[name, title], row, column)
 
     def show_range(self, name: str, summary: RangeSummary | None, in_hours: bool) -> None:
-        texts = _texts(summary, in_hours) if summary else [UNKNOWN] * len(_COLUMNS)
+        texts = _texts(summary, in_hours, self.unit) if summary else [UNKNOWN] * len(_COLUMNS)
         missing = summary.current.missing if summary else 0
         coverage = f"{100 * summary.coverage:.4g} %" if summary else ""
         tip = (
@@ -54,7 +55,7 @@ class Statistics(QWidget):
         )
 
 
-def _texts(summary: RangeSummary, in_hours: bool) -> list[str]:
+def _texts(summary: RangeSummary, in_hours: bool, unit: str) -> list[str]:
     current = summary.current
     levels_a = (
         current.mean,
@@ -63,10 +64,10 @@ def _texts(summary: RangeSummary, in_hours: bool) -> list[str]:
         current.minimum,
         current.maximum,
     )
-    totals = [accumulated(summary.charge_c, "C", in_hours)]
+    totals = [accumulated(summary.charge_c if unit == "A" else None, "C", in_hours)]
     totals.append(accumulated(summary.energy_j, "J", in_hours))
     return [
         reading(summary.duration_s, "s", 5),
-        *(reading(level_a, "A") for level_a in levels_a),
+        *(reading(level_a, unit) for level_a in levels_a),
         *totals,
     ]

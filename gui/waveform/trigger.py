@@ -14,8 +14,8 @@ _COLUMNS = 2048
 
 class Edge(StrEnum):
     MARKER = "Marker rises"
-    RISING = "Current rises past"
-    FALLING = "Current falls past"
+    RISING = "Trace rises past"
+    FALLING = "Trace falls past"
 
 
 @dataclass(frozen=True)

@@ -59,6 +59,12 @@ class TriggerBar(QWidget):
             return None
         return self._trigger.level_a
 
+    def set_unit(self, unit: str) -> None:
+        if unit != self.level.unit:
+            self.level.unit = unit
+            self.level.setPlaceholderText(format_quantity(_LEVEL_A, unit))
+            self.level.clear()
+
     def open(self, opened: bool) -> None:
         self.setVisible(opened)
         self.disarm()

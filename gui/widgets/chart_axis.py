@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -26,8 +27,14 @@ class ChartAxis(QuantityAxis):
     def __init__(self, side: str) -> None:
         super().__init__(side)
         self.axis = PlotAxis("")
-        self._dates = pg.DateAxisItem()  # It only works out the ticks.
-        self._dates.fontMetrics = self._metrics = QFontMetrics(self.font())
+        self._metrics = QFontMetrics(self.font())
+
+    @cached_property
+    def _dates(self) -> Any:
+        """It only works out the ticks."""
+        dates = pg.DateAxisItem()
+        dates.fontMetrics = self._metrics
+        return dates
 
     def describe(self, axis: PlotAxis) -> None:
         self.axis, self.decades = axis, axis.is_log

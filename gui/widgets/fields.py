@@ -1,5 +1,6 @@
 """Entry fields beyond Qt's own."""
 
+import ast
 import os
 import re
 from collections.abc import Callable, Iterable
@@ -9,17 +10,19 @@ from pathlib import Path
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import (
+    QCheckBox,
     QFormLayout,
     QLayout,
     QLineEdit,
     QMenu,
     QToolButton,
     QWidget,
+    QWidgetAction,
 )
 
 from core.errors import InputError
 from core.units import parse_quantity
-from gui.widgets.controls import Choice, action, column, row, tool
+from gui.widgets.controls import Choice, action, column, holding, row, tool
 from gui.widgets.prompts import ANY_FILE, MODELS, choose_file, choose_folder, choose_output
 from gui.widgets.text import Label, as_html, set_role
 from recordings.annotations import parse_tag
@@ -99,28 +102,29 @@ class Ticks(Choice):
     def __init__(self, name: str, entries: Iterable[str], placeholder: str) -> None:
         super().__init__([placeholder])
         self.setAccessibleName(name)
-        self.menu = QMenu(self)
+        self.boxes = {text: QCheckBox(text) for text in entries}
         self.ticked: list[str] = []
         self._placeholder = placeholder
-        for text in entries:
-            tick = action(self, text, partial(self._toggle, text))
-            tick.setCheckable(True)
-            self.menu.addAction(tick)
-        self.set(())
+        self._menu = QMenu(self)
+        holder = QWidgetAction(self._menu)  # Its own entries would close it after each tick.
+        holder.setDefaultWidget(holding(column(*self.boxes.values(), margin=6)))
+        self._menu.addAction(holder)
+        for text, box in self.boxes.items():
+            box.clicked.connect(partial(self._toggle, text))
 
     def set(self, ticked: Iterable[str]) -> None:
-        ticks = {tick.text(): tick for tick in self.menu.actions()}
-        self.ticked = [text for text in ticked if text in ticks]
-        for text, tick in ticks.items():
-            tick.setChecked(text in self.ticked)
+        self.ticked = [text for text in ticked if text in self.boxes]
+        for text, box in self.boxes.items():
+            box.setChecked(text in self.ticked)
         self.setItemText(0, ", ".join(self.ticked) or self._placeholder)
 
     def showPopup(self) -> None:
-        self.menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
+        self._menu.setMinimumWidth(self.width())
+        self._menu.popup(self.mapToGlobal(self.rect().bottomLeft()))
 
-    def _toggle(self, text: str) -> None:
+    def _toggle(self, text: str, *_: object) -> None:
         others = [each for each in self.ticked if each != text]
-        self.set(others if text in self.ticked else [*others, text])
+        self.set([*others, text] if self.boxes[text].isChecked() else others)
         self.changed.emit()
 
 
@@ -209,6 +213,27 @@ def model_field(path: Path | None = None) -> PathField:
     return field
 
 
+class FunctionField(PathField):
+    """A function of the user's, as FILE.py:FUNCTION. Browsing fills in a file's only function."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name, "file.py:function", "Python (*.py)")
+
+    def choose(self, path: Path) -> None:
+        names = []
+        with suppress(OSError, SyntaxError, ValueError):  # Loading it will say what is wrong.
+            functions = (
+                it for it in ast.parse(path.read_bytes()).body if isinstance(it, ast.FunctionDef)
+            )
+            names = [each.name for each in functions if not each.name.startswith("_")]
+        self.set(f"{path}:{names[0] if len(names) == 1 else ''}")
+        self.entry.setFocus()
+        self.entry.editingFinished.emit()
+
+    def _check(self) -> None:
+        """It is no plain path."""
+
+
 class TagsField(_Entry):
     def __init__(self) -> None:
         super().__init__("Tags", "bits=8, depth=3")
@@ -250,13 +275,19 @@ class Fold(QWidget):
     def __init__(self, title: str, content: QLayout) -> None:
         super().__init__()
         self._title = title
-        self._content = QWidget()
-        self._content.setLayout(content)
+        self._set_count = 0
+        self._content = holding(content)
         self.toggle = tool(title, role="fold", latches=True)
         self.toggle.toggled.connect(self._show)
         self.setLayout(column(self.toggle, self._content, spacing=4))
         self._show(False)
 
+    def note_set(self, count: int) -> None:
+        """Say how many of its fields are set, since they apply while they are hidden too."""
+        self._set_count = count
+        self._show(self.toggle.isChecked())
+
     def _show(self, opened: bool) -> None:
-        self.toggle.setText(f"{'▾' if opened else '▸'} {self._title}")
+        note = f" ({self._set_count} set)" if self._set_count else ""
+        self.toggle.setText(f"{'▾' if opened else '▸'} {self._title}{note}")
         self._content.setVisible(opened)

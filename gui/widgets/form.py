@@ -18,6 +18,7 @@ from gui.widgets.fields import (
     OBVIOUS_UNITS,
     AddressField,
     Fold,
+    FunctionField,
     PathField,
     Ticks,
     add_labelled,
@@ -28,6 +29,7 @@ from gui.widgets.fields import (
     split_pairs,
 )
 from gui.widgets.text import as_html
+from models.datasets.options import DatasetOptions
 
 _LONGEST_HINT = 25
 
@@ -45,7 +47,7 @@ class _Editor:
 class SettingsForm(QWidget):
     """An empty field shows its default. Given `first`, the other fields are folded away.
 
-    `choices` gives the closed lists that a setting's type does not, by the setting's name.
+    By a setting's name, `fields` and `choices` give what its type does not tell.
     """
 
     edited = Signal()
@@ -55,7 +57,7 @@ class SettingsForm(QWidget):
         model: type[Settings],
         first: Collection[str] = (),
         without: Collection[str] = (),
-        addresses: Mapping[str, AddressField] | None = None,
+        fields: Mapping[str, AddressField | FunctionField] | None = None,
         choices: Mapping[str, Collection[Any]] | None = None,
     ) -> None:
         super().__init__()
@@ -70,10 +72,10 @@ class SettingsForm(QWidget):
             if name in without:
                 continue
             title = field.title or name.replace("_", " ").capitalize()
-            address = (addresses or {}).get(name)
+            given = (fields or {}).get(name)
             editor = self._editors[name] = (
-                _text_editor(address, address.entry)
-                if address is not None
+                _text_editor(given, given.entry)
+                if given is not None
                 else _editor(name, title, field, self._defaults.get(name), choices or {})
             )
             editor.widget.setToolTip(as_html(field.description or ""))
@@ -97,6 +99,15 @@ class SettingsForm(QWidget):
         values = {name: self._read(name) for name in self._editors}
         return {name: value for name, value in values.items() if value not in (None, {})}
 
+    def count_set(self) -> int:
+        """Unlike `table`, it checks nothing, so it does not disturb a user who is typing."""
+        return sum(
+            each.widget.count_set()
+            if isinstance(each.widget, SettingsForm)
+            else each.read() is not None
+            for each in self._editors.values()
+        )
+
     def set_table(self, table: Mapping[str, Any] | None) -> None:
         for name in self._editors:
             value = (table or {}).get(name)
@@ -107,10 +118,13 @@ class SettingsForm(QWidget):
         self._read(name)
 
     def suggest(self, **hints: str) -> None:
-        """Say what belongs in empty text fields that have no default to show."""
+        """Say what belongs in empty fields that have no default to show."""
         for name, hint in hints.items():
             widget = self._editors[name].widget
-            (widget.findChild(QLineEdit) or widget).setProperty("placeholderText", hint)
+            if isinstance(widget, Choice):
+                widget.setItemText(0, hint)
+            else:
+                (widget.findChild(QLineEdit) or widget).setProperty("placeholderText", hint)
 
     def unfold(self, name: str) -> None:
         if name in self._folds:
@@ -143,6 +157,14 @@ class SettingsForm(QWidget):
                 if each["loc"][:1] == (name,):
                     return str(each.get("ctx", {}).get("error", each["msg"]))
         return ""
+
+
+def dataset_form(without: Collection[str] = ()) -> SettingsForm:
+    form = SettingsForm(
+        DatasetOptions, without=without, fields={"preprocess": FunctionField("Preprocess")}
+    )
+    form.suggest(resize="none")
+    return form
 
 
 def _with_unit(value: Any, unit: str) -> Any:

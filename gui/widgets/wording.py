@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from PySide6.QtCore import SignalInstance
 
-from core.errors import InputError, Message, MicrojouleError, Setting
+from core.errors import Message, MicrojouleError, Setting
 from models.datasets.options import DatasetOptions
 from recordings.importers.options import ImportOptions
 
@@ -53,8 +53,8 @@ def explain(error: BaseException) -> str:
 
 @contextmanager
 def reporting(failed: SignalInstance) -> Iterator[None]:
-    """Send a refusal of the user's input to `failed`, and carry on after the block."""
+    """Send a refusal to `failed`, and carry on after the block."""
     try:
         yield
-    except InputError as error:
+    except MicrojouleError as error:
         failed.emit(error)

@@ -14,12 +14,13 @@ from bench.plan import Plan
 from firmware.image import build_image
 from firmware.targets import DEFAULT_TARGET
 from gui.dialogs.importing import ImportDialog
+from gui.widgets.text import Readout
 from models.formats.keras_environment import KerasMissingError
 from recordings.importers.files import import_files
 from recordings.importers.options import ImportOptions
 from recordings.session import open_session
 from tests.gui.recorded import write_detector
-from tests.gui.user import cells, pdf_text
+from tests.gui.user import cells, pdf_text, tables
 
 
 def test_dropped_files_go_where_they_belong(user, tmp_path):
@@ -180,23 +181,22 @@ def test_picking_a_listed_address_enters_it_without_its_description(user):
 
 def test_an_export_asks_before_it_replaces_and_never_replaces_another_kind(user, tmp_path):
     user.drop(write_detector(tmp_path / "detector.h5"))
-    signed, weights = tmp_path / "signed.pdf", tmp_path / "weights.pdf"
-    signed.write_bytes(b"%PDF signed")
+    mine, weights = tmp_path / "mine.json", tmp_path / "weights.json"
+    mine.write_text('{"sessions": []}')
     weights.write_bytes(b"\x89HDF\r\n\x1a\n")
-    user.press("Ctrl+E")
+    user.choose_menu("Export the figures as JSON…")
     user.choose_files(weights)
-    assert "is not a PDF" in user.error
-
-    for answer, is_kept in (("Cancel", True), ("Replace", False)):
-        user.press("Ctrl+E")
-        user.choose_files(signed)
+    assert "is not a text file" in user.error
+    for answer, names in (("Cancel", []), ("Replace", ["detector"])):
+        user.choose_menu("Export the figures as JSON…")
+        user.choose_files(mine)
         user.click_text(user.dialog(QMessageBox), answer)
         user.activate(user.window)
         user.settle()
-        assert (signed.read_bytes() == b"%PDF signed") == is_kept
+        assert [each["name"] for each in json.loads(mine.read_bytes())["sessions"]] == names
 
 
-def test_the_pdf_has_every_note_however_it_was_made(user, tmp_path):
+def test_the_pdf_has_the_windows_figures_and_every_note_however_it_was_made(user, tmp_path):
     path = write_detector(tmp_path / "detector.h5")
     user.drop(path)
     user.press("N")
@@ -212,6 +212,8 @@ def test_the_pdf_has_every_note_however_it_was_made(user, tmp_path):
     user.choose_files(tmp_path / "report.pdf")
     text = pdf_text(tmp_path / "report.pdf")
     assert [it in text for it in ("On a marker", "Without Enter", "From a terminal")] == [True] * 3
+    user.click_tab("Results")
+    assert dict(tables(user.panels.results.document))["Energy per inference"] in text
 
 
 def test_loading_requirements_asks_before_it_drops_unsaved_ones(user, tmp_path):
@@ -232,8 +234,9 @@ def test_the_manual_opens_follows_its_links_and_is_searched(user):
     user.press("F1")
     manual = user.dialog()
     assert manual.page.toPlainText().startswith("The window")
-    manual.page.anchorClicked.emit(QUrl("measuring.md"))
-    assert manual.page.source().fileName() == "measuring.md"
+    manual.page.anchorClicked.emit(QUrl("wiring.md#calibration"))
+    assert manual.page.source().fileName() == "wiring.md"
+    assert manual.page.textCursor().block().text() == "Calibration"
     user.fill(manual, "Search", "import-linter", enter=True)
     assert manual.page.textCursor().selectedText() == "import-linter"
 
@@ -247,9 +250,9 @@ def test_a_c_array_is_converted_and_previewed_with_the_hosts_answers(user, tmp_p
     user.settle()
     preview = user.panels.preview
     assert preview.exposed
-    shown = [[line.text() for line in lines[1:]] for lines in preview.captions]
-    assert {label for label, _ in shown} == {"Label: normal", "Label: fault"}
-    assert shown[0][1].startswith("Host: normal")
+    shown = [line.text() for line in preview.findChildren(Readout)]
+    assert set(shown[1::3]) == {"Label: normal", "Label: fault"}
+    assert shown[2].startswith("Host: normal")
 
     user.choose_menu("Convert a model…")
     user.click(user.dialog().accept_button)

@@ -2,6 +2,8 @@
 
 import json
 
+from PySide6.QtWidgets import QToolButton
+
 from bench.demo import SAMPLE_FOLDER
 from tests.gui.recorded import write_detector
 
@@ -29,6 +31,8 @@ def test_the_run_the_requirements_and_the_sessions_come_back(start, tmp_path):
     assert (names(user), user.workspace.session.name) == (["first", "second"], "first")
     assert (user.workspace.shown_evaluation.verdict, user.error) == ("fail", None)
     assert user.panels.compare.exposed
+    run.catch_up()
+    assert "▸ Plan and sweeps (1 set)" in [each.text() for each in run.findChildren(QToolButton)]
     assert user.workbench.bench.state.settings is None
 
 

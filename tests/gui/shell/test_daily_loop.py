@@ -91,6 +91,8 @@ def test_the_queue_goes_on_after_a_corrupt_model_but_not_after_the_off_key(user,
     queue, runs = user.panels.queue, user.workbench.runs
     user.press("F5")
     user.wait_until(lambda: user.workspace.recording)
+    user.panels.run.catch_up()
+    assert user.panels.run.status.step.text().startswith("Run 2 of 3")
     user.press("F12")
     user.wait_until(lambda: not runs.active)
     user.settle()

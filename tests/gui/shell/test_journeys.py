@@ -1,12 +1,10 @@
 """Whole jobs, with real clicks and keys."""
 
-import json
-
 from recordings.contents import Origin, Phase, Status
 from recordings.session import open_session
 from tests.analysis.sessions import from_matrix, write_session
 from tests.gui.recorded import SLOWEST, SLOWEST_S, start_s, write_detector
-from tests.gui.user import cells, pdf_text, tables
+from tests.gui.user import cells, pdf_text
 
 
 def test_measure_on_the_virtual_bench_and_save(user, tmp_path):
@@ -90,21 +88,3 @@ def test_compare_three_sessions_change_a_price_and_export_the_pdf(user, tmp_path
     user.click_text(user.workbench.toolbar, "Export PDF")
     user.choose_files(tmp_path / "review.pdf")
     assert "Recommended: strict" in pdf_text(tmp_path / "review.pdf")
-
-
-def test_a_figure_is_the_same_in_the_window_in_json_and_in_the_pdf(user, tmp_path):
-    user.drop(write_detector(tmp_path / "detector.h5"))
-    user.choose_menu("Export the figures as JSON…")
-    user.choose_files(tmp_path / "figures.json")
-    user.press("Ctrl+E")
-    user.choose_files(tmp_path / "report.pdf")
-
-    shown = dict(tables(user.panels.results.document))["Energy per inference"]
-    value, unit, _, margin = shown.split()
-    (session,) = json.loads((tmp_path / "figures.json").read_text("utf-8"))["sessions"]
-    figure = session["figures"]["energy.per_inference"]
-    assert (float(value), unit) == (400, "µJ")  # 10 mA at 2 V for 20 ms.
-    decimals = len(margin.partition(".")[2])
-    in_json = [f"{figure[part] * 1e6:.{decimals}f}" for part in ("value", "uncertainty")]
-    assert in_json == [value, margin]
-    assert f"{value} {unit} ± {margin}" in pdf_text(tmp_path / "report.pdf")

@@ -6,7 +6,8 @@ from PySide6.QtWidgets import QComboBox, QWidget
 from analysis.requirements import Requirements
 from bench.plan import Plan
 from bench.settings import BenchSettings, Conditions, SupplySettings
-from gui.widgets.form import SettingsForm
+from gui.widgets.fields import FunctionField
+from gui.widgets.form import SettingsForm, dataset_form
 from models.datasets.options import DatasetOptions
 from recordings.importers.options import ImportOptions
 
@@ -88,7 +89,14 @@ def test_closed_lists_are_drop_downs(user):
     run, board = user.panels.run, user.panels.bench.forms["board"]
     for form, name in ((run.plan, "Core clock"), (board, "Board"), (board, "Protocol")):
         assert isinstance(field(form, name), QComboBox)
-    for tick in field(run.plan, "Clocks").menu.actions():
-        if tick.text() in ("48 MHz", "160 MHz"):
-            tick.trigger()
+    for clock in ("48 MHz", "160 MHz"):
+        field(run.plan, "Clocks").boxes[clock].click()
     assert set(Plan.from_table(run.plan.table(), "form").sweep.clock) == {48e6, 160e6}
+
+
+def test_browsing_for_a_preprocess_fills_in_its_only_function(qtbot, tmp_path):
+    path, form = tmp_path / "features.py", dataset_form()
+    qtbot.addWidget(form)
+    path.write_text("def _window(x): ...\ndef mfcc(x): ...\nraise SystemExit")
+    form.findChild(FunctionField).choose(path)
+    assert form.table() == {"preprocess": f"{path}:mfcc"}
