@@ -27,7 +27,7 @@ from recordings.session import Session, open_session
 
 Shown = Session | LiveRecording
 
-_LIVE_ROWS_MS = 250
+_LIVE_ROWS_MS = 500
 
 
 class Workspace(QObject):

@@ -214,4 +214,4 @@ class WaveformCommands:
         for field, limit in zip((bottom, top), lane.limits, strict=True):
             field.setText(format_quantity(limit, lane.unit))
         form = labelled(("Top", top), ("Bottom", bottom))
-        FormDialog(self._panel, f"Range of the {lane.channel} lane", form, "Set", apply)
+        FormDialog(self._panel, f"Range of the {lane.name.lower()} lane", form, "Set", apply)

@@ -11,7 +11,7 @@ from core.samples import Channel, Envelope
 from gui.theme import current_theme, translucent
 from gui.widgets.canvas import trace_pen
 
-UNITS = {Channel.CURRENT: "A", Channel.POWER: "W", Channel.VOLTAGE: "V"}
+_UNITS = {Channel.CURRENT: "A", Channel.POWER: "W", Channel.VOLTAGE: "V"}
 _MOST_DECADES = 7
 _HEADROOM = 0.14  # Above the trace, for the lane's name.
 _FOOTROOM = 0.06
@@ -21,7 +21,7 @@ class Lane:
     def __init__(self, plot: Any, channel: Channel) -> None:
         self.plot = plot
         self.channel = channel
-        self.unit = UNITS[channel]
+        self.show_as(channel)
         self.logarithmic = False
         self.locked = False
         self._band = pg.BarGraphItem(x0=[], x1=[], y0=[], y1=[], pen=pg.mkPen(None))
@@ -34,12 +34,17 @@ class Lane:
 
     @property
     def colour(self) -> str:
-        return current_theme().series_colour(list(UNITS).index(self.channel))
+        return current_theme().series_colour(list(_UNITS).index(self.channel))
 
     @property
     def limits(self) -> tuple[float, float]:
         low, high = self.plot.vb.viewRange()[1]
         return (10.0**low, 10.0**high) if self.logarithmic else (low, high)
+
+    def show_as(self, channel: Channel) -> None:
+        """A log of power alone holds watts in the place of the current."""
+        self.name = channel.capitalize()
+        self.unit = self.plot.getAxis("left").unit = _UNITS[channel]
 
     def restyle(self) -> None:
         self._band.setOpts(brush=translucent(self.colour, 0.3))

@@ -13,11 +13,12 @@ from PySide6.QtWidgets import QGraphicsView
 from core.samples import Channel
 from gui.theme import current_theme
 from gui.waveform.frame import LANE_CHANNELS, Frame, merged
-from gui.waveform.lane import UNITS, Lane
+from gui.waveform.lane import Lane
 from gui.waveform.strips import Strip
 from gui.widgets.canvas import Canvas, QuantityAxis
 
 _WIDEST_TICK = "−000.00 mW"
+_AT_RIGHT = Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
 
 
 def axis_width_px(canvas: Canvas) -> int:
@@ -36,11 +37,10 @@ class Lanes(Canvas):
         self.shown: Frame | None = None
         self.paint_over: Callable[[QPainter], None] = lambda painter: None
         self.lanes = {
-            channel: Lane(self._add_lane(row, UNITS[channel]), channel)
-            for row, channel in enumerate(LANE_CHANNELS)
+            channel: Lane(self._add_lane(row), channel) for row, channel in enumerate(LANE_CHANNELS)
         }
         self.strips: list[Strip] = []
-        self._strip_plot = self._add_lane(len(self.lanes), "")
+        self._strip_plot = self._add_lane(len(self.lanes))
         self._strip_plot.getAxis("left").setTicks([[]])
         self._strip_plot.getAxis("bottom").setHeight(self._axis_px)
         self._strip_plot.setFixedHeight(self._axis_px + 1)
@@ -51,8 +51,8 @@ class Lanes(Canvas):
         self.restyled.connect(self._restyle)
         self._restyle()
 
-    def _add_lane(self, row: int, unit: str) -> Any:
-        plot = self.add_plot(row, QuantityAxis("bottom", "s"), QuantityAxis("left", unit))
+    def _add_lane(self, row: int) -> Any:
+        plot = self.add_plot(row, QuantityAxis("bottom", "s"), QuantityAxis("left"))
         plot.disableAutoRange()
         plot.getAxis("left").setWidth(axis_width_px(self))
         plot.getAxis("bottom").setGrid(False)
@@ -185,4 +185,4 @@ class Lanes(Canvas):
             name = self.fontMetrics().elidedText(
                 strip.name, Qt.TextElideMode.ElideRight, int(box.width())
             )
-            painter.drawText(box, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, name)
+            painter.drawText(box, _AT_RIGHT | Qt.TextFlag.TextDontClip, name)

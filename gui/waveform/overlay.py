@@ -111,7 +111,7 @@ class Overlay:
         theme = current_theme()
         for lane in self._lanes.visible_lanes:
             frame = lane.plot.vb.sceneBoundingRect()
-            name = lane.channel.capitalize() + (" (scale locked)" if lane.locked else "")
+            name = lane.name + (" (scale locked)" if lane.locked else "")
             if lane.channel is Channel.CURRENT and self._lanes.shows_supply:
                 name += "    ··•·· the supply's own reading"
             self._flag(painter, frame.topLeft() + QPointF(2, 1), name, lane.colour, theme.panel)
@@ -125,7 +125,7 @@ class Overlay:
             if area.top() < (y := lane.y_of(level.current_a)) < area.bottom():
                 painter.setPen(QPen(QColor(theme.warning), 0, Qt.PenStyle.DashLine))
                 painter.drawLine(QLineF(area.left(), y, area.right(), y))
-                text = f"↕ {level.name} {format_quantity(level.current_a, 'A', 3)}"
+                text = f"↕ {level.name} {format_quantity(level.current_a, lane.unit, 3)}"
                 corner = QPointF(area.right(), max(y - painter.fontMetrics().height(), area.top()))
                 self._flag(painter, corner, text, theme.warning, theme.panel)
 

@@ -83,8 +83,6 @@ class WaveformPanel(Panel):
         workspace.range_chosen.connect(self._show_range)
         workspace.text_chosen.connect(self._show_text)
         workspace.shown_grew.connect(self._explain)
-        for change in (workspace.shown_changed, workspace.shown_edited):
-            change.connect(self._take_unit)
 
     @property
     def behind(self) -> bool:
@@ -121,10 +119,6 @@ class WaveformPanel(Panel):
             self.caption.say(rows.describe(chosen), "")
         else:
             self.caption.say("" if selection else _HINT, "muted")
-
-    def _take_unit(self) -> None:
-        self.view.statistics.unit = self._workspace.level_unit
-        self.trigger.set_unit(self._workspace.level_unit)
 
     def _keep_axis(self) -> None:
         self._axis_was_chosen = True

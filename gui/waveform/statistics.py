@@ -12,7 +12,6 @@ _ROWS = ("View", "Selection")
 class Statistics(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.unit = "A"  # Of the samples.
         grid = QGridLayout(self)
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setHorizontalSpacing(4)
@@ -30,8 +29,10 @@ class Statistics(QWidget):
                 self.cells[name, title] = Readout(right=True)
                 grid.addWidget(self.cells[name, title], row, column)
 
-    def show_range(self, name: str, summary: RangeSummary | None, in_hours: bool) -> None:
-        texts = _texts(summary, in_hours, self.unit) if summary else [UNKNOWN] * len(_COLUMNS)
+    def show_range(
+        self, name: str, summary: RangeSummary | None, in_hours: bool, unit: str
+    ) -> None:
+        texts = _texts(summary, in_hours, unit) if summary else [UNKNOWN] * len(_COLUMNS)
         missing = summary.current.missing if summary else 0
         coverage = f"{100 * summary.coverage:.4g} %" if summary else ""
         tip = (

@@ -88,10 +88,8 @@ class StripMaker:
 
     def _states(self) -> Iterator[Stretches]:
         """In the colours that the plots give them. Where they overlap, the shorter lies on top."""
-        if (
-            not any(not each.is_rest and each.name != INFERENCE for each in self._summaries)
-            and self._workspace.rows
-        ):
+        is_plain = all(each.is_rest or each.name == INFERENCE for each in self._summaries)
+        if is_plain and self._workspace.rows:
             return  # The marker's strip says as much.
         theme = current_theme()
         for index, state in sorted(

@@ -49,6 +49,8 @@ class TriggerBar(QWidget):
         self.pre_trigger.currentIndexChanged.connect(self._read_controls)
         self.level.textChanged.connect(self._read_controls)
         workspace.shown_changed.connect(self._restart)
+        for change in (workspace.shown_changed, workspace.shown_edited):
+            change.connect(self._take_unit)
         workspace.shown_grew.connect(self._search)
         self.hide()
         self._read_controls()
@@ -59,8 +61,8 @@ class TriggerBar(QWidget):
             return None
         return self._trigger.level_a
 
-    def set_unit(self, unit: str) -> None:
-        if unit != self.level.unit:
+    def _take_unit(self) -> None:
+        if (unit := self._workspace.level_unit) != self.level.unit:
             self.level.unit = unit
             self.level.setPlaceholderText(format_quantity(_LEVEL_A, unit))
             self.level.clear()

@@ -147,7 +147,10 @@ class WaveformView(QObject):
     def _read_frame(self) -> None:
         if (waveform := self.waveform) is None:
             return
-        channels = [channel for channel in waveform.channels if channel in self.channels]
+        is_power = self._workspace.level_unit == "W"  # Its voltage is only a stand-in.
+        wanted = {Channel.CURRENT} if is_power else self.channels
+        channels = [channel for channel in waveform.channels if channel in wanted]
+        self.lanes.lanes[Channel.CURRENT].show_as(Channel.POWER if is_power else Channel.CURRENT)
         self.lanes.show_lanes(channels)
         width_px, view = max(int(self.lanes.area.width()), 100), self.viewport
         self._frames.ask(
@@ -180,7 +183,7 @@ class WaveformView(QObject):
 
     def _show_summaries(self, summaries: list[RangeSummary | None]) -> None:
         for name, summary in zip(("View", "Selection"), summaries, strict=True):
-            self.statistics.show_range(name, summary, self.in_hours)
+            self.statistics.show_range(name, summary, self.in_hours, self._workspace.level_unit)
 
     def _point_at(self, place: QPointF | None) -> None:
         self.overlay.pointer = place

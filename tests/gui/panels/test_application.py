@@ -122,6 +122,7 @@ def test_the_levels_of_a_log_of_power_alone_are_in_watts(user, tmp_path):
     import_files([tmp_path / "power.csv"], tmp_path / "power.h5")
     user.drop(tmp_path / "power.h5")
     assert [user.statistic("View", name) for name in ("Max", "Charge")] == ["30.00 mW", "–"]
+    assert [(lane.name, lane.unit) for lane in user.view.lanes.visible_lanes] == [("Power", "W")]
     level = user.panels.states.wake_level
     assert level.placeholderText().endswith("W")
     user.type(level, "2 mW", enter=True)

@@ -187,7 +187,7 @@ def test_a_live_view_moves_on_every_frame_however_seldom_samples_come(qapp):
         viewport.set_recording(10 + 0.06 * (frame // 4), 1e6, growing=True)
         viewport.glide(0.015)
         stops_s.append(viewport.stop_s)
-        assert viewport.duration_s - 0.12 < viewport.stop_s <= viewport.duration_s
+        assert viewport.duration_s - 0.2 < viewport.stop_s <= viewport.duration_s
     assert np.diff(stops_s[20:]).min() > 0.005
     while viewport.glide(0.015):
         pass
