@@ -91,7 +91,7 @@ class Circuit:
 
     @property
     def sampled_until_s(self) -> float:
-        """A stream lags a little while the emulator works, so that no work is played late."""
+        """Meters lag a little while the emulator works, so that no work is played late."""
         since_s = self.emulating_since_s
         return self.now_s if since_s is None else max(since_s, self.now_s - _LONGEST_LAG_S)
 
@@ -149,7 +149,7 @@ class Circuit:
     def terminals(self) -> Terminals:
         """What the supply's own meter shows."""
         with self._lock:
-            now_s = self._see()
+            now_s = self._seen_s = max(self._seen_s, self.sampled_until_s)
             current_a = float(self._history.sample(np.array([now_s - 0.002, now_s]))[0][0])
             limited = self._history.at(now_s).load_a >= self._limit_a
             if not self.output.on:

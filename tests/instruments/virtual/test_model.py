@@ -92,6 +92,16 @@ def test_work_that_arrives_late_is_played_after_what_the_meter_has_seen(stepped)
     assert sends == [(pytest.approx(1.041), b"ok")]
 
 
+def test_a_reading_of_the_supply_does_not_delay_work_that_is_being_emulated(stepped):
+    circuit, clock = stepped
+    circuit.emulating_since_s, clock.time_s = 0.2, 0.25
+    circuit.terminals()
+    sends = circuit.play(
+        [*TIMELINE, ChipActivity(0.001, SLEEP, b"ok")], SLEEP, 0.2, circuit.power_cycle
+    )
+    assert sends == [(pytest.approx(0.241), b"ok")]
+
+
 def test_power_loss_cuts_the_work_short(stepped):
     circuit, clock = stepped
     power_cycle = circuit.power_cycle
