@@ -23,6 +23,8 @@ _SYNC_SAMPLES = 16  # This many counters in sequence prove the alignment.
 _HELD_SAMPLES = 16  # After a lost byte, the next few counters may fit by chance.
 _MAX_UNSYNCED_BYTES = 2**14
 _SPIKE_SAMPLES = 3  # After a change of range. Nordic's application hides as many.
+_CONTEXT_SAMPLES = 32  # Reach back past a spike in each range, to a settled sample.
+_RANGE_LIMITS_A = np.array([-np.inf, *(each.top_a for each in PPK2_RANGES)])
 _READING_BITS = 8 * _CODES - 1  # The ADC and the range.
 
 
@@ -75,21 +77,19 @@ def _is_in_range(words: NDArray[np.uint32]) -> NDArray[np.bool_]:
     return words >> 14 & 7 < len(NOMINAL_SHUNTS_OHM)
 
 
-def without_spikes(words: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    """Give the first samples in each new range the reading of the first settled one.
+def _unsettled(ranges: NDArray[np.int8]) -> NDArray[np.bool_]:
+    """Return which samples follow a change of range too closely to be trusted.
 
-    A spike would count as charge. A visit to a range that is too short to settle keeps its last
-    reading, so that a real short pulse is not erased.
+    A short visit to a lower range keeps its last sample, so that a current which wavers between
+    two ranges is still measured.
     """
-    starts = np.flatnonzero(np.diff(words >> 14 & 7)) + 1
-    if not len(starts):
-        return words
-    settled = np.minimum(starts + _SPIKE_SAMPLES, np.append(starts[1:], len(words)) - 1)
-    result = words.copy()
-    for delay in range(_SPIKE_SAMPLES):
-        index = np.minimum(starts + delay, settled)
-        result[index] = words[index] & ~np.uint32(_READING_BITS) | words[settled] & _READING_BITS
-    return result
+    steps = np.diff(ranges, prepend=ranges[:1])
+    starts = np.flatnonzero(steps)
+    unsettled = np.zeros(len(ranges), np.bool_)
+    unsettled[np.minimum(starts[:, None] + np.arange(_SPIKE_SAMPLES), len(ranges) - 1)] = True
+    lasts = np.append(starts, len(ranges))[1:] - 1
+    unsettled[lasts[steps[starts] < 0]] = False
+    return unsettled
 
 
 def _find_sync(data: bytes) -> int | None:
@@ -114,11 +114,25 @@ class Ppk2Decoder:
         self._skipped_bytes: int | None = 0  # None while in sync.
         self.count = 0  # Includes lost samples, short of whole turns of the counter.
 
-    def convert(self, words: NDArray[np.uint32], start: int) -> SampleBlock:
+    def convert(
+        self, words: NDArray[np.uint32], start: int, part: slice = slice(None)
+    ) -> SampleBlock:
+        """Return a part of the samples, which begins at `start`, without their spikes.
+
+        A spike would count as charge. Its samples follow a straight line between their settled
+        neighbours, held within the range that the meter chose for each.
+        """
+        current_a, ranges = self.table_a[words & _READING_BITS], (words >> 14 & 7).astype(np.int8)
+        unsettled = _unsettled(ranges)
+        if len(spikes := np.flatnonzero(unsettled)):
+            line_a = np.interp(spikes, np.flatnonzero(~unsettled), current_a[~unsettled])
+            chosen = ranges[spikes]
+            current_a[spikes] = line_a.clip(_RANGE_LIMITS_A[chosen], _RANGE_LIMITS_A[chosen + 1])
+        words = words[part]
         lines = (words >> 24).astype(np.uint8)
         marker = None if self._marker_input is None else lines & 1 << self._marker_input != 0
-        clipped = words & _CODES - 1 == _CODES - 1
-        return SampleBlock(start, self.table_a[words & _READING_BITS], None, marker, clipped, lines)
+        clipped = (words & _CODES - 1 == _CODES - 1) & ~unsettled[part]
+        return SampleBlock(start, current_a[part], None, marker, clipped, lines)
 
     def feed(self, data: bytes) -> list[SampleBlock]:
         self._unread += data
@@ -130,9 +144,9 @@ class Ppk2Decoder:
             sound = len(words) if good.all() else int(good.argmin())
             if (taken := sound - _HELD_SAMPLES) > 0:
                 raw = np.concatenate([self._earlier, words[:sound]])
-                settled = without_spikes(raw)[len(self._earlier) :]
-                blocks.append(self.convert(settled[:taken], self.count))
-                self._earlier = raw[: len(self._earlier) + taken][-_SPIKE_SAMPLES:]
+                new = slice(len(self._earlier), len(self._earlier) + taken)
+                blocks.append(self.convert(raw, self.count, new))
+                self._earlier = raw[: new.stop][-_CONTEXT_SAMPLES:]
                 self.count += taken
                 self._counter = int(expected[taken]) % COUNTER_PERIOD
                 self._unread = self._unread[4 * taken :]

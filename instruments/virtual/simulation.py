@@ -9,7 +9,7 @@ from core.equipment import Identity, MeterFacts, RailFacts
 from core.meter_accuracy import TWELVE_BITS
 from core.samples import SampleBlock
 from instruments.meters.ppk2 import RATE_HZ, ppk2_facts
-from instruments.meters.ppk2_stream import Ppk2Decoder, current_table_a, without_spikes
+from instruments.meters.ppk2_stream import Ppk2Decoder, current_table_a
 from instruments.meters.shunt import ShuntChain
 from instruments.settings import MeterConnection
 from instruments.simulated import SIMULATED_SERIAL
@@ -77,7 +77,7 @@ def _record_ppk2(
     words = ppk2.words(_SETTLING_S - phase_s, 0, round(duration_s * RATE_HZ))
     marker_input = 0 if circuit.options.marker_wire else None
     identity = Identity("Nordic Semiconductor", "PPK2", serial)
-    samples = Ppk2Decoder(table_a, marker_input).convert(without_spikes(words), 0)
+    samples = Ppk2Decoder(table_a, marker_input).convert(words, 0)
     return samples, ppk2_facts(identity, ppk2.metadata(), marker_input)
 
 

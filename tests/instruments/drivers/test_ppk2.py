@@ -8,7 +8,10 @@ from instruments.connect import open_meter
 from instruments.meters.ppk2_stream import Ppk2Decoder, current_table_a
 from instruments.settings import MeterConnection
 from instruments.supplies.supply import Rail
-from tests.instruments.drivers.rig import joined, scripted
+from instruments.virtual.chip.activity import ChipActivity, Work
+from instruments.virtual.options import Calibration, VirtualOptions
+from instruments.virtual.simulation import simulate
+from tests.instruments.drivers.rig import joined, scripted, state
 
 PORT = "COM7"
 SET_A = {"GI": 1, "UG": 1}
@@ -149,5 +152,24 @@ def test_spikes_after_a_range_switch_are_mended_wherever_the_reads_fall(chunk_by
     reader = decoder()
     chunks = (data[start : start + chunk_bytes] for start in range(0, len(data), chunk_bytes))
     read_a = joined([block for chunk in chunks for block in reader.feed(chunk)]).current_a
-    # 150 codes across 0.94 Ω, and 500 across 10.15 Ω. The short pulse is kept.
-    assert read_a == pytest.approx(np.where(ranges == 3, 7.0125e-3, 2.1648e-3)[:126], rel=1e-4)
+    # 150 codes across 0.94 Ω, and 500 across 10.15 Ω. The two ranges meet at 5 mA.
+    expected_ma = np.where(ranges == 3, 7.0125, 2.1648)
+    expected_ma[40:43], expected_ma[70:73] = (5, 5, 5.8006), (5, 4.5887, 3.3767)
+    expected_ma[100:102] = 5  # Too short to settle, so only its range is known.
+    assert read_a * 1e3 == pytest.approx(expected_ma[:126], rel=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("rest", "pulse_s", "allowed"),
+    [(Work.SLEEP, 35e-6, 0.15), (Work.SLEEP, 47e-6, 0.04), (Work.STOP, 300e-6, 0.015)],
+)
+def test_short_pulses_keep_their_charge(rest, pulse_s, allowed):
+    pause = ChipActivity(1.0013e-3, state(rest))
+
+    def charge_c(*timeline):
+        options = VirtualOptions(calibration=Calibration.EXACT)
+        samples = simulate(options, [pause, *timeline * 100]).samples
+        return samples.current_a.sum(dtype=float) / 100e3 / 100
+
+    found_c = charge_c(ChipActivity(pulse_s, state(Work.INFERENCE)), pause) - charge_c(pause)
+    assert found_c == pytest.approx(pulse_s * 0.023 / 3.3, rel=allowed)
