@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from functools import cache
 
 from pyvisa import ResourceManager, rname
 from pyvisa.constants import StatusCode
@@ -65,9 +66,7 @@ class VisaResource:
     def _open(self) -> MessageBasedResource:
         timeout_ms = round(self._timeout_s * 1000)
         with self._explaining():
-            resource = ResourceManager().open_resource(
-                _canonical(self.address), open_timeout=timeout_ms
-            )
+            resource = _manager().open_resource(_canonical(self.address), open_timeout=timeout_ms)
             if not isinstance(resource, MessageBasedResource):
                 resource.close()
                 raise ValueError("it does not take text commands")
@@ -104,6 +103,11 @@ class VisaResource:
             message = f"{problem}. Check the address, the cable and the instrument's power."
             self._on_traffic(Exchange(self.address, Direction.FAILED, message.encode()))
             raise LinkError(message) from error
+
+
+@cache  # Each new one searches the computer for a vendor's library, which takes a third of a second.
+def _manager() -> ResourceManager:
+    return ResourceManager()
 
 
 def _canonical(address: str) -> str:

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import secrets
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -52,6 +53,9 @@ class VirtualBench:
     def _call(self, name: str, *arguments: object) -> Any:
         try:
             with Client(("127.0.0.1", self.control_port), authkey=self.control_key) as connection:
+                # Otherwise the request waits 40 ms for the handshake's acknowledgement.
+                with socket.fromfd(connection.fileno(), socket.AF_INET, socket.SOCK_STREAM) as raw:
+                    raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
                 connection.send((name, arguments))
                 return connection.recv()
         except (OSError, EOFError) as error:
