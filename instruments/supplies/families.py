@@ -47,6 +47,7 @@ class SupplyFamily:
     pause_s: float = 0.0
     measures_when_off: bool = True
     independence: tuple[Independence, ...] = ()
+    tracking: tuple[Independence, ...] = ()  # Only setpoints follow, so switching off is safe.
     has_master_switch: bool = False  # Switching one channel on also powers any that is armed.
 
     def tolerance_v(self, voltage_v: float) -> float | None:
@@ -164,6 +165,11 @@ RIGOL_DP800 = SupplyFamily(
     tolerance=(0.001, 0.025),
     constant_current=Flag(":OUTP:MODE?"),
     read_current_tripped=":SOUR{channel}:CURR:PROT:TRIP?",
+    tracking=(  # Only these channels can track each other.
+        Independence(":OUTP:TRAC? CH1", "OFF", "DP832"),
+        Independence(":OUTP:TRAC? CH2", "OFF", "DP83[12]"),
+        Independence(":OUTP:TRAC? CH3", "OFF", "DP831"),
+    ),
 )
 RIGOL_DP900 = SupplyFamily(
     maker="RIGOL",
@@ -234,6 +240,7 @@ KEITHLEY_2230 = SupplyFamily(
     tolerance=(0.0006, 0.02),
     constant_current=Flag("STAT:OPER:INST:ISUM{channel}:COND?", 1),
     on_connecting=("SYST:REM",),
+    independence=(Independence("INST:COMB?", "NONE", "22[23]0"),),
 )
 KEITHLEY_2280S = SupplyFamily(
     maker="KEITHLEY",

@@ -9,7 +9,7 @@ from core.units import format_quantity
 from instruments.links.link import VisaLink
 from instruments.links.scpi import Scpi
 from instruments.settings import SupplyConnection
-from instruments.supplies.families import FAMILIES, Flag, SupplyFamily
+from instruments.supplies.families import FAMILIES, Flag, Independence, SupplyFamily
 from instruments.supplies.supply import Rail, SupplyStatus
 
 # UR is unregulated: the measured voltage shows whether that matters.
@@ -44,7 +44,7 @@ class ScpiSupply:
         self._scpi.pause_s = self._family.pause_s
         for command in self._family.on_connecting:
             self._write(command)
-        self._refuse_coupled_channels()
+        self._refuse_coupled_channels(self._family.independence)
 
     @property
     def limitations(self) -> tuple[str, ...]:
@@ -83,6 +83,7 @@ class ScpiSupply:
 
     def configure(self, rail: Rail) -> None:
         words = self._words
+        self._refuse_coupled_channels(self._family.tracking)
         self._select()
         if self._is_on():
             raise BenchError(f"The {self.identity} is on. Switch it off before changing the rail.")
@@ -109,7 +110,7 @@ class ScpiSupply:
             raise BenchError(f"The {self.identity} refused a setting: {errors[0]}.")
 
     def switch_on(self) -> None:
-        self._refuse_coupled_channels()
+        self._refuse_coupled_channels(self._family.independence)
         self._refuse_armed_channels()
         self._select()
         self._write(self._words.output_on)
@@ -202,13 +203,13 @@ class ScpiSupply:
                 "Check that nothing else is controlling it."
             )
 
-    def _refuse_coupled_channels(self) -> None:
-        for check in self._family.independence:
+    def _refuse_coupled_channels(self, checks: tuple[Independence, ...]) -> None:
+        for check in checks:
             if not re.match(check.model, self.identity.model.upper()):
                 continue
             if not re.fullmatch(check.reply, self._scpi.query(check.query).upper().strip('"')):
                 raise BenchError(
-                    f"The channels of the {self.identity} are coupled, or in series or in "
+                    f"The channels of the {self.identity} are coupled, tracking, in series or in "
                     "parallel, and would change together. Make them independent at its front panel."
                 )
 

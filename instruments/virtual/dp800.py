@@ -39,6 +39,7 @@ class VirtualDp800(ScpiInstrument):
                 source + r"CURR:PROT:TRIP\?": lambda _: "NO",
                 rf"OUTP CH(\d),{SWITCH}": lambda n, word: panel.switch(n, is_on(word)),
                 r"OUTP\? CH(\d)": lambda n: _on_off(panel.output(n).on),
+                r"OUTP:TRAC\? CH[12]": lambda: "OFF",
                 r"OUTP:MODE\?": lambda: "CC" if panel.measure().constant_current else "CV",
                 r"MEAS:VOLT\? CH(\d)": lambda n: f"{panel.measure(n).voltage_v:.4f}",
                 r"MEAS:CURR\? CH(\d)": lambda n: f"{panel.measure(n).current_a:.4f}",

@@ -221,6 +221,7 @@ def keithley_2230(circuit, panel):
         **settings(panel),
         **output(panel, "CHAN:OUTP"),
         f"OUTP {SWITCH}": switch_all,
+        r"INST:COMB\?": lambda: "NONE",
         r"STAT:OPER:INST:ISUM(\d):COND\?": summary(panel, 2, 1, on=8),
     }
     commands = {key: run if "?" in key else when_remote(run) for key, run in commands.items()}

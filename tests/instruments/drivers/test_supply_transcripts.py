@@ -20,6 +20,8 @@ SELECT = "INST:NSEL 2 | INST:NSEL? -> 2"
 SET_AND_READ = "CURR 0.100 | VOLT 3.300 | CURR? -> 0.100 | VOLT? -> 3.300"
 NO_ERROR = 'SYST:ERR? -> 0,"No error"'
 DP832 = "*IDN? -> RIGOL TECHNOLOGIES,DP832,DP8C164750001,00.01.11"
+UNTRACKED = ":OUTP:TRAC? CH1 -> OFF | :OUTP:TRAC? CH2 -> OFF"
+K2230 = "*IDN? -> Keithley instruments, 2230G-30-1, 9200001, 1.16-1.04 | SYST:REM"
 SPD3303X = "*IDN? -> Siglent Technologies,SPD3303X-E,SPD3XIDX5R0001,1.01.01.02.07R2,V3.0"
 E36312A = "*IDN? -> Keysight Technologies,E36312A,MY59000001,2.1.0-1.0.4-1.12"
 UNCOUPLED = "OUTP:COUP:CHAN? -> NONE | OUTP:PAIR? -> OFF | OUTP:TRAC? -> 0"
@@ -75,7 +77,7 @@ TRANSCRIPTS = {
     ),
     "Rigol DP800": (
         2,
-        f"""{DP832}
+        f"""{DP832} | {UNTRACKED}
         :INST:NSEL 2 | :INST:NSEL? -> 2 | :OUTP? CH2 -> OFF
         :SOUR2:VOLT:PROT:TRIP? -> NO | :SOUR2:CURR:PROT:TRIP? -> NO | :{NO_ERROR}
         :SOUR2:VOLT 0.000 | :SOUR2:VOLT:PROT 3.600 | :SOUR2:VOLT:PROT? -> 3.600
@@ -114,9 +116,9 @@ TRANSCRIPTS = {
     ),
     "Keithley 2230": (
         2,
-        f"""*IDN? -> Keithley instruments, 2230G-30-1, 9200001, 1.16-1.04 | SYST:REM
+        f"""{K2230} | INST:COMB? -> NONE
         {SELECT} | CHAN:OUTP? -> 0 | {NO_ERROR} | {SET_AND_READ} | {NO_ERROR}
-        {SELECT} | CHAN:OUTP ON | CHAN:OUTP? -> 1
+        INST:COMB? -> NONE | {SELECT} | CHAN:OUTP ON | CHAN:OUTP? -> 1
         {SELECT} | CHAN:OUTP OFF | CHAN:OUTP? -> 0 | SYST:LOC""",
     ),
     "Keithley 2280S": (
@@ -172,11 +174,18 @@ def test_identities(reply, identity):
         (f"{SPD3303X} | SYST:STAT? -> 0xC", 1, BenchError, "in series or in parallel"),
         (f"{SPD3303X} | SYST:STAT? -> 0x48", 1, BenchError, "in series or in parallel"),
         (f"{E36312A} | OUTP:COUP:CHAN? -> CH1,CH2", 1, BenchError, "are coupled"),
+        (f"{K2230} | INST:COMB? -> Series", 1, BenchError, "in series"),
     ],
 )
 def test_unusable_supply_is_refused_with_nothing_set(text, channel, error, message):
     with scripted(script(text)) as links, pytest.raises(error, match=message):
         opened(links, channel)
+
+
+def test_no_voltage_is_set_on_a_channel_that_another_tracks():
+    text = f"{DP832} | :OUTP:TRAC? CH1 -> ON"
+    with scripted(script(text)) as links, pytest.raises(BenchError, match="tracking"):
+        opened(links).configure(RAIL)
 
 
 def test_master_switch_never_powers_another_armed_channel():
