@@ -48,6 +48,9 @@ class Scpi:
         self._send(command)
         self._broken = False
 
+    def write_block(self, header: str, data: bytes) -> None:
+        self.write(f"{header} #9{len(data):09d}{data.decode('latin-1')}")
+
     def set(self, command: str) -> None:
         """Write a setting, and wait until it is applied if the instrument needs that."""
         self.write(command)
@@ -157,7 +160,7 @@ class Scpi:
 
     def _send(self, command: str) -> None:
         self._broken = True
-        self._link.write(command.encode("ascii") + b"\n" * self._line_feeds)
+        self._link.write(command.encode("latin-1") + b"\n" * self._line_feeds)
         if self.pause_s:
             time.sleep(self.pause_s)
 

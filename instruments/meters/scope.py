@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -16,7 +18,7 @@ from core.samples import SampleBlock
 from core.units import format_quantity
 from instruments.links.link import Links, VisaLink, closed_on_failure
 from instruments.links.scpi import Scpi
-from instruments.meters.scope_families import FAMILIES, ScopeFamily, TriggerState
+from instruments.meters.scope_families import FAMILIES, LEARN, ScopeFamily, TriggerState
 from instruments.meters.scope_fetch import Trace, no_capture
 from instruments.meters.shunt import ShuntChain, VerticalRange, knob_step
 from instruments.settings import MeterConnection
@@ -55,15 +57,19 @@ class ShuntScope:
         self._settled: Trace | None = None  # The first capture since the last change of range.
         self._armed = self._ended = False
         self.capture_s = 0.0
-        self.limitations = (
+        self._restore_setup: Callable[[], None] | None = None
+        self.limitations: tuple[str, ...] = (
             "A scope is blind between its captures, and one shunt cannot resolve sleep currents.",
         )
+        if self._family.setup is None:
+            self.limitations += (f"The {self.identity} is reset, and its set-up is not restored.",)
 
     def describe(self, *, zeroed: bool) -> MeterFacts:
         """Until `configure`, this is a forecast for a board that draws 20 mA."""
         return self._chain.describe(self._range, self._rate_hz, self._noise_v, zeroed=zeroed)
 
     def configure(self, duration_s: float, lead_s: float, rail_v: float, top_a: float) -> None:
+        self._restore_setup = self._restore_setup or self._save_setup()
         # Averaging, inversion and much else that an earlier user left would change the readings.
         self._run(("*RST", "*OPC?", *self._family.first))
         for header, value in self._family.confirmed.items():
@@ -156,6 +162,10 @@ class ShuntScope:
         return SampleBlock(0, current_a, marker=marker, clipped=self._clipped(trace))
 
     def close(self) -> None:
+        if self._restore_setup:
+            with suppress(BenchError):
+                self._restore_setup()
+                self._scpi.query("*OPC?")  # Closing the link might discard what is still queued.
         self._scpi.close()
 
     @property
@@ -170,6 +180,16 @@ class ShuntScope:
             f"The {self.identity} at {connection.resource} is not a scope that Microjoule knows "
             f"({', '.join(FAMILIES)}). Its saved waveforms can be imported instead."
         )
+
+    def _save_setup(self) -> Callable[[], None]:
+        """Return what gives the user's set-up back, if this scope can tell it."""
+        header = self._family.setup
+        with suppress(BenchError):
+            if header == LEARN:
+                return partial(self._scpi.write, self._scpi.query(f"{header}?"))
+            if header:
+                return partial(self._scpi.write_block, header, self._scpi.query_block(f"{header}?"))
+        return lambda: None
 
     def _set_up_channel(self, channel: int, stated_gain: float) -> float:
         """Return the gain up to the scope's input. A sensed probe counts if none is stated."""

@@ -21,6 +21,8 @@ from instruments.meters.scope_fetch import (
     fetch_tektronix,
 )
 
+LEARN = "*LRN"  # It answers with the commands that restore the set-up, and not with a block.
+
 
 @dataclass(frozen=True)
 class TriggerState:
@@ -62,6 +64,8 @@ class ScopeFamily:
     scale: str = ":CHAN{n}:SCAL"
     offset: str = ":CHAN{n}:OFFS"
     offset_sign: int = -1  # Of the offset that centres a positive voltage.
+    # The header that reads the whole set-up as a block, and takes it back. Siglent's is not known.
+    setup: str | None = ":SYST:SET"
     pause_s: float = 0.0
     waits_for_settings: bool = False
 
@@ -146,6 +150,7 @@ SIGLENT_XE = ScopeFamily(
     limit_bandwidth="BANDWIDTH_LIMIT C{n},ON",
     scale="C{n}:VDIV",
     offset="C{n}:OFST",
+    setup=None,
     pause_s=0.05,
 )
 SIGLENT_HD = ScopeFamily(
@@ -169,6 +174,7 @@ SIGLENT_HD = ScopeFamily(
     channel_on=":CHAN{n}:SWIT ON",
     channel_off=":CHAN{n}:SWIT OFF",
     unit_probe=":CHAN{n}:PROB VALUE,1",
+    setup=None,
     pause_s=0.02,
 )
 SIGLENT_PLUS = replace(
@@ -224,6 +230,7 @@ TEKTRONIX_MDO = ScopeFamily(
     limit_bandwidth="CH{n}:BAN 20E6",
     scale="CH{n}:SCA",
     offset="CH{n}:OFFS",
+    setup=LEARN,
     offset_sign=1,
 )
 TEKTRONIX_MSO = replace(

@@ -1,12 +1,13 @@
 """A Rigol DHO804 across the shunt."""
 
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from instruments.simulated import SIMULATED_SERIAL
-from instruments.virtual.scope_panel import ScopePanel, TriggerStatus
+from instruments.virtual.scope_panel import Input, ScopePanel, TriggerStatus
 from instruments.virtual.scpi_instrument import (
     NUMBER,
     SWITCH,
@@ -39,6 +40,20 @@ def number_setting(header: str, owner: Any, name: str, sign: int = 1) -> Command
     }
 
 
+def setup_commands(panel: ScopePanel) -> Commands:
+    """Commands that give the channels' set-up as a block, and take such a block back."""
+    saved: dict[str, dict[int, Input]] = {}
+
+    def save() -> bytes:
+        saved[name := str(len(saved))] = deepcopy(panel.inputs)
+        return block(name.encode())
+
+    return {
+        r"SYST:SET\?": save,
+        r"SYST:SET #9\d{9}(\d+)": lambda name: setattr(panel, "inputs", saved[name]),
+    }
+
+
 class VirtualDho800(ScpiInstrument):
     model = "DHO804"
     codes_per_division, middle_code = 7500, 32768
@@ -61,6 +76,7 @@ class VirtualDho800(ScpiInstrument):
             f"RIGOL TECHNOLOGIES,{self.model},{SIMULATED_SERIAL}-{seed},00.01.04",
             {
                 r"\*RST": panel.reset,
+                **setup_commands(panel),
                 r"SYST:ERR\?": self.next_error,
                 rf"CHAN(\d):DISP {SWITCH}": lambda n, word: setattr(channel(n), "on", is_on(word)),
                 r"CHAN(\d):COUP (AC|DC)": lambda n, to: setattr(channel(n), "direct", to == "DC"),

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 
-from instruments.virtual.dho800 import VirtualDho800, number_setting
+from instruments.virtual.dho800 import VirtualDho800, number_setting, setup_commands
 from instruments.virtual.scope_panel import TriggerStatus
 from instruments.virtual.scpi_instrument import NUMBER, SWITCH, ScpiInstrument, block, is_on
 from tests.instruments.drivers.pacing import PacedInstrument
@@ -247,6 +247,7 @@ def infiniivision(panel, seed):
         **shared(
             panel, channel, channel + ":DISP", ("COUP", "DC"), "PROB", "SCAL", "OFFS", 1, "TIM:SCAL"
         ),
+        **setup_commands(panel),
         **number_setting("TIM:POS", lambda: panel, "delay_s"),
         r"CHAN\d:BWL 1|WAV:POIN:MODE RAW|WAV:UNS 1": ignore,
         "TRIG:MODE EDGE|TRIG:EDGE:SLOP POS|TRIG:SWE NORM": ignore,
@@ -284,6 +285,7 @@ def tektronix(panel, model, probe, depth):
         ),
         **number_setting("HOR:DELAY:TIME", lambda: panel, "delay_s"),
         **depth,
+        r"\*LRN\?": lambda: f":CH1:COUP {'DC' if panel.inputs[1].direct else 'AC'}",
         r"CH(\d):PRO:GAIN\?": lambda n: f"{1 / panel.probe_factor(int(n)):.4E}",
         f"HOR:SCA {NUMBER}": set_time_scale,
         "HEADER 0": lambda: setattr(held, "headers", False),

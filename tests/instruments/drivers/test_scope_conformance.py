@@ -48,6 +48,8 @@ def test_scope_ranges_itself_captures_a_pulse_and_sees_clipping(family):
         block = scope.fetch()
         assert block.clipped[-100:].all()
         assert not block.marker.any()
+    # Its last user left it AC-coupled.
+    assert rig.panel.inputs[1].direct == ("is not restored" in scope.limitations[-1])
 
 
 def test_zeroing_with_the_rail_on_removes_the_common_mode_error():
