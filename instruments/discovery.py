@@ -15,6 +15,7 @@ class PortListing:
     address: str
     description: str
     usb_id: tuple[int, int] | None = None
+    serial_number: str | None = None
 
 
 def list_serial_ports() -> list[PortListing]:
@@ -22,20 +23,30 @@ def list_serial_ports() -> list[PortListing]:
     from serial.tools.list_ports import comports
 
     listings = [
-        PortListing(port.device, port.description, (port.vid, port.pid or 0) if port.vid else None)
+        PortListing(
+            port.device,
+            port.description,
+            (port.vid, port.pid or 0) if port.vid else None,
+            port.serial_number,
+        )
         for port in sorted(comports())
     ]
     known = STLINK_USB_IDS | {driver.usb_id for driver in METERS.values() if driver.usb_id}
     return sorted(listings, key=lambda listing: listing.usb_id not in known)
 
 
-def usb_id_of(address: str) -> tuple[int, int] | None:
+def find_port(address: str) -> PortListing | None:
     if "://" in address:
         return None
     # On Linux a port is often named by its link in /dev/serial/by-id.
     names = {address.casefold(), str(Path(address).resolve()).casefold()}
-    matches = (port for port in list_serial_ports() if port.address.casefold() in names)
-    return next((port.usb_id for port in matches), None)
+    return next((port for port in list_serial_ports() if port.address.casefold() in names), None)
+
+
+def stlink_serial_number(address: str) -> str | None:
+    """Return that of the ST-LINK behind a serial port, if it is one."""
+    port = find_port(address)
+    return port.serial_number if port and port.usb_id in STLINK_USB_IDS else None
 
 
 def search_visa() -> list[str]:

@@ -15,6 +15,7 @@ from firmware.targets import DEFAULT_BAUD, find_target
 from instruments.boards.board import Handshake, OperatingPoint
 from instruments.boards.connect import board_abilities
 from instruments.boards.flashing import flash
+from instruments.discovery import stlink_serial_number
 from instruments.supplies.supply import Rail
 
 _DEAD_RAIL_V = 1.0  # Well under the chip's lowest brown-out threshold.
@@ -76,7 +77,9 @@ def flash_board(station: Station, rail: Rail | None, image: FirmwareImage) -> No
     """Flash a powered board, then power-cycle it: an active debug link raises the current."""
     board = station.settings.board
     assert board
-    method = flash(image.data, find_target(board.name), board.drive)
+    method = flash(
+        image.data, find_target(board.name), board.drive, stlink_serial_number(board.port)
+    )
     station.log(f"Flashed {image.model.name} through {method}.")
     if station.power and rail:
         power_down(station)

@@ -32,7 +32,13 @@ _PROGRAMMER_FOLDERS = (
 _POLL_S = 0.02
 
 
-def flash(image: bytes, target: Target, drive: Path | None = None, timeout_s: float = 90) -> str:
+def flash(
+    image: bytes,
+    target: Target,
+    drive: Path | None = None,
+    stlink_serial: str | None = None,
+    timeout_s: float = 90,
+) -> str:
     """Use `drive`, or else the board's own drive, or else STM32CubeProgrammer. Says which."""
     drive = drive or find_drive(target, list_volumes())
     if drive:
@@ -45,7 +51,7 @@ def flash(image: bytes, target: Target, drive: Path | None = None, timeout_s: fl
             "STM32CubeProgrammer is not installed. Connect the board's ST-LINK USB port, or set "
             "its drive in the bench file."
         )
-    run_programmer(image, programmer, timeout_s)
+    run_programmer(image, programmer, stlink_serial, timeout_s)
     return "STM32CubeProgrammer"
 
 
@@ -125,11 +131,15 @@ def find_programmer(folders: Iterable[str]) -> str | None:
     return None
 
 
-def run_programmer(image: bytes, programmer: str, timeout_s: float) -> None:
+def run_programmer(
+    image: bytes, programmer: str, stlink_serial: str | None, timeout_s: float
+) -> None:
+    """With no serial number, the programmer takes the first ST-LINK that it finds."""
     with TemporaryDirectory() as folder:
         (Path(folder) / _IMAGE_NAME).write_bytes(image)
         # Hot-plug and normal modes fail on a chip that sleeps, so connect under reset.
         command = [programmer, "-c", "port=SWD", "mode=UR"]
+        command += [f"sn={stlink_serial}"] if stlink_serial else []
         command += ["-w", _IMAGE_NAME, f"0x{FLASH_ADDRESS:08X}", "-v", "-rst"]
         try:
             result = subprocess.run(

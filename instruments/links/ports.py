@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from instruments.discovery import usb_id_of
+from instruments.discovery import find_port
 from instruments.links.link import SerialLink, VisaLink
 from instruments.links.traffic import Direction, Exchange, OnTraffic, ignore_traffic
 
@@ -22,7 +22,8 @@ class Ports:
         return VisaResource(address, timeout_s, baud, self.on_traffic)
 
     def usb_id(self, address: str) -> tuple[int, int] | None:
-        usb_id = usb_id_of(address)
+        port = find_port(address)
+        usb_id = port.usb_id if port else None
         if usb_id:
             text = f"{usb_id[0]:04x}:{usb_id[1]:04x}"
             self.on_traffic(Exchange(address, Direction.USB_ID, text.encode()))

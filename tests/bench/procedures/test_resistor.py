@@ -164,7 +164,7 @@ def calibrated_energy(path, seed):
     edges = np.flatnonzero(np.diff(run.samples.marker)) + 1
     meter = replace(run.meter, calibrations=(found,))
     with SessionWriter(
-        path, Setup(Origin.SIMULATED, meter=meter, rail=run.rail, quiet_s=1e-3)
+        path, Setup(Origin.MEASURED, meter=meter, rail=run.rail, quiet_s=1e-3)
     ) as writer:
         writer.add_samples(run.samples)
         writer.add_span(Span(Phase.IDLE, 0, 1800))

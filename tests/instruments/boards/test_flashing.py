@@ -90,9 +90,9 @@ def write_programmer(folder, commands):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
 def test_the_programmer_is_told_to_write_verify_and_reset(tmp_path):
-    commands = f"echo \"$@\" > '{tmp_path}/words'; cp \"$5\" '{tmp_path}/written'"
-    run_programmer(IMAGE, write_programmer(tmp_path, commands), 30)
-    words = "-c port=SWD mode=UR -w firmware.bin 0x08000000 -v -rst\n"
+    commands = f"echo \"$@\" > '{tmp_path}/words'; cp \"$6\" '{tmp_path}/written'"
+    run_programmer(IMAGE, write_programmer(tmp_path, commands), "002A0031", 30)
+    words = "-c port=SWD mode=UR sn=002A0031 -w firmware.bin 0x08000000 -v -rst\n"
     assert (tmp_path / "words").read_text() == words
     assert (tmp_path / "written").read_bytes() == IMAGE
 
@@ -100,7 +100,7 @@ def test_the_programmer_is_told_to_write_verify_and_reset(tmp_path):
         tmp_path, "echo banner; echo 'Error: No STM32 target found!'; exit 1"
     )
     with pytest.raises(BenchError, match="could not flash the board: Error: No STM32 target found"):
-        run_programmer(IMAGE, failing, 30)
+        run_programmer(IMAGE, failing, None, 30)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the stand-in is a shell script")
