@@ -105,7 +105,7 @@ class VisaResource:
             raise LinkError(message) from error
 
 
-@cache  # Each new one searches the computer for a vendor's library, which takes a third of a second.
+@cache  # Each new one searches for a vendor's library, which takes a third of a second.
 def _manager() -> ResourceManager:
     return ResourceManager()
 
