@@ -88,4 +88,4 @@ def _blocks(session: SessionEvaluation) -> Iterator[Block]:
     yield from (Paragraph(sentence(check.text), tone) for check in checks)
     yield from (Paragraph(warning, Tone.DOUBTFUL) for warning in session.field.warnings)
     for text in filter(None, (model_share_sentence(session), life.note)):
-        yield Paragraph(sentence(text.rstrip(".")), Tone.MUTED)
+        yield Paragraph(sentence(text), Tone.MUTED)

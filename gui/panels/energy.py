@@ -10,6 +10,7 @@ from gui.widgets.chart import Chart
 from gui.widgets.controls import MARGIN, Placeholder, column, holding, split
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
+from gui.widgets.wording import with_field_names
 from reports.document import Block, Paragraph, Table, Tone, section
 from reports.plots.current import average_plot
 from reports.sections.energy import budget_table, layer_blocks, split_blocks
@@ -41,7 +42,9 @@ class EnergyPanel(Panel):
             self._content.explain(self._workspace.why_no_results())
             return
         reason = session.figures["energy.per_inference"].reason
-        self._content.explain(reason and f"The energy of an inference is unknown: {reason}.")
+        self._content.explain(
+            reason and f"The energy of an inference is unknown: {with_field_names(reason)}."
+        )
         energy = session.analysis.energy
         method = Paragraph(energy.method, Tone.MUTED) if energy.method else None
         pages: tuple[Iterable[Block | None], ...] = (

@@ -87,12 +87,18 @@ class InferencesPanel(Panel):
         self.table.select_whole_rows()
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        header.setMinimumSectionSize(self.fontMetrics().horizontalAdvance("000.000 ms"))
+        self.table.fill(COLUMNS, 0, lambda place, column: Cell(""))
+        header.setSectionResizeMode(
+            latency := COLUMNS.index("Latency"), QHeaderView.ResizeMode.Fixed
+        )
+        header.resizeSection(
+            latency, self.fontMetrics().horizontalAdvance("000.000 ms") + 2 * MARGIN
+        )
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
         self.input = InputView(workspace)
         filters = row(self.phase, self.label, self.prediction, self.mistakes, (self.count, 1))
-        splitter = split((self.table, 78), (self.input, 22), gap_px=MARGIN)
+        splitter = split((self.table, 76), (self.input, 24), gap_px=MARGIN)
         self._content = Placeholder(holding(column(filters, (splitter, 1), margin=MARGIN)))
         self.setLayout(column(self._content))
         for choice in (self.phase, self.label, self.prediction):

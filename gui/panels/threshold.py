@@ -13,15 +13,15 @@ from gui.state.workspace import Workspace
 from gui.widgets.chart import Chart
 from gui.widgets.controls import Placeholder, column, row, tool
 from gui.widgets.fields import entry
-from gui.widgets.text import Label, Readout, as_html
+from gui.widgets.text import Label, as_html
 from reports.plots.data import PlotAxis
 from reports.plots.quality import threshold_plot
 
 _STEPS = 1000
 _SOURCES = {
-    ThresholdSource.MODEL: "model's",
-    ThresholdSource.STATED: "yours",
-    ThresholdSource.TUNED: "cheapest",
+    ThresholdSource.MODEL: "Model's threshold",
+    ThresholdSource.STATED: "Your threshold",
+    ThresholdSource.TUNED: "Tuned threshold",
 }
 
 
@@ -41,13 +41,13 @@ class Threshold(QWidget):
         self.automatic_button = tool(
             "Automatic", "The cheapest, where its gain on held-out inputs is real", latches=True
         )
-        self.source = Readout("muted")
+        self.source = Label(role="muted")
         self.chart = Chart("Cost against threshold")
         self._content = Placeholder(self.chart)
         tools = row(
-            Label("Threshold", "muted"),
+            self.source,
             self.value,
-            (self.source, 1),
+            None,
             self.own_button,
             self.automatic_button,
         )

@@ -211,6 +211,7 @@ class Chart(Canvas):
         places = label_places(labels, metrics, area.adjusted(0, -4, 8, 4))
         for (point, text), place in zip(labels, places, strict=True):
             if place is not None:
+                painter.fillRect(place, translucent(theme.panel, 0.85))  # No line strikes it out.
                 painter.setPen(QColor(theme.text))
                 painter.drawText(
                     place, Qt.AlignmentFlag.AlignCenter | Qt.TextFlag.TextDontClip, text

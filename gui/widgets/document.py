@@ -1,5 +1,6 @@
 """Lays out the blocks of a report, the same ones that the terminal and the PDF show."""
 
+import re
 from collections.abc import Iterable, Sequence
 
 from PySide6.QtCore import QEvent
@@ -114,9 +115,11 @@ def _cell(cell: Cell, is_text: bool, stack: bool, style: str, columns: int = 1) 
     style += _ink(cell.tone)
     if cell.shade:
         style += f"background-color: {shade_colour(cell).name(QColor.NameFormat.HexArgb)};"
-    # A number stays with its unit. With "nowrap", Qt would count two lines as one long one.
+    # A number stays with its unit, or with the layer that it counts.
+    # With "nowrap", Qt would count two lines as one long one.
     space = "\N{NO-BREAK SPACE}" if not is_text and cell.text[:1] in _NUMBER_STARTS else " "
-    text = as_html(cell.text.replace(" ", space))
+    text = re.sub(r"\b(\d+) ", "\\1\N{NO-BREAK SPACE}", with_field_names(cell.text))
+    text = as_html(text.replace(" ", space))
     # Under its number, a margin's two ends may go on two lines. Beside it, they stay together.
     margin = cell.margin if stack and "±" not in cell.margin else cell.margin.replace(" ", space)
     if margin := as_html(margin):

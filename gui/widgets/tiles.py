@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QWidget
 from core.figure import Figure
 from gui.widgets.controls import MARGIN, column, row
 from gui.widgets.text import UNKNOWN, Label, Readout, as_html
+from gui.widgets.wording import with_field_names
 from reports.tables import figure_cell
 
 
@@ -36,4 +37,6 @@ class FigureTiles(QWidget):
             margin.setText(cell.margin)
             self._row.setStretch(place, max(len(self.headings[name].text()), len(str(cell)) + 4))
             for part in (value, margin):
-                part.setToolTip(as_html(figure.reason or figure.note or str(cell)))
+                part.setToolTip(
+                    as_html(with_field_names(figure.reason or figure.note or str(cell)))
+                )

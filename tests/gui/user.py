@@ -14,6 +14,8 @@ from PySide6.QtWidgets import (
     QTabBar,
 )
 
+from tests.gui.recorded import start_s
+
 LEFT = Qt.MouseButton.LeftButton
 PLAIN = Qt.KeyboardModifier.NoModifier
 SHIFT = Qt.KeyboardModifier.ShiftModifier
@@ -171,6 +173,11 @@ class User:
         event = QWheelEvent(at, at, QPoint(), turn, none, keys, phase, False)
         QApplication.sendEvent(self.view.lanes.viewport(), event)
         self.settle()
+
+    def is_at(self, row):
+        """Whether the waveform is zoomed in on this inference of the detector's session."""
+        viewport = self.view.viewport
+        return viewport.start_s < start_s(row) < viewport.stop_s and viewport.span_s < 0.05
 
     def statistic(self, row, column):
         return self.view.statistics.cells[row, column].text()
