@@ -12,6 +12,7 @@ from firmware.compiler.operands import NUMBERS, ends, option, require, require_s
 from firmware.compiler.steps import Kernel, Layer, Step, mapping_step
 from firmware.compiler.views import repeated_word
 from models.graph_nodes import Operator, Tensor
+from models.quantization import integer_limits
 
 # In the order of the list in firmware/runtime/function_f32.c.
 FLOAT_FUNCTIONS = (
@@ -56,20 +57,17 @@ def fused_activation(operator: Operator, output: Tensor) -> tuple[Step, ...]:
     if bounds == UNBOUNDED:
         return ()
     require(output.dtype in NUMBERS, f"has an activation of {output.dtype}")
-    if output.dtype != "float32" and _stored_bounds(bounds, output) == _limits(output):
+    if output.dtype != "float32" and _stored_bounds(bounds, output) == integer_limits(output.dtype):
         return ()
     return (clamp_step(bounds, output, output),)
-
-
-def _limits(tensor: Tensor) -> tuple[int, int]:
-    return np.iinfo(tensor.dtype).min, np.iinfo(tensor.dtype).max
 
 
 def _stored_bounds(bounds: tuple[float, float], tensor: Tensor) -> tuple[int, int]:
     with np.errstate(over="ignore"):
         steps = np.clip(np.array(bounds, np.float32) / np.float32(tensor.scale), -(2**16), 2**16)
     lowest, highest = (tensor.zero_point + round_half_away(float(step)) for step in steps)
-    return max(lowest, _limits(tensor)[0]), min(highest, _limits(tensor)[1])
+    least, most = integer_limits(tensor.dtype)
+    return max(lowest, least), min(highest, most)
 
 
 def clamp_step(bounds: tuple[float, float], source: Tensor, output: Tensor) -> Step:
@@ -82,7 +80,7 @@ def clamp_step(bounds: tuple[float, float], source: Tensor, output: Tensor) -> S
 
 def lookup_step(source: Tensor, output: Tensor, function: Callable[[int], int]) -> Step:
     """From bytes to bytes. The function counts steps from the zero points."""
-    lowest, highest = _limits(output)
+    lowest, highest = integer_limits(output.dtype)
     values = np.arange(256, dtype=np.uint8).view(source.dtype).tolist()
     results = (function(value - source.zero_point) + output.zero_point for value in values)
     table = np.array([min(max(result, lowest), highest) for result in results], output.dtype)

@@ -26,9 +26,9 @@ def arithmetic(operator: Operator) -> Layer:
     if a.dtype == "float32":
         kernel, parameters = Kernel.ARITHMETIC_F32, (FLOAT_ARITHMETIC.index(kind),)
     else:
-        if kind == "ADD" and b.scale > a.scale:
+        if swaps := kind in ("ADD", "SUB") and b.scale > a.scale:
             a, b = b, a
-        kernel, constants = _integer_call(kind, a, b, output)
+        kernel, constants = _integer_call(kind, a, b, output, swaps)
         parameters = (a.element_bytes, *constants)
     views = [StridedView.of(tensor).broadcast(output.shape) for tensor in (a, b)]
     step = mapping_step(kernel, (*walk(*views), *parameters), a, output, TensorView(b))
@@ -43,13 +43,15 @@ def _as_type_of(source: Tensor, slopes: Tensor) -> Tensor:
     return replace(slopes, dtype="int16", zero_points=(0,), data=steps)
 
 
-def _integer_call(kind: str, a: Tensor, b: Tensor, output: Tensor) -> _KernelCall:
+def _integer_call(kind: str, a: Tensor, b: Tensor, output: Tensor, swapped: bool) -> _KernelCall:
     if kind in ("MAXIMUM", "MINIMUM"):
         require_same_scale(a, output)
         require_same_scale(b, output)
         return Kernel.EXTREME, (int(kind == "MAXIMUM"),)
     if kind == "ADD":
-        return Kernel.ADD, _add_constants(a, b, output)
+        return Kernel.ADD, _addition_words(1, a, b, output)
+    if kind == "SUB":
+        return Kernel.SUB, (*_addition_words(-1, a, b, output), 1 if swapped else -1)
     zero_points = (a.zero_point, b.zero_point, output.zero_point)
     product = Multiplier.of(a.scale * b.scale / output.scale)
     if kind == "MUL":
@@ -57,19 +59,19 @@ def _integer_call(kind: str, a: Tensor, b: Tensor, output: Tensor) -> _KernelCal
     if kind == "PRELU":
         above = Multiplier.of(a.scale / output.scale)
         return Kernel.PRELU, (*zero_points, *above.words, *product.words)
-    common = 2 * max(a.scale, b.scale)
-    power, headroom = (1, _HEADROOM[a.dtype]) if kind == "SUB" else (2, _SQUARE_HEADROOM[a.dtype])
-    scales = (a.scale / common, b.scale / common, (common / headroom) ** power / output.scale)
+    common, headroom = 2 * max(a.scale, b.scale), _SQUARE_HEADROOM[a.dtype]
+    scales = (a.scale / common, b.scale / common, (common / headroom) ** 2 / output.scale)
     words = (word for scale in scales for word in Multiplier.of(scale).words)
-    return Kernel.DIFFERENCE, (*zero_points, *words, headroom, int(power == 2))
+    return Kernel.SQUARED_DIFFERENCE, (*zero_points, *words, headroom)
 
 
-def _add_constants(coarser: Tensor, finer: Tensor, output: Tensor) -> tuple[int, ...]:
+def _addition_words(sign: int, coarser: Tensor, finer: Tensor, output: Tensor) -> tuple[int, ...]:
+    """The runtime's mj_addition, for finer + sign * coarser."""
     headroom, common = _HEADROOM[output.dtype], 2 * coarser.scale
     share = Multiplier.of(finer.scale / common)
     # The kernel needs a negative power. The operand is even, so 1 / 2 is exact in either form.
     share_words = (0, -(2**31)) if share == Multiplier.of(0.5) else share.words
     output_words = Multiplier.of(common / (headroom * output.scale)).words
     require(output_words[1] < 0, "has scales too far apart for integer arithmetic")
-    offsets = (-coarser.zero_point * headroom // 2, -finer.zero_point * headroom)
+    offsets = (-sign * coarser.zero_point * headroom // 2, -finer.zero_point * headroom)
     return (*offsets, *share_words, *output_words, output.zero_point)

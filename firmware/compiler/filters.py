@@ -18,6 +18,7 @@ from firmware.compiler.operands import (
     option,
     optional_operand,
     require,
+    require_batch,
     require_shape,
     temporary,
 )
@@ -74,7 +75,7 @@ def _convolution_steps(
         bank = bank.with_weights(bank.weights.reshape(len(bank), 1, y.taps, -1))
         y, x = WindowAxis(), y
     if images == 1 and y.takes_all_at_once and x.takes_all_at_once:
-        steps = list(for_each_image(dense_step(bank, source, output), source, output, 1))
+        steps = for_each_image(dense_step(bank, source, output), source, output, 1)
         if output.dtype == "float32" and bounds != UNBOUNDED:
             steps.append(clamp_step(bounds, output, output))
         return steps
@@ -201,7 +202,7 @@ def depthwise_convolution(operator: Operator) -> Layer:
     if x == WindowAxis():
         bank, y, x = bank.with_weights(bank.weights.swapaxes(1, 2)), x, y
     step = _planes_step(bank, y, x, source, output, bounds)
-    steps = list(for_each_image(step, source, output, source.shape[0]))
+    steps = for_each_image(step, source, output, source.shape[0])
     return _activated(operator, steps, *[source] * (source.shape == output.shape))
 
 
@@ -272,7 +273,7 @@ def matrix_product(operator: Operator) -> Layer:
     right = summed_axis_last(checked(second, [source.dtype]), swaps_right)
     (rows, depth), columns, batch = left.shape[-2:], right.shape[-2], output.shape[:-2]
     require_shape(output, (*batch, rows, columns))
-    require(math.prod(batch) <= MAX_IMAGES, f"has a batch of more than {MAX_IMAGES:,}")
+    require_batch(math.prod(batch))
     require(right.shape[-1] == depth, "has operands that do not match")
     tensors = (left, output, right)
     views = [StridedView.of(t).broadcast((*batch, *t.shape[-2:])) for t in tensors]

@@ -23,6 +23,10 @@ def require(condition: object, otherwise: str) -> None:
         raise UnsupportedError(otherwise)
 
 
+def require_batch(count: int) -> None:
+    require(count <= MAX_IMAGES, f"has a batch of more than {MAX_IMAGES:,}")
+
+
 def require_shape(tensor: Tensor, shape: Sequence[int]) -> None:
     require(
         tensor.shape == tuple(shape),

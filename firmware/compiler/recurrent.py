@@ -11,7 +11,6 @@ from firmware.compiler.activations import FUSED_TANH, fused_activation, sigmoid_
 from firmware.compiler.filters import dense_step
 from firmware.compiler.fixed_point import Multiplier
 from firmware.compiler.operands import (
-    MAX_IMAGES,
     checked,
     constant_values,
     ends,
@@ -54,7 +53,6 @@ def _at_rest(tensor: Tensor, count: int) -> NDArray[Any]:
 def _for_each_sequence(
     step: Step, source: Tensor, output: Tensor, count: int, *first_values: NDArray[Any]
 ) -> list[Step]:
-    require(count <= MAX_IMAGES, f"has a batch of more than {MAX_IMAGES:,}")
     steps = for_each_image(step, source, output, count)
     return [replace(each, state=_state(*first_values)) for each in steps]
 
@@ -180,7 +178,7 @@ def svdf(operator: Operator) -> Layer:
     step = Step(Kernel.SVDF, parameters, second=time_weights, channels=biases)
     return Layer(
         (
-            *for_each_image(weighing, source, features, min(rows, MAX_IMAGES)),
+            *for_each_image(weighing, source, features, rows),
             *_for_each_sequence(step, features, output, rows, _at_rest(state, time_weights.size)),
             # TFLM applies no activation to integers. The converter's range does that.
             *(fused_activation(operator, output) if is_float else ()),

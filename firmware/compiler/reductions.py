@@ -83,9 +83,7 @@ def _reducing_step(kind: str, source: Tensor, output: Tensor, count: int, inner:
         require_same_scale(source, output)
         require(max(outer, count) < MAX_REACH, "has too long an axis")
         y, x = WindowAxis(outer, outer), WindowAxis(count, 1, count)
-        return next(
-            for_each_image(_pool_step(_POOLS[kind], source, y, x, inner), source, output, 1)
-        )
+        return for_each_image(_pool_step(_POOLS[kind], source, y, x, inner), source, output, 1)[0]
     if kind.startswith("ARG_"):
         kernel = Kernel.ARG_MAX
         parameters = (source.element_bytes, 1.0 if kind == "ARG_MAX" else -1.0)

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from firmware.compiler.operands import (
-    MAX_IMAGES,
     ends,
     require,
     require_same_scale,
@@ -87,8 +86,6 @@ def bilinear(operator: Operator) -> Layer:
     source, output = ends(operator)
     require_same_scale(source, output)
     table = np.concatenate([_samples(operator, *n, source.dtype) for n in _lengths(source, output)])
-    images = source.shape[0]
-    require(images <= MAX_IMAGES, f"has a batch of more than {MAX_IMAGES:,}")
     parameters = (*source.shape[1:], *output.shape[1:3], source.element_bytes)
     step = Step(Kernel.BILINEAR, parameters, second=table)
-    return Layer(tuple(for_each_image(step, source, output, images)))
+    return Layer(tuple(for_each_image(step, source, output, source.shape[0])))

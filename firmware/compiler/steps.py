@@ -49,7 +49,8 @@ class Kernel(IntEnum):
     SUM = auto()
     SUM_F32 = auto()
     ADD = auto()
-    DIFFERENCE = auto()
+    SUB = auto()
+    SQUARED_DIFFERENCE = auto()
     MUL = auto()
     EXTREME = auto()
     PRELU = auto()
@@ -66,10 +67,8 @@ class Kernel(IntEnum):
 
 
 _ALSO_NEEDED = {
-    **dict.fromkeys(
-        ("ADD", "ARITHMETIC_F32", "COPY", "DIFFERENCE", "EXTREME", "MUL", "PRELU"), "walk"
-    ),
-    **dict.fromkeys(("COMPARE", "SELECT"), "walk"),
+    **dict.fromkeys(("ADD", "EXTREME", "MUL", "PRELU", "SQUARED_DIFFERENCE", "SUB"), "walk"),
+    **dict.fromkeys(("ARITHMETIC_F32", "COMPARE", "COPY", "SELECT"), "walk"),
     **dict.fromkeys(("DEPTHWISE_F32", "POOL", "POOL_F32", "POOL_S8"), "window"),
     **dict.fromkeys(("DEPTHWISE_S8", "DEPTHWISE_S16"), "window planes"),
     **dict.fromkeys(("FUNCTION_F32", "SOFTMAX_F32"), "exponential"),

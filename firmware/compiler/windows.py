@@ -1,10 +1,9 @@
 """The geometry of a window that slides over images."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from firmware.compiler.operands import MAX_IMAGES, option, require, require_shape
+from firmware.compiler.operands import option, require, require_batch, require_shape
 from firmware.compiler.steps import Step, TensorView
 from models.graph_nodes import Operator, Tensor
 
@@ -79,16 +78,18 @@ def window_axes(
     require(len(source.shape) == 4, "has an input that is not a batch of images")
     images, height, width, _ = source.shape
     require(height * width < MAX_REACH, "has too large an image")
-    require(images <= MAX_IMAGES, f"has a batch of more than {MAX_IMAGES:,}")
     y, x = _axis(operator, "H", height, taps[0]), _axis(operator, "W", width, taps[1])
     require_shape(output, (images, y.output, x.output, channels))
     return y, x
 
 
-def for_each_image(step: Step, source: Tensor, output: Tensor, images: int) -> Iterator[Step]:
-    for image in range(images):
-        yield replace(
+def for_each_image(step: Step, source: Tensor, output: Tensor, images: int) -> list[Step]:
+    require_batch(images)
+    return [
+        replace(
             step,
             input=TensorView(source, image * source.size_bytes // images),
             output=TensorView(output, image * output.size_bytes // images),
         )
+        for image in range(images)
+    ]

@@ -9,7 +9,7 @@
     X(conv_s8) X(conv_s16) X(conv_f32) X(depthwise_s8) X(depthwise_s16) X(depthwise_f32)           \
     X(dense_s8) X(dense_s16) X(dense_f32) X(lstm) X(lstm_f32)                                      \
     X(pool) X(pool_s8) X(pool_f32) X(sum) X(sum_f32)                                               \
-    X(add) X(difference) X(mul) X(extreme) X(prelu) X(arithmetic_f32)                              \
+    X(add) X(sub) X(squared_difference) X(mul) X(extreme) X(prelu) X(arithmetic_f32)               \
     X(softmax_s8) X(log_softmax_s8) X(softmax_s16) X(softmax_f32)
 #define DECLARE(name) extern const mj_kernel mj_##name##_kernel;
 #define POINT_TO(name) &mj_##name##_kernel,

@@ -71,7 +71,4 @@ MJ_INLINE void mj_run_pairwise(const mj_pairwise *p, const mj_operands *operands
     }
 }
 
-/* TFLM adds and subtracts in steps this many times finer than the coarser operand's two. */
-#define MJ_HEADROOM(element_bytes) ((element_bytes) == 1 ? 1 << 20 : 1 << 15)
-
 #endif

@@ -141,7 +141,7 @@ def test_scales_are_combined_at_tflms_precision(tmp_path, kind, scale_count):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["ADD", "MUL"])
+@pytest.mark.parametrize("kind", ["ADD", "SUB", "MUL"])
 def test_every_pair_of_operands(tmp_path, kind):
     every_value = np.arange(-128, 128, dtype=np.int8)
     for seed in range(10):

@@ -1,11 +1,10 @@
-/* The difference of two integers, or its square. Both are brought to one finer scale first. */
+/* The square of the difference of two integers. Both are brought to one finer scale first. */
 #include "pairwise.h"
 
 typedef struct {
     int32_t zero_points[3]; /* Of the two operands and the output. */
     mj_scale scales[3];
     int32_t headroom;
-    uint32_t squares;
 } scaling;
 
 typedef struct {
@@ -24,7 +23,7 @@ MJ_INLINE int32_t combine(const void *constants, int32_t a, int32_t b, uint32_t 
     (void)element_bytes;
     const scaling *s = constants;
     const int32_t gap = mj_subtract(refined(s, a, 0), refined(s, b, 1));
-    return mj_rescale(s->squares ? mj_multiply(gap, gap) : gap, s->scales[2], s->zero_points[2]);
+    return mj_rescale(mj_multiply(gap, gap), s->scales[2], s->zero_points[2]);
 }
 
 static void run(const void *parameters, const mj_operands *operands)
@@ -33,4 +32,4 @@ static void run(const void *parameters, const mj_operands *operands)
     mj_run_pairwise(parameters, operands, combine, &constants);
 }
 
-const mj_kernel mj_difference_kernel = {sizeof(difference), mj_pairwise_fits, run};
+const mj_kernel mj_squared_difference_kernel = {sizeof(difference), mj_pairwise_fits, run};
