@@ -8,14 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import InputError
-from models.graph import read_model_facts
 from models.host import HostModel, Tensors
-from models.quantization import dequantize
 
 _SIZES = (0.1, 1.0, 1.0, 1.0, 10.0, 100.0)  # Models take inputs of any of these sizes.
 _PROBE_LENGTH = 65_521  # A prime, so that no image has a row or a channel that repeats.
 _TOLERANCE = 1e-3  # Of the largest output. Sums in another order differ by about 1e-6.
-_QUANTIZED_TOLERANCE = 0.05  # Of the spread of the outputs. A layer wired wrongly gives about 1.
 _SMALLEST_PROBABILITY = 1e-12
 
 
@@ -36,33 +33,18 @@ def check_conversion(
     host = HostModel(converted)
     for inputs, expected in trials:
         for wanted, found in zip(expected, host.run(inputs, is_stream), strict=True):
-            if not _agree(wanted, found):
-                raise _differing_conversion(source)
+            if not floats_agree(wanted, found):
+                raise differing_conversion(source)
 
 
-def check_quantized_conversion(
-    source: Path, converted: Path, trials: Sequence[tuple[Tensors, Tensors]]
-) -> None:
-    """Two runtimes round integers differently, so here the outputs agree only on average."""
-    host, tensors = HostModel(converted), read_model_facts(converted).outputs
-    results = [host.run(inputs) for inputs, _ in trials]
-    for number, tensor in enumerate(tensors):
-        wanted = np.array([expected[number].ravel() for _, expected in trials])
-        found = dequantize(np.array([outputs[number] for outputs in results]), tensor)
-        step = 0 if tensor.dtype == "float32" else tensor.scale
-        allowed = step + _QUANTIZED_TOLERANCE * wanted.std()
-        if found.shape != wanted.shape or not np.sqrt(np.square(found - wanted).mean()) <= allowed:
-            raise _differing_conversion(source)
-
-
-def _differing_conversion(source: Path) -> InputError:
+def differing_conversion(source: Path) -> InputError:
     return InputError(
         f"The conversion of {source} gives other outputs than the original, so it is not used. "
         "Convert the model to .tflite with the tool that trained it."
     )
 
 
-def _agree(wanted: NDArray[Any], found: NDArray[Any]) -> bool:
+def floats_agree(wanted: NDArray[Any], found: NDArray[Any]) -> bool:
     if wanted.size != found.size:
         return False
     wanted, found = wanted.ravel().astype(np.float64), found.ravel().astype(np.float64)

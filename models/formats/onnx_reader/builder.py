@@ -48,6 +48,7 @@ class FloatGraph:
     outputs: list[Tensor] = field(default_factory=list)
     # The int8 scale and zero point that a QDQ model gives a tensor.
     codings: dict[Tensor, tuple[float, int]] = field(default_factory=dict)
+    marks: dict[str, Value] = field(default_factory=dict)  # By the name of QuantizeLinear's output.
 
     def add(self, kind: str, inputs: list[Tensor], shape: Shape, **options: Any) -> Tensor:
         output = Tensor(f"{kind.lower()}_{len(self.operators) + 1}", shape, "float32")

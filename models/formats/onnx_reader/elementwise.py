@@ -23,11 +23,21 @@ from models.formats.onnx_reader.builder import (
 from models.formats.onnx_reader.node import Node
 from models.graph_nodes import Tensor
 
-BINARY = {"Add": "ADD", "Div": "DIV", "Max": "MAXIMUM", "Min": "MINIMUM", "Mul": "MUL"} | {
+BINARY = {
+    "Add": "ADD",
+    "Div": "DIV",
+    "Max": "MAXIMUM",
+    "Min": "MINIMUM",
+    "Mul": "MUL",
     "PRelu": "PRELU",
     "Sub": "SUB",
 }
-UNARY = {"Abs": "ABS", "Exp": "EXP", "HardSwish": "HARD_SWISH", "Log": "LOG", "Neg": "NEG"} | {
+UNARY = {
+    "Abs": "ABS",
+    "Exp": "EXP",
+    "HardSwish": "HARD_SWISH",
+    "Log": "LOG",
+    "Neg": "NEG",
     "Sigmoid": "LOGISTIC",
     "Sqrt": "SQRT",
     "Tanh": "TANH",

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.formats.onnx_reader.builder import FloatGraph
+from models.formats.onnx_reader.builder import FloatGraph, Value
 from models.graph_nodes import Operator, Tensor
 
 Coding = tuple[float, int]  # A scale and a zero point.
@@ -14,10 +14,10 @@ Coding = tuple[float, int]  # A scale and a zero point.
 _WEIGHT_AXES = {"CONV_2D": 0, "DEPTHWISE_CONV_2D": 3, "FULLY_CONNECTED": 0}  # Of output channels.
 # These give their output the coding of their input.
 _PASSING = {
-    *("AVERAGE_POOL_2D", "MAX_POOL_2D", "MAXIMUM", "MINIMUM", "PAD", "PADV2", "REDUCE_MAX"),
-    *("RESHAPE", "RESIZE_BILINEAR", "RESIZE_NEAREST_NEIGHBOR", "SLICE", "STRIDED_SLICE"),
-    "TRANSPOSE",
+    *("MAX_POOL_2D", "MAXIMUM", "MINIMUM", "PAD", "PADV2", "REDUCE_MAX", "RESHAPE"),
+    *("RESIZE_NEAREST_NEIGHBOR", "SLICE", "STRIDED_SLICE", "TRANSPOSE"),
 }
+_AVERAGING = {"AVERAGE_POOL_2D", "RESIZE_BILINEAR"}  # So do these, and they round to it.
 _FIXED = {"LOGISTIC": (1 / 256, -128), "SOFTMAX": (1 / 256, -128), "TANH": (1 / 128, 0)}
 _RESCALING = {
     *("ADD", "CONCATENATION", "HARD_SWISH", "LEAKY_RELU", "MEAN", "MUL", "PRELU", "QUANTIZE"),
@@ -31,7 +31,8 @@ class FinishedGraph:
     operators: list[Operator]
     inputs: list[Tensor]
     outputs: list[Tensor]
-    is_quantized: bool
+    marks: dict[str, Value]  # As in the float graph, with int8 tensors.
+    keeps_weights: bool  # False if any had to be rounded again, as those with a zero point are.
 
 
 def in_integers(graph: FloatGraph) -> FinishedGraph:
@@ -41,7 +42,8 @@ def in_integers(graph: FloatGraph) -> FinishedGraph:
     for operator in graph.operators:
         rewriter.add(operator)
     outputs = [rewriter.forms[tensor] for tensor in graph.outputs]
-    return FinishedGraph(rewriter.operators, inputs, outputs, bool(graph.codings))
+    marks = {name: replace(v, tensor=rewriter.forms[v.tensor]) for name, v in graph.marks.items()}
+    return FinishedGraph(rewriter.operators, inputs, outputs, marks, rewriter.keeps_weights)
 
 
 def _coded(tensor: Tensor, coding: Coding | None) -> Tensor:
@@ -58,6 +60,7 @@ class _Rewriter:
     def __init__(self, graph: FloatGraph) -> None:
         self._codings = graph.codings
         self.operators: list[Operator] = []
+        self.keeps_weights = True
         # What each tensor of the float graph has become.
         self.forms = {each: _coded(each, graph.codings.get(each)) for each in graph.inputs}
 
@@ -72,6 +75,7 @@ class _Rewriter:
         if coding is None:
             inputs = [self._converted(each, None) for each in inputs]
         elif kind in _WEIGHT_AXES:
+            self.keeps_weights &= _suits_its_scales(inputs[1], _WEIGHT_AXES[kind])
             inputs[1:] = _weights_and_bias(inputs, _WEIGHT_AXES[kind])
         elif kind in _PASSING or kind == "CONCATENATION":
             inputs = [self._converted(each, coding) for each in inputs]
@@ -104,7 +108,9 @@ def _output_coding(kind: str, inputs: list[Tensor], marked: Coding | None) -> Co
         return None
     if kind in _PASSING:
         return flowing[0]
-    return marked and (marked if kind in _RESCALING else _FIXED.get(kind))
+    if kind in _FIXED:  # Rounding to the fixed steps first would lose finer ones.
+        return _FIXED[kind] if marked and marked[0] > 0.9 * _FIXED[kind][0] else None
+    return marked if kind in _RESCALING or (kind in _AVERAGING and marked == flowing[0]) else None
 
 
 def _own_coding(tensor: Tensor) -> Coding:
@@ -113,17 +119,24 @@ def _own_coding(tensor: Tensor) -> Coding:
     return float(np.abs(tensor.data).max() or 1) / 127, 0
 
 
+def _suits_its_scales(weights: Tensor, axis: int) -> bool:
+    """TensorFlow Lite's weights are symmetric, with one scale or one for each output channel."""
+    assert weights.data is not None
+    if len(weights.scales) not in (1, weights.shape[axis]):
+        return False
+    codes = np.moveaxis(weights.data, axis, -1) / weights.scales
+    return bool(np.allclose(codes, np.rint(codes).clip(-128, 127), rtol=0, atol=0.01))
+
+
 def _weights_and_bias(inputs: list[Tensor], axis: int) -> list[Tensor]:
     source, weights, bias = inputs
     assert weights.data is not None
     assert bias.data is not None
     real = np.moveaxis(weights.data, axis, -1)
     scales = np.array(weights.scales)
-    codes = real / scales if len(scales) in (1, real.shape[-1]) else None
-    if codes is None or np.abs(codes).max() > 128.1 or codes.max() > 127.1:
-        # TensorFlow Lite's weights are symmetric, with a scale for each output channel.
+    if not _suits_its_scales(weights, axis):
         scales = np.abs(real).reshape(-1, real.shape[-1]).max(axis=0).clip(min=1e-9) / 127
-        codes = real / scales
+    codes = real / scales
 
     def integer(tensor: Tensor, values: NDArray[Any], steps: NDArray[Any], axis: int) -> Tensor:
         zeros = (0,) * len(steps)

@@ -81,6 +81,8 @@ def convert_graph(model: Any) -> FloatGraph:
         for name, value in zip(stored.output, _converted(node), strict=False):
             if isinstance(value, Value) and readers[name] > 1:
                 value = replace(value, is_shared=True)
+            if isinstance(value, Value) and stored.op_type == "QuantizeLinear":
+                graph.marks[name] = value
             values[name] = value
     for end in source.output:
         if not isinstance(value := values[end.name], Value):

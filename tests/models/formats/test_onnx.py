@@ -22,6 +22,7 @@ def kinds(model):
     return [operator.kind for operator in read_graph(model.path).operators]
 
 
+UINT8 = quantization.QuantType.QUInt8
 IMAGE = ("N", 3, 9, 8)
 NORM = {"g": (4,), "s": (4,), "m": (4,), "v": floats(1, 2, 0.5, 3)}
 CNN = (
@@ -169,7 +170,8 @@ class Calibration(quantization.CalibrationDataReader):
     [
         (CNN, {"per_channel": True}),
         (RESIDUAL, {"per_channel": True}),
-        (RESIDUAL, {"activation_type": quantization.QuantType.QUInt8}),
+        (RESIDUAL, {"activation_type": UINT8}),
+        (RESIDUAL, {"activation_type": UINT8, "weight_type": UINT8}),
         (RESIDUAL, {"extra_options": {"AddQDQPairToWeight": True, "ActivationSymmetric": True}}),
     ],
 )
@@ -186,6 +188,39 @@ def test_a_qdq_model_becomes_an_int8_model(tmp_path, network, options):
         found = dequantize(host.run((quantize(values, facts.input)[0],))[0], facts.output)
         wanted = original_output(tmp_path / "qdq.onnx", values)
         assert found == pytest.approx(wanted, abs=3.01 * facts.output.scale)
+
+
+def between_marks(operator, output_scale):
+    return (
+        "a = QuantizeLinear(x, s, z) b = DequantizeLinear(a, s, z) "
+        f"{operator} d = QuantizeLinear(c, t, z) y = DequantizeLinear(d, t, z)",
+        {"s": np.float32(0.05), "t": np.float32(output_scale), "z": np.int8(0)},
+    )
+
+
+@pytest.mark.parametrize(
+    ("operator", "output_scale"),
+    [("c = Softmax(b)", 0.0005), ("c = AveragePool<kernel_shape=[8]>(b)", 0.005)],
+)
+def test_an_output_in_finer_steps_than_the_int8_kernel_gives_keeps_them(
+    tmp_path, operator, output_scale
+):
+    body, weights = between_marks(operator, output_scale)
+    path = write_onnx(tmp_path / "qdq.onnx", (1, 2, 60), body, **weights)
+    model = load_model(path)
+    values = np.random.default_rng(9).normal(size=(1, 2, 60)).astype(np.float32)
+    (codes,) = HostModel(model.path).run((quantize(values, model.facts.input)[0],))
+    wanted = original_output(path, values)
+    assert dequantize(codes, model.facts.output) == pytest.approx(wanted, abs=1.01 * output_scale)
+
+
+def test_a_quantised_conversion_that_is_wrong_in_few_values_is_refused(tmp_path):
+    """Only one row in 3,000 is taken from the wrong place: under 3 % of the outputs' spread."""
+    resize = 'c = Resize<coordinate_transformation_mode="align_corners">(b, , , n)'
+    body, weights = between_marks(resize, 0.05)
+    path = write_onnx(tmp_path / "qdq.onnx", (1, 1, 2, 9), body, **weights, n=[1, 1, 3001, 9])
+    with pytest.raises(InputError, match="gives other outputs than the original"):
+        load_model(path)
 
 
 @pytest.mark.parametrize(
