@@ -42,7 +42,7 @@ def tflm_sources(model_path: Path) -> dict[str, str]:
 
 #include <stdint.h>
 
-/* A generous guess. The board reports how much of it is used. */
+/* A generous guess. Only the part that the board uses is counted as the model's RAM. */
 #ifndef MJ_ARENA_BYTES
 #define MJ_ARENA_BYTES {_arena_bytes(graph)}u
 #endif

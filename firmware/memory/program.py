@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from core.workload import MemoryFacts, MemoryItem, MemoryScope
 
@@ -22,6 +22,8 @@ _ACTIVATIONS = re.compile(
 _STACK = re.compile(r"\.?c?stack(_dummy|_mem)?|z_main_stack", re.IGNORECASE)
 # Anything smaller is a pointer to such an array, or a descriptor of it.
 _MIN_ARRAY_BYTES = 64
+_ADAPTERS_POOL = "mj_activations"
+_MAX_PADDING_BYTES = 32
 
 _STM32_REGIONS = {0x08: "FLASH", 0x0C: "FLASH", 0x10: "CCMRAM", 0x20: "RAM", 0x28: "SRAM4"}
 _CORTEX_M_RAM = (range(0x1000_0000, 0x4000_0000), range(0xC000_0000, 0xE000_0000))
@@ -102,8 +104,9 @@ def program_memory(program: Program, source: str) -> MemoryFacts:
     )
     placed = [(program.section_of(symbol), symbol) for symbol in program.symbols]
     symbols = [symbol for section, symbol in placed if section]
-    weights = _arrays(symbols, _WEIGHTS)
-    activations = _arrays([s for s in symbols if program.is_ram(s.address)], _ACTIVATIONS)
+    stored = [symbol for section, symbol in placed if section and section.load_address is not None]
+    weights = _arrays(stored, _WEIGHTS)
+    activations = _activations([s for s in symbols if program.is_ram(s.address)])
     # An adapter holds the model's arrays, but a product needs them just the same.
     harness = {s for s in symbols if s.in_harness}.difference(weights, activations)
     harness_flash_bytes, harness_ram_bytes = _totals(
@@ -124,6 +127,33 @@ def program_memory(program: Program, source: str) -> MemoryFacts:
         ),
         scope=MemoryScope.PROGRAM,
         reserved_stack_bytes=program.stack_bytes or _named_stack_bytes(program, symbols, harness),
+    )
+
+
+def _activations(in_ram: list[Symbol]) -> list[Symbol]:
+    """A project that also creates the network itself has a twin of our pool, and needs only one."""
+    arrays = _arrays(in_ram, _ACTIVATIONS)
+    others = [array for array in arrays if _source_name(array.name) != _ADAPTERS_POOL]
+    return others + [
+        pool
+        for pool in arrays
+        if pool not in others
+        and all(abs(pool.size_bytes - other.size_bytes) > _MAX_PADDING_BYTES for other in others)
+    ]
+
+
+def without_spare_arena(memory: MemoryFacts, used_bytes: int | None) -> MemoryFacts:
+    """Our TFLM adapter declares a generous arena. What the board does not use is the harness's."""
+    pools = (item for item in memory.largest_symbols if _source_name(item.name) == _ADAPTERS_POOL)
+    pool = next(pools, None)
+    if not (pool and used_bytes and memory.ram_bytes and memory.activations_bytes):
+        return memory
+    spare_bytes = max(pool.size_bytes - used_bytes, 0)
+    return replace(
+        memory,
+        ram_bytes=memory.ram_bytes - spare_bytes,
+        activations_bytes=memory.activations_bytes - spare_bytes,
+        harness_ram_bytes=(memory.harness_ram_bytes or 0) + spare_bytes,
     )
 
 

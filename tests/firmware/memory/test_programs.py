@@ -8,7 +8,13 @@ import pytest
 
 from core.errors import InputError
 from firmware.image import build_image
-from firmware.memory.program import Program, ProgramSection, Symbol, program_memory
+from firmware.memory.program import (
+    Program,
+    ProgramSection,
+    Symbol,
+    program_memory,
+    without_spare_arena,
+)
 from firmware.memory.read import read_memory
 from firmware.targets import DEFAULT_TARGET
 from tests.models.builder import write_classifier
@@ -23,7 +29,7 @@ SOURCES = {
     """,
     "mj_model_st.c": """
         __attribute__((used)) static char mj_input_activations[64];
-        __attribute__((used)) static char parser[512];
+        __attribute__((used)) static char model[512];
         const char mj_table[32] = {1};
     """,
 }
@@ -126,6 +132,35 @@ def test_activations_are_found_under_the_names_that_compilers_give(name, size_by
     ram = 0x2000_0000
     program = Program((ProgramSection(".bss", ram, 512, None),), (Symbol(name, ram, 512, False),))
     assert program_memory(program, "").activations_bytes == size_bytes
+
+
+def memory_of_arrays(sizes):
+    """All in RAM. Those whose name holds "mj_" come from the harness."""
+    ram = 0x2000_0000
+    symbols = (Symbol(name, ram, size, "mj_" in name) for name, size in sizes.items())
+    section = ProgramSection(".bss", ram, sum(sizes.values()), None)
+    return program_memory(Program((section,), tuple(symbols)), "")
+
+
+@pytest.mark.parametrize(("own_bytes", "ram_bytes"), [(9000, 9000), (9008, 9008), (500, 9500)])
+def test_a_network_that_the_project_also_creates_is_counted_once(own_bytes, ram_bytes):
+    memory = memory_of_arrays({"mj_activations": 9000, "pool0": own_bytes})
+    assert (memory.ram_bytes, memory.activations_bytes) == (ram_bytes, ram_bytes)
+
+
+@pytest.mark.parametrize(
+    ("arena", "used_bytes", "expected"),
+    [
+        ("_ZN12_GLOBAL__N_114mj_activationsE", 7000, (7300, 7000, 33_100)),
+        ("mj_activations", 40_605, (40_300, 40_000, 100)),
+        ("mj_activations", None, (40_300, 40_000, 100)),
+        ("tensor_arena", 7000, (40_300, 40_000, 100)),
+    ],
+)
+def test_only_the_used_part_of_our_own_arena_counts(arena, used_bytes, expected):
+    declared = memory_of_arrays({arena: 40_000, "samples": 300, "mj_input_copy": 100})
+    memory = without_spare_arena(declared, used_bytes)
+    assert (memory.ram_bytes, memory.activations_bytes, memory.harness_ram_bytes) == expected
 
 
 def test_model_is_pointed_to_the_firmware_command(tmp_path):
