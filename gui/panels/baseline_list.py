@@ -30,7 +30,7 @@ class BaselineList(Choice):
             if choice.in_folder and choice.chosen:
                 entries[choice.chosen] = f"{choice.chosen.name}/"
             if choice.chosen not in entries or choice.chosen is None:
-                entries[None] = f"{evaluation.comparison.baseline or 'None'} (automatic)"
+                entries[None] = f"Auto: {evaluation.comparison.baseline or 'none'}"
         self._paths = list(entries)
         self.offer([*entries.values(), _FOLDER])
         self.setCurrentIndex(self._paths.index(choice.chosen) if choice.chosen in entries else 0)

@@ -21,6 +21,7 @@ from recordings.contents import Phase
 from reports.document import Cell, Tone
 
 COLUMNS = ("Inference", "Phase", "Label", "Prediction", "Score", "Latency", "Energy")
+_TEXT_COLUMNS = 4
 _PHASES = [phase for phase in Phase if Phase.COLD <= phase <= Phase.MANUAL]
 # The rows, those that are shown in their order, and whether each column has any value.
 _Arranged = tuple[Rows, NDArray[np.intp], list[bool]]
@@ -83,17 +84,15 @@ class InferencesPanel(Panel):
         self.label, self.prediction = Choice(["Any label"], 8), Choice(["Any prediction"], 11)
         self.mistakes = QCheckBox("Mistakes")
         self.count = Readout("muted", right=True)
-        self.table = Grid("Inferences", text_columns=4)
+        self.table = Grid("Inferences", text_columns=_TEXT_COLUMNS)
         self.table.select_whole_rows()
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.fill(COLUMNS, 0, lambda place, column: Cell(""))
-        header.setSectionResizeMode(
-            latency := COLUMNS.index("Latency"), QHeaderView.ResizeMode.Fixed
-        )
-        header.resizeSection(
-            latency, self.fontMetrics().horizontalAdvance("000.000 ms") + 2 * MARGIN
-        )
+        number_px = self.fontMetrics().horizontalAdvance("000.000 ms") + MARGIN
+        for place in range(_TEXT_COLUMNS, len(COLUMNS)):  # A number must never be cut short.
+            header.setSectionResizeMode(place, QHeaderView.ResizeMode.Fixed)
+            header.resizeSection(place, number_px)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
         self.input = InputView(workspace)

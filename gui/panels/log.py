@@ -54,6 +54,10 @@ class LogPanel(Panel):
         if not any(line.text == message for line in list(self._events)[-3:]):
             self._add([LogLine(time.time(), LogKind.ERROR, "window", message)])
 
+    def is_blank(self) -> bool:
+        session = self._workspace.session
+        return session is not None and not session.events
+
     def refresh(self) -> None:
         session = self._workspace.session
         self._source.setText(f"As saved in {session.name}" if session else "")

@@ -100,8 +100,10 @@ class Chart(Canvas):
 
     def _fit_axes(self) -> None:
         series, rules = self.data.series, self.data.rules
-        across: list[Any] = [it for one in series for it in (one.x, one.x_ends) if it is not None]
-        up: list[Any] = [it for one in series for it in (one.y, one.y_ends) if it is not None]
+        across: list[Any] = [
+            it for one in series for it in _extent(one, one.x, one.x_ends, self._x)
+        ]
+        up: list[Any] = [it for one in series for it in _extent(one, one.y, one.y_ends, self._y)]
         for rule in rules:
             (across if rule.is_vertical else up).append(rule.value)
         roomy = any(one.labels for one in series)
@@ -266,6 +268,12 @@ class Charts(QWidget):
             chart.setVisible(index < len(plots))
             chart.show_plot(plots[index] if index < len(plots) else _NOTHING)
         self.setVisible(bool(plots))
+
+
+def _extent(series: PlotSeries, values: Any, ends: Any, axis: ChartAxis) -> list[Any]:
+    """On a logarithmic axis, an error bar that nears zero would squeeze all points together."""
+    is_cut = axis.decades and series.stroke is Stroke.DOTS
+    return [values] if ends is None or is_cut else [values, ends]
 
 
 def _key(stroke: Stroke, colour: Ink | int, name: str, opacity: float) -> PlotSeries:

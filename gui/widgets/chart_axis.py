@@ -46,6 +46,7 @@ class ChartAxis(QuantityAxis):
         title = metrics.elidedText(axis.title, Qt.TextElideMode.ElideRight, room_px)
         label = replace(axis, title=title).label if title else axis.unit
         self.setLabel(as_html(label), color=current_theme().muted)
+        self.resizeEvent()  # Only this centres the title again.
 
     def places(self, values: ArrayLike) -> NDArray[np.float64]:
         """NaN for what a logarithmic axis cannot show."""
