@@ -38,8 +38,13 @@ def convert(
     from models.datasets.options import DatasetOptions
 
     options = DatasetOptions.from_table(
-        {"scaling": scaling, "resize": resize, "window": window, "hop": hop}
-        | {"preprocess": preprocess},
+        {
+            "scaling": scaling,
+            "resize": resize,
+            "window": window,
+            "hop": hop,
+            "preprocess": preprocess,
+        },
         "The command line",
     )
     with progress_on_stderr() as on_progress:

@@ -1,4 +1,4 @@
-"""The `memory` command."""
+"""`microjoule memory`: shows the flash and RAM that a file describes."""
 
 import json
 from dataclasses import asdict

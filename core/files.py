@@ -243,12 +243,16 @@ def _keep_receipt(path: Path) -> None:
         receipt.write_bytes(_digest(path))
 
 
-def _receipt_path(path: Path) -> Path:
-    """A receipt holds the hash of what was written, and is named by the hash of the path."""
+def cache_folder() -> Path:
     from platformdirs import user_cache_path
 
+    return user_cache_path("microjoule", appauthor=False)
+
+
+def _receipt_path(path: Path) -> Path:
+    """A receipt holds the hash of what was written, and is named by the hash of the path."""
     name = hashlib.sha256(os.fsencode(path.resolve())).hexdigest()
-    return user_cache_path("microjoule", appauthor=False) / "written" / name
+    return cache_folder() / "written" / name
 
 
 def _digest(path: Path) -> bytes:

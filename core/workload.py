@@ -3,6 +3,9 @@
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+# What a board takes and gives, in the order of mj_dtype in firmware/harness/mj_model.h.
+DTYPES = ("int8", "uint8", "int16", "float32", "int32", "bool", "int64")
+
 
 @dataclass(frozen=True)
 class TensorFacts:

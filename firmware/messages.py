@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import Self
 
+from core.workload import DTYPES
+
 PROTOCOL_VERSION = 2
 MAX_INPUT_PIECE_BYTES = 1024
 MAX_WORD = 2**32 - 1
-DTYPES = ("int8", "uint8", "int16", "float32", "int32", "bool", "int64")
 QUANTIZED_DTYPES = ("int8", "uint8", "int16")
 MAX_TENSORS = 32  # Inputs, and as many outputs.
 LONGEST_STOP_S = 30

@@ -50,7 +50,7 @@ def tflm_sources(model_path: Path) -> dict[str, str]:
 #define MJ_MODEL_INPUT_BYTES {sum(tensor.size_bytes for tensor in graph.inputs)}u
 #define MJ_MODEL_STATEFUL {graph.stateful:d}
 #define MJ_MODEL_VARIABLE_COUNT {sum(each.kind == "VAR_HANDLE" for each in operators)}
-#define MJ_MODEL_WEIGHTS_BYTES {_weights_bytes(graph)}u
+#define MJ_MODEL_WEIGHTS_BYTES {sum(values.nbytes for values in graph.constants)}u
 #define MJ_MODEL_MACS {macs if macs <= MAX_WORD else 0}u
 #define MJ_MODEL_OPERATOR_COUNT {len(methods)}
 #define MJ_MODEL_ADD_OPERATORS(resolver) \\
@@ -125,11 +125,6 @@ def _arena_bytes(graph: Graph) -> int:
     state |= {each.outputs[0] for each in operators if each.kind == "READ_VARIABLE"}
     lasting = sum(t.size_bytes for t in (*state, *graph.inputs[1:], *graph.outputs[1:]))
     return sum(largest) + 2 * lasting + 1024 * (16 + 2 * len(operators))
-
-
-def _weights_bytes(graph: Graph) -> int:
-    inputs = {tensor for operator in graph.operators for tensor in operator.inputs if tensor}
-    return sum(tensor.data.nbytes for tensor in inputs if tensor.data is not None)
 
 
 def _initializer(data: bytes) -> str:

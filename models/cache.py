@@ -4,13 +4,8 @@ import hashlib
 import os
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from core.errors import InputError
-
-
-def cache_folder() -> Path:
-    return user_cache_path("microjoule", appauthor=False)
+from core.files import cache_folder
 
 
 def cache_model(content: bytes, name: str) -> Path:

@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from core.errors import InputError
 from core.files import read_bytes
-from core.workload import LayerFacts, ModelFacts, TensorFacts
+from core.workload import DTYPES, LayerFacts, ModelFacts, TensorFacts
 from models.graph_nodes import Operator, Tensor
 
 MAX_MODEL_BYTES = 2**28
-BOARD_DTYPES = ("int8", "uint8", "int16", "float32", "int32", "bool", "int64")
 _KEEPS_STATE = ("ASSIGN_VARIABLE", "CUSTOM CIRCULAR_BUFFER")
 
 
@@ -26,6 +26,12 @@ class Graph:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     set_up: tuple[Operator, ...] = ()  # What CALL_ONCE runs, to give variables their first values.
+
+    @property
+    def constants(self) -> list[NDArray[Any]]:
+        """The values of the weights and of every other constant, each once."""
+        tensors = {tensor for operator in self.operators for tensor in operator.inputs if tensor}
+        return [tensor.data for tensor in tensors if tensor.data is not None]
 
     @property
     def stateful(self) -> bool:
@@ -74,10 +80,10 @@ def _end_facts(graph: Graph, tensors: tuple[Tensor, ...], end: str) -> list[Tens
     if not tensors:
         raise InputError(f"{graph.path} has no {end}. Convert the model again.")
     for tensor in tensors:
-        if tensor.dtype not in BOARD_DTYPES:
+        if tensor.dtype not in DTYPES:
             raise InputError(
                 f"An {end} of {graph.path} is {tensor.dtype}. "
-                f"Convert the model with {end}s of these types: {', '.join(BOARD_DTYPES)}."
+                f"Convert the model with {end}s of these types: {', '.join(DTYPES)}."
             )
         if tensor.size == 0:
             raise InputError(f"An {end} of {graph.path} is empty. Convert it with a fixed shape.")

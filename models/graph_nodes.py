@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+SAME, VALID = 0, 1  # The schema's two kinds of padding.
+
 
 @dataclass(frozen=True, eq=False)
 class Tensor:

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from models.graph_nodes import Operator, Tensor
+from models.graph_nodes import SAME, Operator, Tensor
 
-_SAME_PADDING = 0
 _VALUE_BY_VALUE = (
     *("ABS", "ADD", "CAST", "CEIL", "DEQUANTIZE", "DIV", "ELU", "EQUAL", "EXP", "FLOOR", "GELU"),
     *("GREATER", "GREATER_EQUAL", "HARD_SWISH", "L2_NORMALIZATION", "LEAKY_RELU", "LESS"),
@@ -90,7 +89,7 @@ def _slid(source: Tensor, options: _Options, taps: Sequence[int], channels: int)
     lengths = []
     for letter, length, count in zip("HW", extent, taps, strict=True):
         lost = (count - 1) * options.get(f"dilation{letter}Factor", 1)
-        starts = length if options["padding"] == _SAME_PADDING else length - lost
+        starts = length if options["padding"] == SAME else length - lost
         lengths.append(-(-starts // options[f"stride{letter}"]))
     return [images, *lengths, channels]
 

@@ -4,9 +4,9 @@ import struct
 import zlib
 from collections.abc import Iterable, Sequence
 
+from core.workload import DTYPES
 from firmware.compiler.arena import ArenaPlan, word_aligned
 from firmware.compiler.steps import Layer, Operand, Step, TensorView
-from firmware.messages import DTYPES
 from models.graph import Graph
 from models.graph_nodes import Tensor
 

@@ -6,6 +6,7 @@ from itertools import accumulate, pairwise, product
 
 import numpy as np
 
+from core.workload import DTYPES
 from firmware.compiler.activations import fused_activation
 from firmware.compiler.operands import (
     MAX_IMAGES,
@@ -31,14 +32,13 @@ from firmware.compiler.views import (
     repeated_word,
     zeroing_step,
 )
-from models.graph import BOARD_DTYPES
 from models.graph_nodes import Operator, Tensor
 from models.graph_shapes import slice_index, strided_slice_index
 
 
 def _alike(source: Tensor, output: Tensor) -> Tensor:
     """The output, if it is of the source's type. Values are moved as stored, as in TFLM."""
-    return well_formed(output, [well_formed(source, BOARD_DTYPES).dtype])
+    return well_formed(output, [well_formed(source, DTYPES).dtype])
 
 
 def moved_ends(operator: Operator) -> tuple[Tensor, Tensor]:

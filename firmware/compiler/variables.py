@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from core.workload import DTYPES
 from firmware.compiler.operands import only_output, operand, require, well_formed
 from firmware.compiler.steps import Layer, Step
 from firmware.compiler.views import StridedView, copy_into, fill_step
-from models.graph import BOARD_DTYPES, Graph
+from models.graph import Graph
 from models.graph_nodes import Operator, Tensor
 
 _ACCESSES = ("ASSIGN_VARIABLE", "READ_VARIABLE")
@@ -32,7 +33,7 @@ def with_variables(graph: Graph) -> list[Operator]:
         if is_set_up and operator.kind == "ASSIGN_VARIABLE":
             # Without data, `access` refuses the variable.
             variables[names[handle]] = replace(value, constant=False, variable=True)
-        elif names[handle] not in variables and value.dtype in BOARD_DTYPES:
+        elif names[handle] not in variables and value.dtype in DTYPES:
             zero = np.array(value.zero_point).astype(value.dtype)
             at_rest = np.broadcast_to(zero, value.shape)
             variables[names[handle]] = replace(value, constant=False, variable=True, data=at_rest)
@@ -45,7 +46,7 @@ def with_variables(graph: Graph) -> list[Operator]:
 
 def access(operator: Operator) -> Layer:
     """READ_VARIABLE and ASSIGN_VARIABLE."""
-    variable = well_formed(operand(operator, 0), BOARD_DTYPES)
+    variable = well_formed(operand(operator, 0), DTYPES)
     require(variable.variable and variable.data is not None, "has no constant first value")
     if operator.kind == "READ_VARIABLE":
         source, target = variable, well_formed(only_output(operator), [variable.dtype])

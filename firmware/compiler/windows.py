@@ -5,10 +5,9 @@ from typing import NamedTuple
 
 from firmware.compiler.operands import option, require, require_batch, require_shape
 from firmware.compiler.steps import Step, TensorView
-from models.graph_nodes import Operator, Tensor
+from models.graph_nodes import SAME, VALID, Operator, Tensor
 
 MAX_REACH = 2**24
-_SAME, _VALID = 0, 1
 
 
 class WindowAxis(NamedTuple):
@@ -65,8 +64,8 @@ class WindowAxis(NamedTuple):
 def _axis(operator: Operator, letter: str, length: int, taps: int) -> WindowAxis:
     stride, padding = option(operator, f"stride{letter}"), option(operator, "padding")
     dilation = operator.options.get(f"dilation{letter}Factor", 1)
-    require(min(taps, stride, dilation) > 0 and padding in (_SAME, _VALID), "has no valid window")
-    starts = length if padding == _SAME else length - (taps - 1) * dilation
+    require(min(taps, stride, dilation) > 0 and padding in (SAME, VALID), "has no valid window")
+    starts = length if padding == SAME else length - (taps - 1) * dilation
     axis = WindowAxis(length, -(-starts // stride), taps, stride, dilation)
     require(max(length, axis.output * stride, taps * dilation) < MAX_REACH, "has too wide a window")
     return axis._replace(padding=max(axis.reach - length, 0) // 2)

@@ -58,7 +58,7 @@ def check_network(memory: MemoryFacts, path: Path, model_path: Path) -> None:
         return
     graph = read_graph(model_path)
     tensors = {tensor for operator in graph.operators for tensor in operator.inputs if tensor}
-    constants = [tensor.data for tensor in tensors if tensor.data is not None]
+    constants = graph.constants
     weights_bytes = sum(data.nbytes for data in constants)
     # TFLM holds the whole file. ST expands int8 weights that feed float layers.
     has_float = any(tensor.dtype == "float32" and not tensor.constant for tensor in tensors)

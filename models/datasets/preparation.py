@@ -174,7 +174,10 @@ def _windows(stored: StoredDataset, tensors: Sequence[TensorFacts]) -> Values:
         if len(tensors) == 1 and fits_shape(values[index].shape, shape):
             continue
         length, channels = stored.values[0][index].shape
-        could_cut = len(tensors) == 1 and fits_shape((size // channels, channels), shape)
+        # A model that takes frames of features has room for a window too, and would answer wrongly.
+        window_axes = sorted(long_axes((size // channels, channels)))
+        could_cut = len(tensors) == 1 and sorted(long_axes(shape)) in (window_axes, [size])
+        could_cut &= size % channels == 0
         cut = Message("Cut it with ", Setting("window", str(size // channels)), ", or make")
         raise InputError(
             f"{stored.name_of(index)} has {length:,} samples of {channels} "

@@ -16,6 +16,7 @@ from core.errors import InputError, suggest
 from core.files import read_bytes
 
 _MAX_SOURCE_BYTES = 2**24
+_MODULE_NAME = "microjoule_preprocess"
 
 
 class Preprocessor:
@@ -25,8 +26,9 @@ class Preprocessor:
         source = read_bytes(path, _MAX_SOURCE_BYTES)
         self.name = f"{path.name}:{name}"
         self.sha256 = hashlib.sha256(source).hexdigest()
+        _forget_neighbours(sys.modules.get(_MODULE_NAME))
         # Not imported, so that a file that was just edited is never taken from Python's caches.
-        module = sys.modules["microjoule_preprocess"] = ModuleType("microjoule_preprocess")
+        module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
         module.__file__ = str(path.absolute())
         with self._running(f"{path} fails to load"):
             exec(compile(source, path, "exec"), vars(module))
@@ -60,3 +62,11 @@ class Preprocessor:
             raise InputError(f"{failure}{where}: {type(error).__name__}: {error}") from error
         finally:
             sys.path.remove(folder)
+
+
+def _forget_neighbours(earlier: ModuleType | None) -> None:
+    """The files that an earlier function imported from its folder may have been edited since."""
+    if earlier and earlier.__file__:
+        for path in Path(earlier.__file__).parent.glob("*.py"):
+            if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
+                del sys.modules[path.stem]

@@ -5,6 +5,7 @@ import tempfile
 import weakref
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -51,7 +52,9 @@ def read_dataset(
     found = _open(path, model, options, split)
     if isinstance(found, list):
         files = _thinned(found, most_files) if most_files else found
+        sampled = (f"a sample of the {len(found):,} files",) * (len(files) < len(found))
         found = _read_files(files, path, model, options, on_progress) if files else None
+        found = found and replace(found, notes=(*sampled, *found.notes))
     if found is not None and options.window and found.medium is not Medium.RECORDING:
         raise InputError(Setting("window"), f" cuts recordings, and {path} holds none.")
     return found
@@ -126,7 +129,8 @@ def _read_files(
     on_progress: OnProgress,
 ) -> StoredDataset:
     suffixes = {file.suffix for file in files}
-    if not suffixes & {".npy", *PICTURE_SUFFIXES}:
+    has_pictures = not suffixes.isdisjoint(PICTURE_SUFFIXES)
+    if not has_pictures and ".npy" not in suffixes:
         # Samples in a WAV file take the same room in memory. Others are counted as they are read.
         sounds = (file.path for file in files if file.suffix == ".wav")
         check_size(sum(sound.stat().st_size for sound in sounds if sound.is_file()), path)
@@ -138,8 +142,6 @@ def _read_files(
         (FileValues(paths),),
         file_labels([file.label for file in files], names) if is_labelled else None,
         names=names,
-        medium=Medium.ARRAY
-        if ".npy" in suffixes and not suffixes & PICTURE_SUFFIXES
-        else Medium.PICTURE,
+        medium=Medium.PICTURE if has_pictures else Medium.ARRAY,
         files=paths,
     )

@@ -103,9 +103,8 @@ def read_recordings(
             Setting("task", Task.REGRESSION),
             ".",
         )
-    more = (
-        [f"There are {len(warnings):,} such warnings in all."] if warnings[_MOST_WARNINGS:] else []
-    )
+    if len(warnings) > _MOST_WARNINGS:
+        warnings[_MOST_WARNINGS:] = [f"There are {len(warnings):,} such warnings in all."]
     return StoredDataset(
         (_WindowValues(windows),),
         file_labels(labels, names),
@@ -115,7 +114,7 @@ def read_recordings(
         recordings=np.array(groups, np.int32) if group < len(windows) else None,
         rates_hz=[window.recording.rate_hz for window in windows],
         notes=_notes(len(files), windows[0].recording, options, short_spans),
-        warnings=(*warnings[:_MOST_WARNINGS], *more),
+        warnings=tuple(warnings),
     )
 
 
@@ -138,11 +137,13 @@ def _notes(
             f"windows of {options.window:,} samples every {options.hop or options.window:,}"
         )
     if short:
-        notes.append(f"{short:,} labelled parts that are shorter than a window left out")
+        notes.append(f"{short:,} labelled part{'s' * (short > 1)} shorter than a window left out")
     return tuple(notes)
 
 
 def _listed(channels: tuple[str, ...]) -> str:
+    if channels == _numbered(len(channels)):
+        return f"{len(channels)} channel{'s' * (len(channels) > 1)}"
     return ", ".join(channels[:12]) + (f" and {len(channels) - 12} more" if channels[12:] else "")
 
 

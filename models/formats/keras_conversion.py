@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from core.errors import InputError
-from core.files import read_bytes
+from core.files import cache_folder, read_bytes
 from core.progress import OnProgress, Progress
-from models.cache import cache_folder, write_cached
+from models.cache import write_cached
 from models.flatbuffer import pack_model, unpack_model
 from models.formats.equivalence import check_conversion, probe_values
 from models.formats.keras_environment import (

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from models.graph_nodes import Operator, Tensor
 
 Shape = tuple[int, ...]
-VALID, SAME = 1, 0
 RELU, RELU_N1_TO_1, RELU6 = 1, 2, 3
 
 _FUSING = {"ADD", "CONV_2D", "DEPTHWISE_CONV_2D", "FULLY_CONNECTED", "MUL", "SUB"}

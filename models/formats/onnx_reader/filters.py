@@ -7,8 +7,6 @@ from typing import Any
 import numpy as np
 
 from models.formats.onnx_reader.builder import (
-    SAME,
-    VALID,
     Constant,
     FloatGraph,
     Shape,
@@ -21,7 +19,7 @@ from models.formats.onnx_reader.builder import (
 )
 from models.formats.onnx_reader.elementwise import combined
 from models.formats.onnx_reader.node import Node
-from models.graph_nodes import Tensor
+from models.graph_nodes import SAME, VALID, Tensor
 
 _LOWEST = float(np.finfo(np.float32).min)
 

@@ -39,7 +39,7 @@ def test_sounds_are_cut_into_windows_that_know_their_recording(sounds):
     assert (inputs_of(dataset) * 8).tolist() == [[0, 1, 2, 3], [2, 3, 4, 5], [-8, 4, 0, 0]]
     assert dataset.names == ("no/1.wav at 0", "no/1.wav at 2", "yes/2.WAV")
     assert (dataset.targets.labels.tolist(), dataset.recordings.tolist()) == ([0, 0, 1], [0, 0, 1])
-    assert "at 8000 Hz; windows of 4 samples every 2" in dataset.facts.preparation
+    assert "of 1 channel at 8000 Hz; windows of 4 samples every 2" in dataset.facts.preparation
     assert dataset.facts.sha256 != load(sounds, (4,), window=4, hop=3).facts.sha256
 
 
@@ -47,6 +47,7 @@ def test_sounds_are_cut_into_windows_that_know_their_recording(sounds):
     ("shape", "options", "cause"),
     [
         ((4,), {}, r"no/1\.wav has 7 samples of 1 channel.*--window 4"),
+        ((2, 3), {}, r"takes \(2, 3\)\. Make the model's features from it with --preprocess"),
         ((5,), {"window": 5}, r"2\.WAV has 4 samples, and a window is 5"),
         ((4,), {"hop": 2}, "--hop needs --window"),
         ((4,), {"window": 4, "resize": "crop"}, "--resize is for"),
@@ -128,7 +129,7 @@ def test_no_window_crosses_from_one_label_to_another(tmp_path):
         [0, 0, 0, 1],
         [0, 0, 1, 2],
     )
-    assert "1 labelled parts" in dataset.facts.preparation
+    assert "1 labelled part shorter" in dataset.facts.preparation
 
 
 def test_a_regression_takes_the_label_at_the_end_of_each_window(tmp_path):
@@ -176,6 +177,14 @@ def test_the_users_function_makes_the_input(sounds, tmp_path_factory):
     dataset = load(sounds, (3,), preprocess=f"{code / 'features.py'}:f")
     assert inputs_of(dataset).tolist() == [[6, 7, 8000], [4, 4, 8000]]
     assert "preprocessed by features.py:f (SHA-256 " in dataset.facts.preparation
+
+
+def test_an_edit_of_a_file_that_the_function_imports_takes_effect(sounds, tmp_path_factory):
+    code = tmp_path_factory.mktemp("code")
+    write(code / "features.py", "from gains import GAIN\ndef f(samples, rate_hz): return [GAIN]")
+    for gain in (8, 16):
+        write(code / "gains.py", f"GAIN = {gain}")
+        assert inputs_of(load(sounds, (1,), preprocess=f"{code / 'features.py'}:f"))[0] == gain
 
 
 @pytest.mark.parametrize(

@@ -1,30 +1,11 @@
-"""What the window shows of a dataset: before a run, and from a session."""
-
 from dataclasses import replace
 
-import numpy as np
 from PIL import Image
 
 from models.datasets.loading import load_dataset
 from models.datasets.lookup import read_input
 from models.datasets.options import DatasetOptions
-from models.datasets.preview import preview_dataset
-from tests.models.builder import write_classifier
 from tests.models.datasets.fitting import float_model
-
-
-def test_a_preview_has_each_class_with_the_hosts_answer(tmp_path):
-    np.savez(tmp_path / "data.npz", x=np.eye(16)[[0, 1, 1] * 4], y=["ant", "bee", "cow"] * 4)
-    preview = preview_dataset(
-        write_classifier(tmp_path / "net.tflite"), tmp_path / "data.npz", count=3
-    )
-    # The softmax of 1, 0 and 0 begins with 0.576, of which 147/256 is the nearest step.
-    assert [(item.label, item.answer) for item in preview.items] == [
-        ("ant", "ant (0.574)"),
-        ("bee", "bee (0.574)"),
-        ("cow", "bee (0.574)"),
-    ]
-    assert preview.items[0].values.tolist() == np.eye(16)[0].tolist()
 
 
 def test_an_input_is_read_again_without_running_code_unless_it_has_changed(tmp_path):
