@@ -105,6 +105,9 @@ mj_model_status mj_model_open(mj_model *model)
     for (uint32_t i = 0; i < AI_NETWORK_IN_NUM; i++) {
         model->input_channels[i] = AI_BUFFER_SHAPE_ELEM(&inputs[i], AI_SHAPE_CHANNEL);
     }
+    for (uint32_t i = 0; i < AI_NETWORK_OUT_NUM; i++) {
+        model->output_channels[i] = AI_BUFFER_SHAPE_ELEM(&outputs[i], AI_SHAPE_CHANNEL);
+    }
     const bool usable =
         connect(inputs, input_values, AI_NETWORK_IN_NUM, OWN_INPUT_BYTES > 0, model->inputs) &&
         connect(outputs, output_values, AI_NETWORK_OUT_NUM, OWN_OUTPUT_BYTES > 0, model->outputs) &&

@@ -112,7 +112,7 @@ static void put_tensors(const mj_tensor *tensors, const uint32_t *channels)
         put_word(tensor->dtype);
         mj_frame_put(&tensor->scale, sizeof tensor->scale);
         put_word((uint32_t)tensor->zero_point);
-        put_word(channels ? channels[tensor - tensors] : 0);
+        put_word(channels[tensor - tensors]);
     }
 }
 
@@ -136,7 +136,7 @@ static void answer_hello(const request *asked)
     put_word(model_status);
     mj_frame_put(model.sha256 ? model.sha256 : unknown_sha256, MJ_SHA256_BYTES);
     put_tensors(model.inputs, model.input_channels);
-    put_tensors(model.outputs, NULL);
+    put_tensors(model.outputs, model.output_channels);
     put_word(model.reset != NULL);
     put_word(model.weights_bytes);
     put_word(model.activations_bytes);

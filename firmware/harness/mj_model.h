@@ -61,8 +61,9 @@ typedef struct {
     uint32_t weights_bytes; /* These three are 0 if unknown. */
     uint32_t activations_bytes;
     uint32_t macs;
-    /* Only from a runtime that may move an input's channels to its last axis: how many there are. */
+    /* Only from a runtime that may move a tensor's channels to its last axis: how many there are. */
     uint32_t input_channels[MJ_MAX_TENSORS];
+    uint32_t output_channels[MJ_MAX_TENSORS];
 } mj_model;
 
 /* The runtime provides these two. `model` is all zeros when it is handed over. */

@@ -7,7 +7,8 @@ from ai_edge_litert.schema_py_generated import BuiltinOperator
 from core.errors import InputError
 from core.workload import TensorFacts
 from models.graph import read_graph, read_model_facts
-from tests.firmware.runtime.cases import CASES, Case
+from tests.firmware.runtime.cases.case import Case
+from tests.firmware.runtime.cases.catalogue import CASES
 from tests.models.builder import ModelBuilder, write_classifier, write_unsupported
 
 SHAPE_IS_ALWAYS_STATED = {

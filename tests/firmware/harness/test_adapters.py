@@ -104,6 +104,7 @@ def test_the_legacy_api_gets_an_onnx_input_with_its_channels_last(harness_object
     board.handshake()
     board.load_input(np.arange(600, dtype=np.int16).reshape(3, 10, 20))
     assert board.run(1, 0).output.tolist() == [599, 399, 199, 598, 398]
+    assert board._hello.outputs[0].channels == 5
 
 
 @pytest.mark.parametrize("runtime", RUNTIMES[:2])

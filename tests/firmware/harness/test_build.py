@@ -17,6 +17,7 @@ def start_sleep_and_overrun(image):
     powered_link(image, cycles_per_instruction=200).write(b"\1" * 100)
 
 
+@pytest.mark.slow
 def test_the_committed_images_rebuild_byte_for_byte_from_another_path(tmp_path):
     elsewhere = tmp_path / "另一个 checkout" / "firmware"
     shutil.copytree(FIRMWARE, elsewhere, ignore=shutil.ignore_patterns("prebuilt", "__pycache__"))

@@ -11,7 +11,8 @@ from firmware.image import build_image
 from firmware.targets import DEFAULT_TARGET
 from instruments.virtual.chip.core import Bus, Core
 from tests.firmware.emulated import board_on, powered_link
-from tests.firmware.runtime.cases import CASES, INTRICATE, write_case
+from tests.firmware.runtime.cases.case import write_case
+from tests.firmware.runtime.cases.catalogue import CASES, INTRICATE
 from tests.firmware.runtime.oracle import as_arrays, clear_it_state, noise
 
 

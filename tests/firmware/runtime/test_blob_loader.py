@@ -10,7 +10,8 @@ from firmware.compiler.model import compile_model
 from firmware.image import build_image
 from models.graph import read_graph
 from tests.firmware.emulated import emulated_board
-from tests.firmware.runtime.cases import CASES, INTRICATE, write_case
+from tests.firmware.runtime.cases.case import write_case
+from tests.firmware.runtime.cases.catalogue import CASES, INTRICATE
 from tests.models.builder import write_classifier
 
 FIRMWARE = Path(__file__).parents[3] / "firmware"

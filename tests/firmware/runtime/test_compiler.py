@@ -9,8 +9,11 @@ from core.errors import InputError
 from firmware.compiler.model import OPERATORS, compile_model
 from firmware.compiler.refusals import NOT_IN_TFLM, ONLY_IN_TFLM
 from models.graph import read_graph
-from tests.firmware.runtime import cases
-from tests.firmware.runtime.cases import CASES, Case, write_case
+from tests.firmware.runtime.cases import (
+    networks,
+)
+from tests.firmware.runtime.cases.case import Case, write_case
+from tests.firmware.runtime.cases.catalogue import CASES
 from tests.firmware.runtime.oracle import started_board, tflm_outputs
 from tests.models.builder import TANH, write_classifier, write_unsupported
 
@@ -89,7 +92,7 @@ def test_quantisation_that_tflm_rejects_too_is_sent_to_convert(tmp_path, dtype, 
 
 def test_layers_out_of_order_are_refused(tmp_path):
     case = Case(0, "int8")
-    cases.conv1d_and_flatten(case)
+    networks.conv1d_and_flatten(case)
     operators = case.graph.operators
     operators[0], operators[1] = operators[1], operators[0]
     with pytest.raises(InputError, match="nothing has written"):
@@ -134,7 +137,7 @@ def test_arena_is_within_4_percent_of_what_is_live_at_once(public_data, name, li
 
 
 def test_shape_only_layers_are_stamped_too(tmp_path):
-    path = write_case(tmp_path / "model.tflite", cases.conv1d_and_flatten, "int8", 0)
+    path = write_case(tmp_path / "model.tflite", networks.conv1d_and_flatten, "int8", 0)
     board, facts = started_board(path), compiled(path).facts
     board.load_input(np.zeros(facts.input.shape, np.int8))
     counts = board.run(1, 0).layer_cycles

@@ -2,12 +2,11 @@
 
 import csv
 
-import flatbuffers
 import numpy as np
 import pytest
-from ai_edge_litert import schema_py_generated as schema
 from scipy.ndimage import zoom
 
+from models.flatbuffer import pack_model, unpack_model
 from models.graph import read_graph, read_model_facts
 from tests.firmware.runtime.oracle import (
     assert_same_as_tflm,
@@ -21,13 +20,11 @@ INT8_MODELS = ("ad01_int8", "kws_ref_model", "pretrainedResnet_quant", "vww_96_i
 
 
 def first_layers(path, count, folder):
-    model = schema.ModelT.InitFromPackedBuf(path.read_bytes(), 0)
+    model = unpack_model(path.read_bytes())
     graph = model.subgraphs[0]
     graph.operators = graph.operators[:count]
     graph.outputs = graph.operators[-1].outputs
-    builder = flatbuffers.Builder()
-    builder.Finish(model.Pack(builder), file_identifier=b"TFL3")
-    (folder / path.name).write_bytes(builder.Output())
+    (folder / path.name).write_bytes(pack_model(model))
     return folder / path.name
 
 

@@ -9,8 +9,14 @@ from scipy.special import ndtr
 from firmware.compiler.model import OPERATORS, compile_model
 from firmware.targets import DEFAULT_TARGET
 from models.graph import read_graph
-from tests.firmware.runtime import cases
-from tests.firmware.runtime.cases import CASES, INTRICATE, Case, write_case
+from tests.firmware.runtime.cases import (
+    activations,
+    arithmetic,
+    reductions,
+    shapes,
+)
+from tests.firmware.runtime.cases.case import Case, write_case
+from tests.firmware.runtime.cases.catalogue import CASES, INTRICATE
 from tests.firmware.runtime.oracle import (
     assert_outputs_agree,
     assert_same_as_tflm,
@@ -26,9 +32,11 @@ from tests.models.builder import VALID
 DTYPES = ("int8", "float32")
 # LiteRT's reference kernels judge these.
 NOT_IN_TFLM = {
-    *product((cases.other_relus, cases.tile, cases.gelu, cases.plain_select), DTYPES),
-    *product((cases.reduce_extremes, cases.resize_bilinear), ["int16"]),
-    *product([cases.exponential_and_logarithm], ["int8", "int16"]),
+    *product(
+        (activations.other_relus, shapes.tile, activations.gelu, arithmetic.plain_select), DTYPES
+    ),
+    *product((reductions.reduce_extremes, shapes.resize_bilinear), ["int16"]),
+    *product([activations.exponential_and_logarithm], ["int8", "int16"]),
 }
 
 
@@ -36,7 +44,7 @@ def check_seeds(path, add_layers, dtype, seeds):
     """Returns the distinct values of the outputs."""
     oracle = litert_runs if (add_layers, dtype) in NOT_IN_TFLM else tflm_runs
     # The last bit of LiteRT's int16 table follows the C library's float32 exponential.
-    steps = int((add_layers, dtype) == (cases.exponential_and_logarithm, "int16"))
+    steps = int((add_layers, dtype) == (activations.exponential_and_logarithm, "int16"))
     distinct = set()
     for seed in seeds:
         write_case(path, add_layers, dtype, seed)
@@ -50,22 +58,22 @@ def check_seeds(path, add_layers, dtype, seeds):
 
 @pytest.mark.parametrize(("add_layers", "dtype"), CASES)
 def test_operator_matches_tflm(tmp_path, add_layers, dtype):
-    count = 6 if add_layers in INTRICATE else 1
+    count = 3 if add_layers in INTRICATE else 1
     check_seeds(tmp_path / "model.tflite", add_layers, dtype, range(count))
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("add_layers", "dtype"), CASES)
 def test_operator_matches_tflm_on_many_more_shapes(tmp_path, add_layers, dtype):
-    count = 24 if add_layers in INTRICATE else 4
-    distinct = check_seeds(tmp_path / "model.tflite", add_layers, dtype, range(100, 100 + count))
+    count = 27 if add_layers in INTRICATE else 4
+    distinct = check_seeds(tmp_path / "model.tflite", add_layers, dtype, range(3, 3 + count))
     assert len(distinct) > 8, "saturated outputs would agree whatever the kernel did"
 
 
 def test_the_cases_reach_every_operator_and_every_source_file(tmp_path):
     kinds, sources = set(), set()
     for add_layers, dtype in CASES:
-        for seed in range(6 if add_layers in (*INTRICATE, cases.pad) else 1):
+        for seed in range(6 if add_layers in (*INTRICATE, shapes.pad) else 1):
             graph = read_graph(write_case(tmp_path / "model.tflite", add_layers, dtype, seed))
             kinds.update(operator.kind for operator in graph.operators)
             sources.update(compile_model(graph).sources)

@@ -3,13 +3,15 @@
 import numpy as np
 import pytest
 
-from tests.firmware.runtime import cases
-from tests.firmware.runtime.cases import write_case
+from tests.firmware.runtime.cases import (
+    stateful,
+)
+from tests.firmware.runtime.cases.case import write_case
 from tests.firmware.runtime.oracle import noise, started_board, tflm_outputs
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float32"])
-@pytest.mark.parametrize("add_layers", [cases.lstm, cases.svdf, cases.ring_buffer])
+@pytest.mark.parametrize("add_layers", [stateful.lstm, stateful.svdf, stateful.ring_buffer])
 def test_each_independent_input_meets_a_fresh_model(tmp_path, add_layers, dtype):
     path = write_case(tmp_path / "model.tflite", add_layers, dtype, 0)
     inputs = noise(path, np.random.default_rng(0), 3)

@@ -16,7 +16,7 @@ static void refresh_descriptors(void)
         const ai_buffer_format format = (i ? AI_BUFFER_FORMAT_FLOAT : FORMAT) | STAND_IN_FORMAT_FLAG;
         const bool scaled = QUANTIZED && i == 0;
         inputs[i] = (ai_buffer){format, IN_POOL ? INPUT_IN(pool, i) : NULL, scaled ? &scales[0] : NULL, {1, 3}};
-        outputs[i] = (ai_buffer){format, IN_POOL ? OUTPUT_IN(pool, i) : NULL, scaled ? &scales[1] : NULL, {1, 1}};
+        outputs[i] = (ai_buffer){format, IN_POOL ? OUTPUT_IN(pool, i) : NULL, scaled ? &scales[1] : NULL, {1, i ? 1 : OUTPUT_VALUES}};
     }
 }
 
