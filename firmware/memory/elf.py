@@ -16,9 +16,14 @@ from elftools.elf.sections import SymbolTableSection
 
 from core.errors import InputError
 from core.files import read_bytes
-from firmware.memory.program import Program, ProgramSection, Symbol, is_harness_name
+from firmware.memory.program import (
+    MAX_PROGRAM_BYTES,
+    Program,
+    ProgramSection,
+    Symbol,
+    is_harness_name,
+)
 
-MAX_ELF_BYTES = 2**29
 _DAMAGE = (
     *(ELFError, ConstructError, struct.error, AssertionError, AttributeError),
     *(LookupError, OverflowError, RecursionError, TypeError, ValueError),
@@ -27,7 +32,7 @@ _DAMAGE = (
 
 def read_elf(path: Path) -> Program:
     try:
-        elf = ELFFile(BytesIO(read_bytes(path, MAX_ELF_BYTES)))
+        elf = ELFFile(BytesIO(read_bytes(path, MAX_PROGRAM_BYTES)))
         if elf["e_machine"] != "EM_ARM":
             raise InputError(
                 f"{path} is a program for {elf.get_machine_arch()}, not for a Cortex-M. "

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from core.workload import MemoryFacts, MemoryItem, MemoryScope
 
 LARGEST_SYMBOLS = 15
+MAX_PROGRAM_BYTES = 2**29  # An ELF file also holds its debug information.
 
 # The arrays of ST Edge AI's generated code, and the names in TensorFlow Lite Micro's examples.
 _WEIGHTS = re.compile(

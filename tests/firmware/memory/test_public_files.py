@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from core.errors import InputError
+from core.workload import MemoryScope
 from firmware.memory.read import read_memory
 
 MAIN = Path(__file__).parents[3] / "main.py"
@@ -33,6 +34,11 @@ def test_cube_ai_map(public_data):
         "._user_heap_stack": 4099,
     }
     assert memory.largest_symbols[0].name == "s_network_weights_array_u64"
+
+
+def test_the_stack_that_a_program_sets_aside_is_known(public_data):
+    memory = read_memory(public_data / "memory" / "u575_cubeai.map")
+    assert (memory.scope, memory.reserved_stack_bytes) == (MemoryScope.PROGRAM, 0x800)
 
 
 def test_core_coupled_sections_take_no_flash(public_data):

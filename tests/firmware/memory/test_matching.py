@@ -1,10 +1,15 @@
 """A memory file must describe the model that it is given with."""
 
+import hashlib
+from dataclasses import replace
+
 import pytest
 
 from core.errors import InputError
 from core.workload import MemoryScope
+from firmware.memory.matching import check_network
 from firmware.memory.read import read_memory
+from models.formats.loading import load_model
 from tests.models.builder import write_classifier
 
 # One dense layer of 400 inputs and 10 outputs: 4,000 weights and 10 biases of four bytes.
@@ -19,6 +24,12 @@ def report(tmp_path, weights_bytes, macs, compression="none"):
     return tmp_path / "report.txt"
 
 
+def checked(path, model_path, **facts):
+    memory, model = read_memory(path), load_model(model_path)
+    check_network(memory, path, replace(model, facts=replace(model.facts, **facts)))
+    return memory
+
+
 @pytest.mark.parametrize(
     ("dtype", "figures"),
     [
@@ -29,7 +40,7 @@ def report(tmp_path, weights_bytes, macs, compression="none"):
 )
 def test_the_models_own_report_is_taken(tmp_path, dtype, figures):
     model = write_classifier(tmp_path / "m.tflite", inputs=400, classes=10, dtype=dtype)
-    memory = read_memory(report(tmp_path, *figures), model)
+    memory = checked(report(tmp_path, *figures), model)
     assert (memory.weights_bytes, memory.scope) == (figures[0], MemoryScope.NETWORK)
 
 
@@ -44,9 +55,19 @@ def test_the_models_own_report_is_taken(tmp_path, dtype, figures):
 def test_another_networks_report_is_refused(tmp_path, dtype, figures, cause):
     model = write_classifier(tmp_path / "m.tflite", inputs=400, classes=10, dtype=dtype)
     with pytest.raises(InputError, match=f"another network .* {cause}"):
-        read_memory(report(tmp_path, *figures), model)
+        checked(report(tmp_path, *figures), model)
 
 
-def test_the_stack_that_a_program_sets_aside_is_known(public_data):
-    memory = read_memory(public_data / "memory" / "u575_cubeai.map")
-    assert (memory.scope, memory.reserved_stack_bytes) == (MemoryScope.PROGRAM, 0x800)
+def test_the_signature_of_the_users_file_settles_it_wherever_it_stands(tmp_path):
+    model = write_classifier(tmp_path / "m.tflite", inputs=400, classes=10)
+    path = report(tmp_path, FLOAT_BYTES, MACS)
+    path.write_text(path.read_text() + "\n" * 70_000 + hashlib.md5(model.read_bytes()).hexdigest())
+    assert checked(path, model).weights_bytes == FLOAT_BYTES
+
+
+def test_st_may_expand_the_weights_of_an_onnx_file(tmp_path):
+    model = write_classifier(tmp_path / "m.tflite", inputs=400, classes=10)
+    memory = checked(report(tmp_path, FLOAT_BYTES, MACS), model, source_name="fan.onnx")
+    assert memory.weights_bytes == FLOAT_BYTES
+    with pytest.raises(InputError, match=r"another network than fan\.onnx:"):
+        checked(report(tmp_path, 2 * FLOAT_BYTES, MACS), model, source_name="fan.onnx")
