@@ -9,9 +9,9 @@ from typing import get_args
 from bench.requests import MeasureRequest, Precision
 from bench.settings import Bench, BenchSettings
 from core.errors import BenchError, InputError, Message, MicrojouleError, Setting, suggest
+from recordings.session import SESSION_SUFFIXES
 
 _PRECISIONS: tuple[Precision, ...] = get_args(Precision)
-_SESSION_SUFFIXES = (".h5", ".hdf5")
 
 
 @dataclass
@@ -89,7 +89,7 @@ def _variant(request: MeasureRequest, precision: Precision) -> MeasureRequest:
 
 
 def _check_batch(request: MeasureRequest, bench: Bench) -> None:
-    if request.out.suffix.lower() in _SESSION_SUFFIXES or request.out.is_file():
+    if request.out.suffix.lower() in SESSION_SUFFIXES or request.out.is_file():
         raise InputError(f"Several sessions go into a folder, but {request.out} names a file.")
     for name, path in (("float", request.float_model), ("memory", request.memory)):
         if path:

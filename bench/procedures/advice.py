@@ -10,6 +10,7 @@ from core.equipment import MeterFacts, RailFacts
 from core.errors import Message, Setting
 from core.meter_accuracy import CALIBRATION_LIFE
 from core.units import format_quantity
+from instruments.meters.shunt import knob_step
 from metrics.uncertainty import energy_budget
 
 USELESS_UNCERTAINTY = 0.25
@@ -29,15 +30,10 @@ def _ohms(value: float) -> str:
     return format_quantity(value, "Ω")
 
 
-def _steps_125(value: float) -> list[float]:
-    decade = 10.0 ** math.floor(math.log10(value))
-    return [step * decade for step in (1, 2, 5, 10)]
-
-
 def best_shunt_ohm(voltage_v: float, current_a: float) -> float:
     """The largest usual value whose drop the board will not notice."""
     limit_ohm = _ALLOWED_DROP * voltage_v / max(_ASSUMED_PEAK_A, 2 * current_a)
-    return max(step for step in _steps_125(limit_ohm) if step <= limit_ohm * (1 + 1e-9))
+    return 1 / knob_step(1 / limit_ohm)  # The reciprocals of 1, 2 and 5 are such steps too.
 
 
 def judge_shunt(meter: MeterFacts, voltage_v: float, current_a: float) -> Finding:
@@ -69,8 +65,7 @@ def judge_rate(meter: MeterFacts, inference_s: float) -> Finding:
     )
     if samples >= GOOD_WINDOW_SAMPLES:
         return Finding(step, Outcome.PASSED, f"{span}.")
-    needed_hz = GOOD_WINDOW_SAMPLES / inference_s
-    best_hz = min(rate for rate in _steps_125(needed_hz) if rate >= needed_hz)
+    best_hz = knob_step(GOOD_WINDOW_SAMPLES / inference_s)
     message = (
         f"{span}, so its edges alone could put it out by {percent(1 / samples)}. Energy is taken "
         f"from bursts of inferences instead; {format_quantity(best_hz, 'Hz')} would resolve each."

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bench.plan import Plan
+from bench.procedures.board_model import with_board_layers
 from bench.procedures.startup import image_for
 from bench.procedures.trial import Trial
 from bench.procedures.workload import Workload
@@ -17,7 +18,7 @@ from bench.station.recording import Recording
 from core.errors import InputError
 from core.workload import MemoryFacts, TensorFacts
 from firmware.image import FirmwareImage
-from instruments.boards.board import Handshake, board_layers
+from instruments.boards.board import Handshake
 from models.datasets.loading import Dataset
 from models.host import host_runtime
 from models.quantization import dequantize
@@ -45,10 +46,7 @@ def describe_workload(
         shape = coding.shape if is_whole else (size,)
         model = replace(model, output=replace(trial.handshake.outputs[0], shape=shape))
     if trial:
-        # ST's generator numbers the layers of the file that it was given, not of our conversion.
-        is_renumbered = model.source_name and trial.first_run.layer_ids
-        layers = board_layers(trial.first_run, () if is_renumbered else model.layers)
-        model = replace(model, layers=layers)
+        model = with_board_layers(model, trial.handshake, trial.first_run, workload.st_networks)
     recording.update_setup(
         model=model,
         float_model=twin,

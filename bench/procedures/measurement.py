@@ -6,19 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.plan import Plan
+from bench.procedures.board_model import check_model, model_on_board
 from bench.procedures.command_line import measure_command
 from bench.procedures.contents import describe_workload, memory_facts
 from bench.procedures.preflight import Preflight
 from bench.procedures.runner import Runner, Series
 from bench.procedures.sleep import record_sleep
-from bench.procedures.startup import (
-    check_model,
-    flash_board,
-    image_for,
-    image_to_flash,
-    model_on_board,
-    shake_hands,
-)
+from bench.procedures.startup import flash_board, image_for, image_to_flash, shake_hands
 from bench.procedures.trial import Trial
 from bench.procedures.workload import Workload, load_workload
 from bench.requests import MeasureRequest

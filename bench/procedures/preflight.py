@@ -15,10 +15,11 @@ from bench.procedures.advice import (
     percent,
 )
 from bench.procedures.baseline import record_idle, zero_with_supply_off, zero_with_supply_on
+from bench.procedures.board_model import check_model, check_state_is_reset, model_on_board
 from bench.procedures.runner import Runner
-from bench.procedures.startup import check_model, flash_board, power_down, shake_hands
+from bench.procedures.startup import flash_board, power_down, shake_hands
 from bench.procedures.trial import Trial, run_trial
-from bench.procedures.workload import Stimulus, Workload, random_stimulus
+from bench.procedures.workload import Workload
 from bench.state import Finding, LogKind, Outcome
 from bench.station.recording import Recording, record_run
 from bench.station.safety import amperes, voltage_margin_v, volts
@@ -111,13 +112,13 @@ class Preflight:
                 flash_board(self._station, self._rail, image)
                 self._find(Outcome.PASSED, f"{image.model.name} is written.")
             handshake = self._shake_hands(workload, flashed=image is not None)
-            stimulus = _first_stimulus(workload, handshake)
-            if stimulus is None:
+            if not (workload or handshake.inputs):
                 self._begin("Trial inference")
                 advice = ("This firmware does not tell its input, so it needs ", Setting("model"))
                 self._find(Outcome.SKIPPED, Message(*advice, "."))
                 return None
-            return self._try_inferences(recording, handshake, stimulus)
+            workload = workload or Workload(model_on_board(handshake))
+            return self._try_inferences(recording, handshake, workload)
 
     def begin(self, recording: Recording, trial: Trial | None) -> Runner | None:
         """Zero the meter, start the board afresh and record idle. Returns before any inference."""
@@ -134,7 +135,7 @@ class Preflight:
             station.power.switch_on(rail)
         runner = None
         if trial:
-            runner = Runner(recording, shake_hands(station, self._plan), trial.quiet_s)
+            runner = Runner(recording, shake_hands(station, self._plan), trial.model, trial.quiet_s)
         elif meter:
             time.sleep(_START_UP_S)  # There is no handshake to say that the board has started.
         if meter:
@@ -145,7 +146,8 @@ class Preflight:
 
     def _begin(self, step: str) -> None:
         self._step = step
-        self._station.begin_step("Checking the bench" if step != "Flashing" else step)
+        if self._station.settings.addresses:
+            self._station.begin_step("Checking the bench" if step != "Flashing" else step)
 
     def _find(self, outcome: Outcome, message: str) -> None:
         self.findings.add(Finding(self._step, outcome, message))
@@ -217,9 +219,10 @@ class Preflight:
         return handshake
 
     def _try_inferences(
-        self, recording: Recording, handshake: Handshake, stimulus: Stimulus
+        self, recording: Recording, handshake: Handshake, workload: Workload
     ) -> Trial:
-        runner = Runner(recording, handshake, self._quiet_s)
+        runner = Runner(recording, handshake, workload.model, self._quiet_s)
+        stimulus = workload.timing_stimuli(real=handshake.takes_real_inputs)[0]
         self._begin("Marker" if self._station.meter else "Trial inference")
         trial = run_trial(recording, runner, stimulus, self._plan)
         recording.verify()
@@ -243,6 +246,9 @@ class Preflight:
                 error = percent(abs(trial.seen_s / trial.counted_s - 1))
                 seen += f", within {error} of the board's own count"
             self._find(Outcome.PASSED, f"{seen}.")
+        if workload.dataset:
+            self._begin("Model")
+            check_state_is_reset(trial.first_run, runner.infer(1))
         return trial
 
     def _judge_alignment(self, trial: Trial) -> None:
@@ -322,12 +328,6 @@ class Preflight:
             )
         else:
             self._find(Outcome.PASSED, f"{amperes(idle_a)}.")
-
-
-def _first_stimulus(workload: Workload | None, handshake: Handshake) -> Stimulus | None:
-    if workload:
-        return workload.timing_stimuli(real=handshake.takes_real_inputs)[0]
-    return random_stimulus(handshake.inputs) if handshake.inputs else None
 
 
 def _require_current(running_a: float, scope_idle_a: float | None) -> None:

@@ -8,9 +8,10 @@ from pathlib import Path
 
 from bench.plan import Plan
 from bench.procedures.baseline import zero_with_supply_off, zero_with_supply_on
+from bench.procedures.board_model import model_on_board
 from bench.procedures.command_line import record_command
 from bench.procedures.runner import Runner, Series
-from bench.procedures.startup import model_on_board, power_down, shake_hands
+from bench.procedures.startup import power_down, shake_hands
 from bench.procedures.workload import random_stimulus
 from bench.requests import BOARD_PORT, RecordRequest
 from bench.state import LogKind, Output
@@ -87,12 +88,9 @@ class ContinuousRecording:
         handshake = shake_hands(self._station, plan)
         if not handshake.inputs:
             raise InputError("This firmware does not tell its input, so use a measurement.")
-        runner = Runner(recording, handshake, plan.settling)
-        recording.update_setup(
-            board=handshake.facts,
-            model=model_on_board(handshake),
-            quiet_s=runner.quiet_s,
-        )
+        model = model_on_board(handshake)
+        runner = Runner(recording, handshake, model, plan.settling)
+        recording.update_setup(board=handshake.facts, model=model, quiet_s=runner.quiet_s)
         stimuli = [random_stimulus(handshake.inputs)]
         runner.record(Series("Inferring", Phase.MANUAL, stimuli, count, windowed=runner.marked))
 

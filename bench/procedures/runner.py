@@ -8,10 +8,12 @@ from functools import cached_property
 
 from bench.acquisition.base import Marking
 from bench.acquisition.matching import Window
+from bench.procedures.board_model import inputs_for_board, outputs_as_in_file
 from bench.procedures.workload import Stimulus, Workload
 from bench.station.recording import Recording
 from core.errors import BenchError
 from core.progress import Progress
+from core.workload import ModelFacts
 from firmware.messages import ReferenceLoad
 from instruments.boards.board import Handshake, MarkerStyle, Run
 from recordings.contents import Inference, Phase, Span, WindowMethod
@@ -44,7 +46,11 @@ class Series:
 
 
 class Runner:
-    def __init__(self, recording: Recording, handshake: Handshake, quiet_s: float) -> None:
+    def __init__(
+        self, recording: Recording, handshake: Handshake, model: ModelFacts, quiet_s: float
+    ) -> None:
+        """Inputs and outputs are in the terms of `model`, however the board codes them."""
+        self.model = model
         self.handshake = handshake
         self.quiet_s = quiet_s if handshake.abilities.idles else 0.0
         self.rows_without_window = 0
@@ -91,14 +97,16 @@ class Runner:
 
     def load(self, stimulus: Stimulus) -> None:
         if stimulus is not self._loaded:
+            values = inputs_for_board(stimulus.values, self.handshake, self.model)
             with self._station.talking_to("board"):
-                self._station.board.load_input(*stimulus.values)
+                self._station.board.load_input(*values)
             self._loaded = stimulus
 
     def infer(self, count: int, *, keep_state: bool = False) -> Run:
         """Run on the input last loaded, and record no row."""
         with self._station.talking_to("board"):
-            return self._station.board.run(count, self._pause_s, keep_state=keep_state)
+            run = self._station.board.run(count, self._pause_s, keep_state=keep_state)
+        return replace(run, outputs=outputs_as_in_file(run.outputs, self.handshake, self.model))
 
     def profile_layers(self) -> Run | None:
         """On the input last loaded, for a board that times its layers in a run of their own."""

@@ -1,6 +1,5 @@
-"""Brings a board from off to answering: power, flashing, the handshake, and the right model."""
+"""Brings a board from off to answering: power, flashing and the handshake."""
 
-import math
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -8,8 +7,7 @@ from pathlib import Path
 from bench.plan import Plan
 from bench.settings import BenchSettings
 from bench.station.station import Station
-from core.errors import BenchError, InputError, Message, Setting
-from core.workload import ModelFacts
+from core.errors import BenchError, InputError
 from firmware.image import FirmwareImage, build_image
 from firmware.targets import DEFAULT_BAUD, find_target
 from instruments.boards.board import Handshake, OperatingPoint
@@ -101,67 +99,3 @@ def shake_hands(station: Station, plan: Plan) -> Handshake:
     station.note_origin(facts)
     station.connections.update("board", name=facts.name or facts.chip or "The board")
     return replace(handshake, facts=facts)
-
-
-def model_on_board(handshake: Handshake) -> ModelFacts:
-    """For a board whose model file the user does not have."""
-    return ModelFacts(
-        handshake.model_name or "the board's model",
-        handshake.facts.model_sha256,
-        handshake.inputs[0],
-        handshake.outputs[0],
-        handshake.macs,
-        other_inputs=handshake.inputs[1:],
-        other_outputs=handshake.outputs[1:],
-        stateful=handshake.stateful,
-    )
-
-
-def check_model(handshake: Handshake, model: ModelFacts) -> None:
-    """Raise if anything that the board says of its model differs from the file."""
-    if difference := _model_difference(handshake, model):
-        if handshake.model_md5 and handshake.model_md5 == model.md5:
-            raise BenchError(
-                f"The board holds {model.name}, but ST's generator has changed its inputs or "
-                f"outputs: {difference}. Leave the model's file out, so that the board's own "
-                "description is used."
-            )
-        advice = f"Rebuild your firmware with {model.name}."
-        if handshake.abilities.can_be_flashed:
-            rebuild = f", or rebuild your firmware with {model.name}."
-            advice = Message("Flash it with ", Setting("flash"), rebuild)
-        raise BenchError(f"The board holds another model: {difference}. ", advice)
-
-
-def _model_difference(handshake: Handshake, model: ModelFacts) -> str | None:
-    found_sha256, theirs = handshake.facts.model_sha256, f"that of {model.name}"
-    if found_sha256 and model.sha256 and found_sha256 != model.sha256:
-        return f"its hash begins {found_sha256[:12]}, and {theirs} begins {model.sha256[:12]}"
-    if handshake.model_md5 and model.md5 and handshake.model_md5 != model.md5:
-        signature, md5 = handshake.model_md5[:12], model.md5[:12]
-        return f"its signature begins {signature}, and the MD5 of {model.name} begins {md5}"
-    if not handshake.abilities.describes_model:
-        return None
-    for role, on_board, in_file in (
-        ("input", handshake.inputs, model.inputs),
-        ("output", handshake.outputs, model.outputs),
-    ):
-        if len(on_board) != len(in_file):
-            return f"its number of {role}s is {len(on_board)}, and {theirs} is {len(in_file)}"
-        for found, wanted in zip(on_board, in_file, strict=True):
-            found_size, wanted_size = math.prod(found.shape), math.prod(wanted.shape)
-            if (found_size, found.dtype) != (wanted_size, wanted.dtype):
-                return (
-                    f"its {role} is {found_size:,} {found.dtype} values, and {theirs} is "
-                    f"{wanted_size:,} {wanted.dtype}"
-                )
-            same_scale = math.isclose(found.scale, wanted.scale, rel_tol=1e-4)
-            if handshake.quantization_known and not (
-                same_scale and found.zero_point == wanted.zero_point
-            ):
-                return (
-                    f"its {role} has the scale {found.scale:.6g} and zero point "
-                    f"{found.zero_point}, and {theirs} has {wanted.scale:.6g} and "
-                    f"{wanted.zero_point}"
-                )
-    return None

@@ -12,6 +12,7 @@ from bench.procedures.schedule import Schedule, burst_count, schedule_batches, s
 from bench.procedures.workload import Stimulus
 from bench.station.recording import Recording
 from core.equipment import MeterFacts
+from core.workload import ModelFacts
 from instruments.boards.board import Handshake, Run
 
 _SHORTEST_WINDOW_S = 0.003  # The reference loads must fit, and outlast the decoupling's delay.
@@ -26,6 +27,7 @@ _FEWEST_SETTLING_SAMPLES = 4
 @dataclass(frozen=True)
 class Trial:
     handshake: Handshake
+    model: ModelFacts
     schedule: Schedule
     inference_s: float
     row_s: float  # What one row takes in all, with the traffic for its input and output.
@@ -56,7 +58,7 @@ def run_trial(recording: Recording, runner: Runner, stimulus: Stimulus, plan: Pl
     if profile := runner.profile_layers():
         run = replace(run, layer_cycles=profile.layer_cycles, layer_ids=profile.layer_ids)
     schedule = _schedule(runner, plan, inference_s, meter=None)
-    trial = Trial(runner.handshake, schedule, inference_s, row_s, run, runner.quiet_s)
+    trial = Trial(runner.handshake, runner.model, schedule, inference_s, row_s, run, runner.quiet_s)
     acquisition = recording.acquisition
     if acquisition is None:
         return trial

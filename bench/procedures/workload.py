@@ -16,6 +16,7 @@ from core.errors import InputError, Setting
 from core.progress import OnProgress, Progress
 from core.workload import MemoryFacts, ModelFacts, Task, TensorFacts
 from firmware.memory.read import read_memory
+from firmware.st_nodes import GeneratedNetwork, networks_near
 from models.datasets.calibration import choose_calibration
 from models.datasets.loading import Dataset, load_dataset
 from models.formats.loading import ModelFile, load_model
@@ -53,6 +54,7 @@ class Workload:
     float_model: ModelFacts | None = None
     host_outputs: dict[DatasetArray, NDArray[Any]] = field(default_factory=dict)
     memory: MemoryFacts | None = None  # From the user's own file.
+    st_networks: tuple[GeneratedNetwork, ...] = ()  # One of them may be the board's.
     warnings: tuple[str, ...] = ()
 
     def accuracy_stimuli(self, limit: int | None, *, real: bool = False) -> list[Stimulus]:
@@ -119,8 +121,6 @@ def load_workload(
     request: MeasureRequest, board_model: ModelFacts | None, on_progress: OnProgress
 ) -> Workload:
     """`board_model` is what the board says of itself, for a request that names no model."""
-    if request.calibration and not request.precision:
-        raise InputError(Setting("calibration"), " is used only with ", Setting("variants"), ".")
     model = load_model(request.model, on_progress) if request.model else None
     facts, path = (model.facts, model.path) if model else (board_model, None)
     assert facts
@@ -131,6 +131,7 @@ def load_workload(
         streams=is_streaming(read_graph(path)) if path else facts.stateful,
         keeps_inputs=request.keep_inputs,
         memory=read_memory(request.memory, path) if request.memory else None,
+        st_networks=networks_near(filter(None, (request.memory, request.model))),
         warnings=_pruning_advice(facts),
     )
     if request.data is None:

@@ -8,9 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 
 from core.samples import TextLine
-from instruments.links.link import LinkError, SerialLink
+from instruments.links.link import BITS_PER_BYTE, LinkError, SerialLink
 
-_BITS_PER_BYTE = 10  # With the start and stop bits.
 _READ_S = 0.005
 _USB_DELAY_S = 0.016  # An FTDI bridge's latency timer, the longest in common use.
 _PAUSE_S = 0.5  # After this, text with no line ending is a line.
@@ -33,7 +32,7 @@ class LineSplitter:
     """Dates each line by its first byte, counting back from the end of the bytes it came with."""
 
     def __init__(self, baud: int) -> None:
-        self._byte_s = _BITS_PER_BYTE / baud
+        self._byte_s = BITS_PER_BYTE / baud
         self._text = b""
         self._began_s = self._uncertainty_s = self._last_s = 0.0
 

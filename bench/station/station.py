@@ -105,7 +105,7 @@ class Station:
             else:
                 self.log(f"Connected to {instrument.name}.", source=role)
                 for limitation in instrument.limitations:
-                    self.log(limitation, LogKind.WARNING, role)
+                    self.log(limitation, source=role)
         if errors:
             raise errors[0]
         if self.power:

@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -12,11 +12,17 @@ from numpy.typing import NDArray
 
 from core.equipment import BoardFacts
 from core.errors import BenchError, InputError
-from core.workload import LayerFacts, TensorFacts
+from core.workload import TensorFacts
 from firmware.messages import ReferenceLoad
+from firmware.targets import CHIPS
 from instruments.links.link import SerialLink
 
 MAX_COUNT = 2**31 - 1
+RESET_MESSAGE = (
+    "The board was reset during the run. Its supply may have dipped or reached the current "
+    "limit, the reset button may have been pressed, or the firmware may have crashed, as it does "
+    "when its stack overflows."
+)
 ARRIVAL_ERROR_S = 0.02  # In the time at which bytes are seen: USB adapters hold them up to 16 ms.
 
 
@@ -75,6 +81,7 @@ class Handshake:
     marker: MarkerStyle
     inputs: tuple[TensorFacts, ...]  # Flat. Empty if the board does not describe its model.
     outputs: tuple[TensorFacts, ...]  # Of `Run.outputs`. A shape is () where only a run can tell.
+    output_channels: tuple[int, ...] = ()  # See `moves_channels`.
     quantization_known: bool = True  # Otherwise the tensors' scales must come from the model file.
     takes_real_inputs: bool = False  # It wants float32 values, and quantises them itself.
     stateful: bool = False
@@ -159,27 +166,6 @@ class Board(Protocol):
         return None
 
 
-def board_layers(run: Run, operators: tuple[LayerFacts, ...]) -> tuple[LayerFacts, ...]:
-    """The layers of `run.layer_cycles`, named after the operators of the board's model file.
-
-    Give no operators if the board's runtime was generated from a file of another format.
-    """
-    if not run.layer_ids:
-        return operators
-    if max(run.layer_ids) >= len(operators):
-        return tuple(
-            LayerFacts(f"node {node} of layer {index}", "NODE")
-            for node, index in enumerate(run.layer_ids)
-        )
-    # Where an operator became several nodes, nothing tells which of them does its MACs.
-    return tuple(
-        operators[index]
-        if run.layer_ids.count(index) == 1
-        else replace(operators[index], name=f"{operators[index].name}, node {node}", macs=None)
-        for node, index in enumerate(run.layer_ids)
-    )
-
-
 def require_count(count: int) -> None:
     if not 1 <= count <= MAX_COUNT:
         raise InputError(f"A run takes from 1 to {MAX_COUNT:,} inferences, not {count:,}.")
@@ -188,10 +174,7 @@ def require_count(count: int) -> None:
 def input_bytes(
     values: Sequence[NDArray[Any]], wanted: Sequence[TensorFacts], channels: Sequence[int]
 ) -> list[bytes]:
-    """Each input as it travels. Raises InputError unless they are what the model takes.
-
-    `channels` is the length of each input's last axis on the board, or 0 if it does not say.
-    """
+    """Each input as it travels. Raises InputError unless they are what the model takes."""
     found = [f"{each.size:,} {each.dtype.name}" for each in values]
     taken = [f"{math.prod(each.shape):,} {each.dtype}" for each in wanted]
     if found != taken:
@@ -203,11 +186,25 @@ def input_bytes(
     return [each.astype(each.dtype.newbyteorder("<"), copy=False).tobytes() for each in ordered]
 
 
+def moves_channels(shape: Sequence[int], channels: int) -> bool:
+    """Whether a tensor has its channels first in the model's file, and last on the board.
+
+    ST's legacy API does that to an ONNX model. `channels` is the length of the board's last axis,
+    or 0 if it does not say.
+    """
+    axes = [length for length in shape if length > 1]
+    return len(axes) > 1 and axes[0] == channels != axes[-1]
+
+
 def _in_board_order(values: NDArray[Any], channels: int) -> NDArray[Any]:
-    """ONNX has the channels first, and ST's legacy API moves them last."""
-    values = values.squeeze()
-    is_moved = values.ndim > 1 and values.shape[0] == channels != values.shape[-1]
-    return np.moveaxis(values, 0, -1) if is_moved else values
+    return values.reshape(channels, -1).T if moves_channels(values.shape, channels) else values
+
+
+def describe_chip(device_id: int) -> BoardFacts:
+    chip = CHIPS.get(device_id)
+    if chip is None:
+        return BoardFacts(chip=f"device 0x{device_id:03X}")
+    return BoardFacts(chip=chip.name, ram_capacity_bytes=chip.ram_bytes)
 
 
 def read_signature(text: str) -> str | None:

@@ -7,21 +7,14 @@ from contextlib import contextmanager, suppress
 from firmware.frames import FrameReader, encode_frame
 from firmware.messages import Kind, Reply, ReplyStatus, Request, pack_words
 from firmware.targets import DEFAULT_BAUD, FAST_BAUDS
-from instruments.boards.board import BoardResetError, SilentBoardError
-from instruments.links.link import LinkError, SerialLink
-
-BITS_PER_BYTE = 10
+from instruments.boards.board import RESET_MESSAGE, BoardResetError, SilentBoardError
+from instruments.links.link import BITS_PER_BYTE, LinkError, SerialLink
 
 _MAX_SILENCES = 3
 _MAX_SENDS = 8
 _FEWEST_CYCLES_PER_BIT = 20
 # After damage the line must stay quiet for this long, so that one fault causes one repeat.
 _SETTLE_S = 0.03
-_RESET = (
-    "The board was reset during the run. Its supply may have dipped or reached the current "
-    "limit, the reset button may have been pressed, or the firmware may have crashed, as it does "
-    "when its stack overflows."
-)
 
 
 class Exchanger:
@@ -95,7 +88,7 @@ class Exchanger:
             self._heard = (self._heard + data)[-256:]
             for reply in map(_unpack, self._frames.feed(data)):
                 if reply and reply.status == ReplyStatus.RESET and request.kind != Kind.HELLO:
-                    raise BoardResetError(_RESET)
+                    raise BoardResetError(RESET_MESSAGE)
                 if reply is None or reply.kind == Kind.NOTICE:
                     should_repeat = True
                 elif (reply.kind, reply.sequence) == (request.kind, request.sequence):

@@ -31,7 +31,7 @@ from firmware.messages import (
     WindowReport,
     pack_words,
 )
-from firmware.targets import CHIPS, CLOCKS_HZ, DEFAULT_BAUD
+from firmware.targets import CLOCKS_HZ, DEFAULT_BAUD
 from instruments.boards.board import (
     Abilities,
     Board,
@@ -43,12 +43,13 @@ from instruments.boards.board import (
     RunTimer,
     SilentBoardError,
     SleepError,
+    describe_chip,
     input_bytes,
     read_signature,
     require_count,
 )
-from instruments.boards.exchange import BITS_PER_BYTE, Exchanger
-from instruments.links.link import SerialLink
+from instruments.boards.exchange import Exchanger
+from instruments.links.link import BITS_PER_BYTE, SerialLink
 
 _Report = TypeVar("_Report")
 
@@ -114,6 +115,7 @@ class MicrojouleBoard(Board):
             abilities=self.abilities,
             inputs=tuple(map(_tensor_facts, hello.inputs)),
             outputs=tuple(map(_tensor_facts, hello.outputs)),
+            output_channels=tuple(tensor.channels for tensor in hello.outputs),
             stateful=hello.stateful,
             model_md5=read_signature(hello.model_md5),
             quantization_known=all(
@@ -133,7 +135,7 @@ class MicrojouleBoard(Board):
         return True
 
     def configure(self, point: OperatingPoint) -> BoardFacts:
-        hello = self._greeted()
+        hello = self._last_hello()
         wanted = (round(point.clock_hz), point.regulator == "smps", point.instruction_cache)
         found = self._ask(Kind.CONFIGURE, pack_words(*wanted), PointReport.read)
         self._hello = replace(hello, point=found)
@@ -150,7 +152,7 @@ class MicrojouleBoard(Board):
         return _board_facts(self._hello)
 
     def load_input(self, *values: NDArray[Any]) -> None:
-        hello = self._greeted()
+        hello = self._last_hello()
         wanted, channels = map(_tensor_facts, hello.inputs), (t.channels for t in hello.inputs)
         data = b"".join(input_bytes(values, [*wanted], [*channels]))
         fast = self._exchanger.at_fast_baud(hello.point.clock_hz, self._timeout_s)
@@ -161,7 +163,7 @@ class MicrojouleBoard(Board):
 
     def run(self, count: int, quiet_s: float, *, keep_state: bool = False) -> Run:
         require_count(count)
-        hello = self._greeted()
+        hello = self._last_hello()
         request = pack_words(count, _microseconds(quiet_s), keep_state)
         output_bytes = sum(tensor.size_bytes for tensor in hello.outputs)
         reply_s = output_bytes * BITS_PER_BYTE / self._baud
@@ -193,7 +195,7 @@ class MicrojouleBoard(Board):
         )
 
     def run_load(self, load: ReferenceLoad, duration_s: float, quiet_s: float) -> float:
-        clock_hz = self._greeted().point.clock_hz
+        clock_hz = self._last_hello().point.clock_hz
         request = pack_words(load, max(_microseconds(duration_s), 1), _microseconds(quiet_s))
         busy_s = RunTimer.MARGIN * duration_s + 2 * quiet_s
         return self._ask(Kind.LOAD, request, WindowReport.read, busy_s).window_cycles / clock_hz
@@ -201,7 +203,7 @@ class MicrojouleBoard(Board):
     def sleep(self, duration_s: float) -> float:
         if not 0 < duration_s <= LONGEST_STOP_S:
             raise InputError(f"The board sleeps for up to {LONGEST_STOP_S} s, not {duration_s} s.")
-        clock_hz = self._greeted().point.clock_hz
+        clock_hz = self._last_hello().point.clock_hz
         # Without its crystal, the chip's timer may be a tenth slow.
         busy_s = 2.2 * duration_s
         request = pack_words(_microseconds(duration_s))
@@ -213,7 +215,7 @@ class MicrojouleBoard(Board):
     def close(self) -> None:
         self._link.close()
 
-    def _greeted(self) -> HelloReport:
+    def _last_hello(self) -> HelloReport:
         if self._hello is None:
             raise BenchError("The board has not completed its handshake.")
         return self._hello
@@ -271,13 +273,11 @@ def _tensor_facts(tensor: TensorReport) -> TensorFacts:
 
 
 def _board_facts(hello: HelloReport) -> BoardFacts:
-    device_id = hello.id_code & 0xFFF
-    chip = CHIPS.get(device_id)
-    return BoardFacts(
+    return replace(
+        describe_chip(hello.id_code & 0xFFF),
         name=hello.board or None,
         protocol="microjoule",
         protocol_version=PROTOCOL_VERSION,
-        chip=chip.name if chip else f"device 0x{device_id:03X}",
         chip_uid=hello.uid.hex(),
         clock_hz=float(hello.point.clock_hz),
         clock_locked=hello.point.clock_locked,
@@ -288,5 +288,4 @@ def _board_facts(hello: HelloReport) -> BoardFacts:
         model_sha256=hello.model_sha256.hex() if any(hello.model_sha256) else None,
         firmware_sha256=hello.firmware_sha256.hex() if any(hello.firmware_sha256) else None,
         flash_capacity_bytes=hello.flash_bytes or None,
-        ram_capacity_bytes=chip.ram_bytes if chip else None,
     )

@@ -13,6 +13,7 @@ from core.errors import BenchError, InputError
 from core.workload import TensorFacts
 from instruments.boards.board import (
     ARRIVAL_ERROR_S,
+    RESET_MESSAGE,
     Abilities,
     Board,
     BoardResetError,
@@ -23,8 +24,7 @@ from instruments.boards.board import (
     SilentBoardError,
     require_count,
 )
-from instruments.boards.exchange import BITS_PER_BYTE
-from instruments.links.link import SerialLink
+from instruments.links.link import BITS_PER_BYTE, SerialLink
 
 PERFORMANCE_BAUD = 115_200
 ENERGY_BAUD = 9_600
@@ -166,10 +166,7 @@ class MlperfBoard(Board):
         self._link.write(f"{command}%".encode())
         reply = self._read_reply(self._timeout_s + busy_s)
         if _STARTED in reply:
-            raise BoardResetError(
-                "The board was reset during the run. Its supply may have dipped or reached the "
-                "current limit, or the firmware may have crashed."
-            )
+            raise BoardResetError(RESET_MESSAGE)
         for line in reply:
             if line.startswith(_ERROR):
                 raise BenchError(f'The board refused "{command[:20]}": {line[3:].rstrip("]")}.')

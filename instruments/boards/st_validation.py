@@ -7,19 +7,19 @@ import re
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.equipment import BoardFacts
 from core.errors import BenchError
 from core.workload import TensorFacts
 from firmware.messages import QUANTIZED_DTYPES
 from firmware.targets import CHIPS
 from instruments.boards.board import (
+    RESET_MESSAGE,
     Abilities,
     Board,
     BoardResetError,
@@ -29,6 +29,7 @@ from instruments.boards.board import (
     Run,
     RunTimer,
     SilentBoardError,
+    describe_chip,
     input_bytes,
     read_signature,
     require_count,
@@ -182,20 +183,18 @@ class StValidationBoard(Board):
         self._unread = b""
 
     def _describe(self, sync: Decoded, system: Decoded, model: Decoded) -> _Network:
-        device_id, configuration = system.device, system.configuration
-        chip, version = CHIPS.get(device_id), model.runtime_version.to_bytes(4)
+        configuration, version = system.configuration, model.runtime_version.to_bytes(4)
         if not system.clock_hz:
             raise ValueError("no clock")
         runtime = _RUNTIMES.get(sync.runtime & 0xFF, "ST's validation firmware")
-        is_u5 = configuration >> 24 == _SERIES_U5 and chip is not None
-        facts = BoardFacts(
+        is_u5 = configuration >> 24 == _SERIES_U5 and system.device in CHIPS
+        facts = replace(
+            describe_chip(system.device),
             protocol="st-validation",
             protocol_version=_MAJOR_VERSION,
-            chip=chip.name if chip else f"device 0x{device_id:03X}",
             clock_hz=float(system.clock_hz),
             instruction_cache=bool(configuration >> 9 & 1) if is_u5 else None,
             runtime=f"{runtime} {'.'.join(map(str, version[:3]))}",
-            ram_capacity_bytes=chip.ram_bytes if chip else None,
         )
         inputs, outputs = [*model.inputs], [*model.outputs]
         handshake = Handshake(
@@ -204,6 +203,7 @@ class StValidationBoard(Board):
             MarkerStyle.PIN_OR_TRANSMIT,
             tuple(map(_tensor_facts, inputs)),
             tuple(map(_tensor_facts, outputs)),
+            output_channels=tuple(map(_channels, outputs)),
             quantization_known=all(
                 tensor.scale > 0 or _tensor_facts(tensor).dtype not in QUANTIZED_DTYPES
                 for tensor in inputs + outputs
@@ -354,10 +354,7 @@ class StValidationBoard(Board):
             self._model = None
             # Only the banner has lines of text.
             if re.search(rb"[ -~]{12}\r\n", self._unread + self._link.read(_QUIET_S)):
-                raise BoardResetError(
-                    "The board was reset during the run. Its supply may have dipped or reached "
-                    "the current limit, or the firmware may have crashed."
-                ) from error
+                raise BoardResetError(RESET_MESSAGE) from error
             raise SilentBoardError(
                 f"The board on {self._link.address} stopped answering, or a byte was lost on the "
                 "serial line. ST's protocol cannot recover from that: switch the board off and "

@@ -6,6 +6,8 @@ from typing import Protocol, TypeVar
 
 from core.errors import BenchError
 
+BITS_PER_BYTE = 10  # On a serial line, with the start and stop bits.
+
 
 class LinkError(BenchError):
     """The other end cannot be reached, has gone, or did not answer in time."""

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from bench.procedures.startup import check_model
+from bench.procedures.board_model import check_model
 from core.errors import BenchError
 from core.workload import TensorFacts
 from instruments.boards.board import BoardResetError, SilentBoardError
