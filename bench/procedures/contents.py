@@ -18,6 +18,7 @@ from bench.station.recording import Recording
 from core.errors import InputError
 from core.workload import MemoryFacts, TensorFacts
 from firmware.image import FirmwareImage
+from firmware.memory.program import without_spare_arena
 from instruments.boards.board import Handshake
 from models.datasets.loading import Dataset
 from models.host import host_runtime
@@ -90,6 +91,7 @@ def memory_facts(
             if image.firmware_sha256 == handshake.facts.firmware_sha256:
                 return image.memory
     memory = workload.memory or MemoryFacts("the board's handshake")
+    memory = without_spare_arena(memory, handshake.activations_bytes)
     return replace(
         memory,
         weights_bytes=memory.weights_bytes or handshake.weights_bytes,
