@@ -15,6 +15,7 @@ from bench.requests import MeasureRequest
 from core.errors import InputError, Setting
 from core.progress import OnProgress, Progress
 from core.workload import MemoryFacts, ModelFacts, Task, TensorFacts
+from firmware.memory.matching import check_network
 from firmware.memory.read import read_memory
 from firmware.st_nodes import GeneratedNetwork, networks_near
 from models.datasets.calibration import choose_calibration
@@ -125,12 +126,15 @@ def load_workload(
     facts, path = (model.facts, model.path) if model else (board_model, None)
     assert facts
     twin = _read_float_twin(request, facts, on_progress)
+    memory = read_memory(request.memory) if request.memory else None
+    if memory and request.memory and model:
+        check_network(memory, request.memory, model)
     workload = Workload(
         facts,
         path,
         streams=is_streaming(read_graph(path)) if path else facts.stateful,
         keeps_inputs=request.keep_inputs,
-        memory=read_memory(request.memory, path) if request.memory else None,
+        memory=memory,
         st_networks=networks_near(filter(None, (request.memory, request.model))),
         warnings=_pruning_advice(facts),
     )
