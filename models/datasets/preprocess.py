@@ -1,72 +1,20 @@
-"""The user's own function that makes a model's input, named as FILE.py:FUNCTION."""
+"""The user's own function that makes a model's input."""
 
-import hashlib
-import sys
-import traceback
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
-from pathlib import Path
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from core.errors import InputError, suggest
-from core.files import read_bytes
-
-_MAX_SOURCE_BYTES = 2**24
-_MODULE_NAME = "microjoule_preprocess"
+from core.user_function import UserFunction
 
 
-class Preprocessor:
-    def __init__(self, reference: str) -> None:
-        file_name, _, name = reference.rpartition(":")
-        self._path = path = Path(file_name)
-        source = read_bytes(path, _MAX_SOURCE_BYTES)
-        self.name = f"{path.name}:{name}"
-        self.sha256 = hashlib.sha256(source).hexdigest()
-        _forget_neighbours(sys.modules.get(_MODULE_NAME))
-        # Not imported, so that a file that was just edited is never taken from Python's caches.
-        module = sys.modules[_MODULE_NAME] = ModuleType(_MODULE_NAME)
-        module.__file__ = str(path.absolute())
-        with self._running(f"{path} fails to load"):
-            exec(compile(source, path, "exec"), vars(module))
-        functions = {key: value for key, value in vars(module).items() if callable(value)}
-        if name not in functions:
-            raise InputError(f'{path} has no function "{name}". {suggest(name, functions)}')
-        self._function = functions[name]
-
+class Preprocessor(UserFunction):
     def __call__(self, *arguments: Any) -> tuple[NDArray[np.float32], ...]:
         """An error's message continues a sentence that begins with the input's name."""
-        with self._running(f"makes {self.name} fail"):
-            result = self._function(*arguments)
+        with self.running(f"makes {self.name} fail"):
+            result = self.call(*arguments)
             if result is None:
                 raise TypeError("it returned nothing")
             # Copied, since a function may return the same buffer each time.
             parts = result if isinstance(result, tuple) else (result,)
             return tuple(np.array(part, np.float32) for part in parts)
-
-    @contextmanager
-    def _running(self, failure: str) -> Iterator[None]:
-        """Let the code import files that lie beside it, and keep its printing out of our output."""
-        folder = str(self._path.absolute().parent)
-        sys.path.append(folder)
-        try:
-            with redirect_stdout(sys.stderr):
-                yield
-        except (Exception, SystemExit) as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [frame.lineno for frame in frames if Path(frame.filename) == self._path]
-            where = f" on line {lines[-1]}" if lines else ""
-            raise InputError(f"{failure}{where}: {type(error).__name__}: {error}") from error
-        finally:
-            sys.path.remove(folder)
-
-
-def _forget_neighbours(earlier: ModuleType | None) -> None:
-    """The files that an earlier function imported from its folder may have been edited since."""
-    if earlier and earlier.__file__:
-        for path in Path(earlier.__file__).parent.glob("*.py"):
-            if getattr(sys.modules.get(path.stem), "__file__", None) == str(path):
-                del sys.modules[path.stem]
