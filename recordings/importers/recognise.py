@@ -37,6 +37,10 @@ def read_parts(paths: Sequence[Path], context: ImportContext) -> list[tuple[Path
     for path in (*paths, *context.options.files):
         if not path.exists():
             raise InputError(f"{path} does not exist.")
+    if context.options.voltage and context.options.voltage_channel:
+        raise InputError(
+            "Give either ", Setting("voltage"), " or ", Setting("voltage_channel"), ", not both."
+        )
     parts = []
     folders: dict[Path, None] = {}
     for path in paths:

@@ -54,9 +54,8 @@ def read_validation(path: Path, together: Sequence[Path], context: ImportContext
         is_float = original.dtype.kind == "f"
         level = DatasetArray.FLOAT_OUTPUTS if is_float else DatasetArray.QUANTIZED_OUTPUTS
         arrays[level] = original
-    elif (
-        width > 1 and not is_regression
-    ):  # In different units, so only the answers can be compared.
+    elif width > 1 and not is_regression:
+        # In different units, so only the answers can be compared.
         arrays[DatasetArray.FLOAT_PREDICTIONS] = original.argmax(axis=1).astype(np.int32)
     else:
         raise InputError(f"The outputs in {path} need their scale. Import the report with it.")

@@ -68,10 +68,6 @@ def choose_channels(
     if current not in free or voltage in taken[1:]:
         raise InputError("The current, the voltage and each line need a column of their own.")
     unit = _current_unit(path, current, options)
-    if voltage and options.voltage:
-        raise InputError(
-            "Give either ", Setting("voltage"), " or ", Setting("voltage_channel"), ", not both."
-        )
     if voltage:
         stated = _unit(path, voltage, "voltage_unit", options.voltage_unit, "V", VOLTAGE_UNITS)
         voltage = replace(voltage, unit=stated)

@@ -15,12 +15,11 @@ from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext
 from recordings.importers.options import AmbiguousError
 from recordings.importers.spool import Spool
 from recordings.importers.waveform_tables.channels import Channels, LineColumn
+from recordings.importers.waveform_tables.clipping import OVER_RANGE
 from recordings.importers.waveform_tables.columns import TableColumn, read_column
 from recordings.importers.waveform_tables.layout import TableLayout
 from recordings.importers.waveform_tables.logic import SchmittTrigger, find_levels
 from recordings.importers.waveform_tables.times import TimeReader
-
-OVER_RANGE = 1e30  # Scopes write infinity, or SCPI's 9.9e37.
 
 
 @dataclass(frozen=True)
@@ -31,11 +30,12 @@ class Readings:
     signal: Spool  # The current or the power, in SI units.
     voltage_v: Spool | None
     lines: Spool | None  # A bit for each.
+    clipping_level: float = np.inf  # Of the signal.
 
     def block(self, start: int, stop: int) -> SampleBlock:
         signal = self.signal.read(start, stop)
         voltage_v = self.voltage_v.read(start, stop) if self.voltage_v else None
-        clipped = np.abs(signal) > OVER_RANGE
+        clipped = (np.abs(signal) > OVER_RANGE) | (signal >= self.clipping_level)
         if voltage_v is not None:
             clipped |= np.abs(voltage_v) > OVER_RANGE
         lines = self.lines.read(start, stop) if self.lines else None

@@ -16,9 +16,10 @@ from recordings.importers.imported_file import BLOCK_SAMPLES, ImportContext, Imp
 from recordings.importers.options import AmbiguousError
 from recordings.importers.power import from_power
 from recordings.importers.waveform_tables.channels import Channels, choose_channels
+from recordings.importers.waveform_tables.clipping import OVER_RANGE, clipping_level
 from recordings.importers.waveform_tables.columns import name_columns
 from recordings.importers.waveform_tables.layout import find_layout
-from recordings.importers.waveform_tables.readings import OVER_RANGE, Readings, read_rows
+from recordings.importers.waveform_tables.readings import Readings, read_rows
 from recordings.importers.waveform_tables.resampling import MAX_UNEVEN_ROWS, ResampledAxis
 from recordings.importers.waveform_tables.time_axis import (
     SteadyAxis,
@@ -54,6 +55,12 @@ def read_waveform_table(file: TableFile, context: ImportContext) -> ImportedFile
     readings = read_rows(file, layout, key, time_reader, channels, scale, context)
     if shunt_ohm and options.voltage:
         _check_drop(file, channels, readings, options.voltage / shunt_ohm)
+    if shunt_ohm and (level_a := clipping_level(readings.signal)) is not None:
+        file.warnings.append(
+            f'"{channels.current.name}" is cut off flat at {format_quantity(level_a, "A", 3)}, so '
+            "those samples count as clipped. Capture it again with more volts per division."
+        )
+        readings = replace(readings, clipping_level=level_a)
     if channels.voltage and not options.voltage_channel and not _is_rail(readings, channels):
         file.warnings.append(
             Message(
