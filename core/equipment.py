@@ -128,4 +128,3 @@ class BoardFacts:
     flash_capacity_bytes: int | None = None
     ram_capacity_bytes: int | None = None
     cache_ways: int | None = None  # Of the instruction cache; 1 is direct-mapped.
-    cycle_tolerance: float = 0.0  # How far an emulator's cycle counts may be from silicon's.

@@ -57,7 +57,7 @@ SETUP = Setup(
     Origin.MEASURED,
     meter=METER,
     rail=RailFacts(2.0),
-    board=BoardFacts(cache_ways=2, cycle_tolerance=0.08),
+    board=BoardFacts(cache_ways=2),
     model=ModelFacts(
         "m",
         input=TensorFacts((3,), "int16", name="sound"),
