@@ -23,6 +23,7 @@ from recordings.annotations import (
     parse_tag,
     parse_text_state,
 )
+from recordings.corrections import corrected_setup, with_corrections
 from recordings.importers.options import ImportOptions, Tolerances
 
 if TYPE_CHECKING:
@@ -58,14 +59,14 @@ def edit(
         list[str] | None, _option("NAME=FROM..TO", "A state between two texts in the log.")
     ] = None,
     level: Annotated[
-        list[str] | None, _option("NAME=5mA[..9mA]", "A state while the current is above a level.")
+        list[str] | None, _option("NAME=5mA[..9mA]", "A state above a current, or a power.")
     ] = None,
     ranges: Annotated[
         list[str] | None,
         typer.Option("--range", metavar="NAME=1s..2s[,...]", help="A state in ranges of time."),
     ] = None,
     wake_level: Annotated[
-        str | None, _option("100uA|auto", "The current above which the board is awake.")
+        str | None, _option("100uA|auto", "The level above which the board is awake.")
     ] = None,
     float_predictions: Annotated[Path | None, option("float_predictions", "FILE")] = None,
     quantized_predictions: Annotated[Path | None, option("quantized_predictions", "FILE")] = None,
@@ -91,10 +92,18 @@ def edit(
     )
     with open_session(path) as session:
         corrected = _corrections(session, shunt, gain, voltage, options)
+
+        def correct(saved: Annotations) -> Annotations:
+            kept = Corrections() if remove_corrections else saved.corrections
+            return with_corrections(session.recorded_setup, saved, replace(kept, **corrected))
+
+        # Levels are in the unit that the samples have after this edit.
+        setup = corrected_setup(session.recorded_setup, correct(session.annotations).corrections)
+        unit = setup.sample_unit
         states: list[StateDefinition] = [
             *(_parse_line_state(text, session) for text in line or ()),
             *map(parse_text_state, state or ()),
-            *map(_parse_level_state, level or ()),
+            *(_parse_level_state(text, unit) for text in level or ()),
             *(_parse_range_state(text, session) for text in ranges or ()),
         ]
         if (states or wake_level) and session.waveform is None:
@@ -103,15 +112,17 @@ def edit(
 
         def change(saved: Annotations) -> Annotations:
             saved = _without(saved, remove_tag or [], remove_note or [], remove_marker or [])
-            saved = _with_states(saved, remove_state or [], states, wake_level)
+            saved = _with_states(correct(saved), remove_state or [], states)
+            if wake_level:
+                wake = None if wake_level == "auto" else parse_quantity(wake_level, unit)
+                saved = saved.with_wake_level(wake)
             for text in tag or ():
                 saved = saved.with_tag(*parse_tag(text))
             for text in note or ():
                 saved = saved.with_note(text)
             for text in marker or ():
                 saved = saved.with_marker(_parse_marker(text, session))
-            kept = Corrections() if remove_corrections else saved.corrections
-            return replace(saved, corrections=replace(kept, **corrected))
+            return saved
 
         if change(session.annotations) != session.annotations:
             session.edit(change)
@@ -150,11 +161,11 @@ def _parse_line_state(text: str, session: "Session") -> LineState:
     return LineState(name, found, active_low=wanted.startswith("~"))
 
 
-def _parse_level_state(text: str) -> LevelState:
+def _parse_level_state(text: str, unit: str) -> LevelState:
     name, _, levels = text.partition("=")
     above, _, below = levels.partition("..")
-    below_a = parse_quantity(below, "A") if below else None
-    return LevelState(name.strip(), parse_quantity(above, "A"), below_a)
+    below_a = parse_quantity(below, unit) if below else None
+    return LevelState(name.strip(), parse_quantity(above, unit), below_a)
 
 
 def _parse_range_state(text: str, session: "Session") -> RangeState:
@@ -164,7 +175,7 @@ def _parse_range_state(text: str, session: "Session") -> RangeState:
 
 
 def _with_states(
-    saved: Annotations, removed: list[str], added: list[StateDefinition], wake_level: str | None
+    saved: Annotations, removed: list[str], added: list[StateDefinition]
 ) -> Annotations:
     for name in removed:
         if name not in (names := [state.name for state in saved.states]):
@@ -176,9 +187,7 @@ def _with_states(
         saved = saved.with_state(
             state, lines.get(state.line) if isinstance(state, LineState) else None
         )
-    if wake_level is None:
-        return saved
-    return saved.with_wake_level(None if wake_level == "auto" else parse_quantity(wake_level, "A"))
+    return saved
 
 
 def _without(
@@ -219,29 +228,30 @@ def _parse_marker(text: str, session: "Session") -> Marker:
 def _list(session: "Session") -> None:
     from reports.document import printable
 
+    unit = session.setup.sample_unit
     lines = [f"Tag {key}={value}" for key, value in session.tags.items()]
     lines += [f"Note {number}: {text}" for number, text in enumerate(session.notes, 1)]
     for number, marker in enumerate(session.markers, 1):
         times_s = [marker.time_s] if marker.stop_s is None else [marker.time_s, marker.stop_s]
         where = " to ".join(format_quantity(time_s, "s", 9) for time_s in times_s)
         lines.append(f"Marker {number}: {where} {marker.text}".strip())
-    lines += [f"State {state.name}: {_describe(state)}" for state in session.states]
+    lines += [f"State {state.name}: {_describe(state, unit)}" for state in session.states]
     if session.wake_level_a:
-        lines.append(f"Awake above {format_quantity(session.wake_level_a, 'A')}")
+        lines.append(f"Awake above {format_quantity(session.wake_level_a, unit)}")
     lines += session.correction_notes
-    typer.echo(f"{session.path} ({session.setup.origin}, {session.status})")
+    typer.echo(f"{session.path} ({session.setup.origin_in_words}, {session.status})")
     typer.echo(printable("\n".join(lines)) or "No tags, notes, markers, states or corrections.")
 
 
-def _describe(state: StateDefinition) -> str:
+def _describe(state: StateDefinition, unit: str) -> str:
     match state:
         case LineState():
             return f"while {state.line} is {'low' if state.active_low else 'high'}"
         case TextState():
             return f'from "{state.start_text}" to "{state.stop_text}"'
         case LevelState():
-            below = f" and below {format_quantity(state.below_a, 'A')}" if state.below_a else ""
-            return f"above {format_quantity(state.above_a, 'A')}{below}"
+            below = f" and below {format_quantity(state.below_a, unit)}" if state.below_a else ""
+            return f"above {format_quantity(state.above_a, unit)}{below}"
         case RangeState():
             ends = ([format_quantity(time_s, "s", 9) for time_s in pair] for pair in state.ranges_s)
             return ", ".join(map(" to ".join, ends))

@@ -41,7 +41,7 @@ def export(
             count = _export_samples(session, out, start, stop, overwrite, requirements)
         else:
             count = _export_rows(session, out, requirements, overwrite)
-        typer.echo(f"{out} ({session.setup.origin}): {count:,} rows.")
+        typer.echo(f"{out} ({session.setup.origin_in_words}): {count:,} rows.")
 
 
 def _export_rows(session: "Session", out: Path, requirements: Path | None, overwrite: bool) -> int:

@@ -81,11 +81,11 @@ def _contents(session: "Session") -> Iterator[str]:
     if len(session.inferences):
         yield f"{session.inferences['count'].sum():,} inferences"
     if (waveform := session.waveform) and (meter := session.setup.meter):
-        channel, unit = (Channel.POWER, "W") if meter.power_only else (Channel.CURRENT, "A")
+        channel = Channel.POWER if meter.power_only else Channel.CURRENT
         whole = waveform.statistics(channel, 0, waveform.sample_count)
         yield (
             f"{whole.count:,} samples at {format_quantity(waveform.rate_hz, 'S/s', 6)}, "
-            f"mean {channel} {format_quantity(whole.mean, unit, 6)}"
+            f"mean {channel} {format_quantity(whole.mean, session.setup.sample_unit, 6)}"
         )
     if session.setup.memory:
         yield "memory figures"

@@ -134,7 +134,7 @@ def check_state(state: StateDefinition) -> None:
         case TextState() if not (state.start_text and state.stop_text):
             raise InputError(f'The state "{state.name}" needs a text for its start and its end.')
         case LevelState() if not 0 <= state.above_a < (state.below_a or math.inf):
-            raise InputError(f'The state "{state.name}" needs its lower level first, from 0 A up.')
+            raise InputError(f'The state "{state.name}" needs its lower level first, from 0 up.')
         case RangeState() if not all(0 <= a < b < math.inf for a, b in state.ranges_s):
             raise InputError("A range starts at 0 s or later, and ends after it starts.")
 

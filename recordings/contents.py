@@ -78,6 +78,19 @@ class Setup:
         """Then the stored current is a power in watts."""
         return self.meter is not None and self.meter.power_only
 
+    @property
+    def sample_unit(self) -> str:
+        """Of the stored current, and of the levels that are compared with it."""
+        return "W" if self.is_power_only else "A"
+
+    @property
+    def had_no_bench(self) -> bool:
+        return self.origin is Origin.MEASURED and not (self.board or self.meter)
+
+    @property
+    def origin_in_words(self) -> str:
+        return "run on the computer" if self.had_no_bench else self.origin
+
 
 @dataclass(frozen=True)
 class Span:

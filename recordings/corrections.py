@@ -7,7 +7,7 @@ from typing import TypeVar
 from core.equipment import MeterFacts, MeterRange, RailFacts
 from core.errors import InputError
 from core.units import format_quantity
-from recordings.annotations import Corrections
+from recordings.annotations import Annotations, Corrections, LevelState
 from recordings.contents import Setup
 
 Accuracy = TypeVar("Accuracy", MeterFacts, MeterRange)
@@ -47,6 +47,20 @@ def current_factor(recorded: Setup, corrections: Corrections) -> float:
     if recorded.is_power_only and corrections.voltage_v:
         factor /= corrections.voltage_v
     return factor
+
+
+def with_corrections(recorded: Setup, saved: Annotations, corrections: Corrections) -> Annotations:
+    """A voltage turns a log of power into one of current, so the levels on it change too."""
+    before_v, after_v = (each.voltage_v or 1.0 for each in (saved.corrections, corrections))
+    factor = before_v / after_v if recorded.is_power_only else 1.0
+    states = tuple(
+        replace(one, above_a=one.above_a * factor, below_a=one.below_a and one.below_a * factor)
+        if isinstance(one, LevelState)
+        else one
+        for one in saved.states
+    )
+    wake_level_a = saved.wake_level_a and saved.wake_level_a * factor
+    return replace(saved, corrections=corrections, states=states, wake_level_a=wake_level_a)
 
 
 def corrected_setup(recorded: Setup, corrections: Corrections) -> Setup:

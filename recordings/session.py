@@ -5,7 +5,6 @@ import math
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import replace
 from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
@@ -24,6 +23,7 @@ from recordings.corrections import (
     corrected_setup,
     current_factor,
     describe_corrections,
+    with_corrections,
 )
 from recordings.events import Event
 from recordings.storage.container import ReadableFile, Reading, WritableFile
@@ -63,7 +63,8 @@ SESSION_SUFFIXES = (".h5", ".hdf5")
 
 def session_files(folder: Path) -> list[Path]:
     """In order of name, without hidden files."""
-    return sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in SESSION_SUFFIXES)
+    paths = (path for path in folder.glob("[!.]*") if path.suffix.lower() in SESSION_SUFFIXES)
+    return sorted(paths, key=lambda path: (path.stem, path.suffix))
 
 
 def open_session(path: str | os.PathLike[str]) -> "Session":
@@ -323,7 +324,7 @@ class Session:
 
     def correct(self, corrections: Corrections) -> None:
         """Replace all corrections. `Corrections()` brings back the recorded values."""
-        self.edit(lambda saved: replace(saved, corrections=corrections))
+        self.edit(lambda saved: with_corrections(self.recorded_setup, saved, corrections))
 
 
 def _decoded(array: NDArray[Any]) -> NDArray[Any]:
