@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from cli.report import print_summary
 from cli.terminal import attend, bench_client
 
 if TYPE_CHECKING:
@@ -37,23 +38,19 @@ def demo(
 
 
 def _run_in_terminal(prepared: "Demo") -> None:
-    from contextlib import ExitStack
-
-    from analysis.evaluate import evaluate
     from analysis.requirements import Requirements
     from bench.settings import Virtual
-    from recordings.session import open_session
-    from reports.pdf import write_pdf
-    from reports.text import to_text
 
     with bench_client() as client:
         attend(client, client.connect(Virtual.METER), warnings=False)
         for request in prepared.requests:
             typer.echo(f"Measuring {request.out.stem} on the virtual bench", err=True)
             attend(client, client.measure(request), warnings=False)
-    with ExitStack() as stack:
-        sessions = [stack.enter_context(open_session(each.out)) for each in prepared.requests]
-        evaluation = evaluate(sessions, Requirements.load(prepared.requirements))
-    write_pdf(evaluation, prepared.report, overwrite=True)  # prepare_demo has checked it.
-    typer.echo(to_text(evaluation, brief=True))
+    print_summary(
+        [request.out for request in prepared.requests],
+        Requirements.load(prepared.requirements),
+        requirements_path=prepared.requirements,
+        pdf=prepared.report,
+        overwrite=True,  # prepare_demo has checked it.
+    )
     typer.echo(f"The simulated sessions and their report: {prepared.report}")

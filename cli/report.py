@@ -113,6 +113,7 @@ def print_summary(
     paths: Sequence[Path],
     requirements: "Requirements | None" = None,
     *,
+    requirements_path: Path | None = None,
     pdf: Path | None = None,
     overwrite: bool = False,
 ) -> None:
@@ -122,7 +123,7 @@ def print_summary(
 
     evaluation = evaluate(list(_analyse(paths, None, [], None)), requirements)
     if pdf:
-        _write_pdf(evaluation, pdf, overwrite)
+        _write_pdf(replace(evaluation, requirements_path=requirements_path), pdf, overwrite)
     print_sections(terminal_sections(evaluation, brief=True))
 
 
@@ -136,6 +137,8 @@ def _write_pdf(evaluation: "Evaluation", path: Path, overwrite: bool) -> None:
 def _session_files(path: Path) -> list[Path]:
     from recordings.session import session_files
 
+    if not path.exists():
+        raise InputError(f"{path} does not exist.")
     if found := session_files(path) if path.is_dir() else [path]:
         return found
     raise InputError(f"{path} holds no session. A session's name ends in .h5.")

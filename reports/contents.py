@@ -1,9 +1,10 @@
 """The sections of a whole report, in order."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from analysis.results import Evaluation
-from reports.document import Block, Paragraph, Points, Section, section
+from reports.document import Block, Paragraph, Points, Section, Table, section
 from reports.sections.appendix import appendix_section
 from reports.sections.application import application_section
 from reports.sections.comparison import comparison_section
@@ -16,8 +17,7 @@ from reports.sections.memory import memory_section
 from reports.sections.quality import quality_section
 from reports.sections.summary import summary_section
 
-_BUILDERS = (
-    summary_section,
+_TOPICS = (
     quality_section,
     cost_section,
     latency_section,
@@ -26,9 +26,6 @@ _BUILDERS = (
     layers_section,
     marked_ranges_section,
     memory_section,
-    comparison_section,
-    drift_section,
-    appendix_section,
 )
 
 
@@ -36,11 +33,27 @@ def report_sections(evaluation: Evaluation) -> list[Section]:
     """Return the sections that have data. A remark that an earlier one made is not repeated."""
     said: set[str] = set()
     sections = []
-    for build in _BUILDERS:
+    # Whoever asks what changed reads that first.
+    if evaluation.comparison.changes_were_asked_for:
+        middle = (comparison_section, *_TOPICS)
+    else:
+        middle = (*_TOPICS, comparison_section)
+    for build in (summary_section, *middle, drift_section, appendix_section):
         whole = build(evaluation)
-        sections.append(section(whole.title, [_without(said, block) for block in whole.blocks]))
+        blocks = _with_captions_once(whole.blocks)
+        sections.append(section(whole.title, [_without(said, block) for block in blocks]))
         said.update(text for block in whole.blocks for text in _remarks(block))
     return [each for each in sections if each.blocks]
+
+
+def _with_captions_once(blocks: Iterable[Block]) -> Iterator[Block]:
+    captions = set()
+    for block in blocks:
+        if isinstance(block, Table):
+            yield replace(block, caption="") if block.caption in captions else block
+            captions.add(block.caption)
+        else:
+            yield block
 
 
 def _without(said: set[str], block: Block) -> Block | None:

@@ -52,6 +52,7 @@ class Points:
 
     title: str
     items: tuple[tuple[str, str], ...]
+    are_commands: bool = False
 
 
 @dataclass(frozen=True)

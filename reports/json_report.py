@@ -10,6 +10,7 @@ from typing import Any
 from uuid import uuid4
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from analysis.results import Evaluation, SessionEvaluation
@@ -44,12 +45,10 @@ def to_json(evaluation: Evaluation) -> str:
 
 
 def _matrix_text(matrix: NDArray[np.int64]) -> str:
-    lines = []
-    for row in matrix:
-        cells = ["0"] * len(row)
-        for column in np.flatnonzero(row).tolist():
-            cells[column] = str(row[column])
-        lines.append(f"{' ' * 10}[{','.join(cells)}]")
+    rows = (
+        orjson.dumps(row, option=orjson.OPT_SERIALIZE_NUMPY) for row in np.ascontiguousarray(matrix)
+    )
+    lines = (" " * 10 + row.decode() for row in rows)
     return "[\n" + ",\n".join(lines) + f"\n{' ' * 8}]"
 
 

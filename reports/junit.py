@@ -35,7 +35,11 @@ def to_junit(evaluation: Evaluation) -> str:
 def _cases(session: SessionEvaluation) -> Iterator[_Case]:
     analysis = session.analysis
     verdict = Verdict.PASS if analysis.status is Status.COMPLETE else Verdict.UNKNOWN
-    yield "complete run", verdict, f"The run is {analysis.setup.origin} and {analysis.status}."
+    yield (
+        "complete run",
+        verdict,
+        f"The run is {analysis.status} ({analysis.setup.origin_in_words}).",
+    )
     for check in session.checks:
         yield check.limit.figure, check.verdict, sentence(check.text)
 

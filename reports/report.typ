@@ -11,12 +11,14 @@
 )
 
 #let title = report.title
+#let margin = (x: 18mm, top: if report.notice == "" { 17mm } else { 22mm }, bottom: 19mm)
+#let (page-width, page-height) = (210mm - 2 * margin.x, 297mm - margin.top - margin.bottom)
 #set document(title: title + ": " + report.subject, author: report.author)
 #set text(font: "Libertinus Serif", size: 10pt, fill: ink, lang: "en", top-edge: 0.66em)
 #set par(leading: 0.5em, spacing: 0.85em)
 #set page(
   paper: "a4",
-  margin: (x: 18mm, top: if report.notice == "" { 17mm } else { 22mm }, bottom: 19mm),
+  margin: margin,
   header-ascent: 25%,
   header: if report.notice != "" {
     block(width: 100%, inset: 5pt, radius: 2pt, fill: colours.doubtful,
@@ -63,12 +65,12 @@
   for line in rest { linebreak() + text(size: 8.5pt, fill: muted, line) }
 }
 #let widest(bodies) = calc.max(0pt, ..bodies.map(body => measure(body).width))
-#let (line-width, gap) = (210mm - 2 * 18mm, 4pt)
+#let gap = 4pt
 
-// Column widths that fill the line, unless there are only two. Where it is short, titles take two
-// lines, and then margins go under their values.
+// Column widths that fill the line, or a part of it if there are only two. Where the line is short,
+// titles take two lines, and then margins go under their values.
 // Margins of one width keep a column's values in line.
-#let fit(data) = {
+#let fit(data, line-width) = {
   let cells = array.zip(..data.rows)
   let values = cells.map(of => widest(of.map(it => (it.text, it.tone)).dedup().map(it => toned(..it))))
   let margins = cells.map(of => widest(of.map(it => it.margin).dedup().map(small)))
@@ -78,8 +80,11 @@
     let widths = data.header.enumerate().map(((x, title)) => 2.1 * gap + calc.max(
       measure(head(title, is-split)).width, values.at(x) + room.at(x), margins.at(x),
     ))
-    let spare = (line-width - widths.sum()) / calc.max(widths.len(), 3)
-    if spare >= 0pt { return (widths.map(width => width + spare), is-split, room, spare) }
+    if widths.sum() <= line-width {
+      let whole = if widths.len() > 2 { line-width } else { calc.max(widths.sum(), 110mm) }
+      let spare = (whole - widths.sum()) / widths.len()
+      return (widths.map(width => width + spare), is-split, room, spare)
+    }
   }
   // Too wide even so: numbers keep their room, and text wraps in the rest.
   let words(title) = title.split(regex("[ \n]")).map(word => head(word, false))
@@ -96,12 +101,12 @@
   (widths, true, under, 0pt)
 }
 
-#let table-of(data) = {
+#let table-of(data, line-width) = {
   set text(size: 9pt, number-width: "tabular")
   set par(leading: 0.35em)
   context {
     let has-header = data.header.any(title => title != "")
-    let (columns, is-split, room, spare) = if has-header { fit(data) } else {
+    let (columns, is-split, room, spare) = if has-header { fit(data, line-width) } else {
       ((44mm, line-width - 44mm), false, (0pt, 0pt), 0pt)
     }
     let cell((x, it)) = table.cell(
@@ -112,12 +117,18 @@
         linebreak() + small(it.margin)
       },
     )
+    // A title stands over the values, and not over their margins, as far as it has the room.
+    let title-cell((x, title)) = {
+      let body = head(title, is-split)
+      let free = columns.at(x) - spare - 2.1 * gap - measure(body).width
+      pad(right: calc.max(calc.min(room.at(x), free), 0pt), body)
+    }
     let is-text = data.holds_text
     table(
       columns: columns,
-      align: (x, y) => if has-header and y == 0 {
-        bottom + if is-text.at(x) { left } else if room.at(x) > 0pt { center } else { right }
-      } else if is-text.at(x) { left } else { right },
+      align: (x, y) => (
+        (if has-header and y == 0 { bottom } else { top }) + if is-text.at(x) { left } else { right }
+      ),
       inset: (x, y) => (
         y: 3.2pt,
         left: gap + if not is-text.at(x) { spare } else if not is-text.at(x - 1) and x > 0 {
@@ -129,13 +140,18 @@
         top: if has-header and y <= 1 { 0.6pt + ink } else { 0.3pt + rule },
         bottom: if has-header { 0.6pt + ink } else { 0.3pt + rule },
       ),
-      ..if has-header { (table.header(..data.header.map(title => head(title, is-split))),) },
+      ..if has-header { (table.header(..data.header.enumerate().map(title-cell)),) },
       ..data.rows.map(row => row.enumerate().map(cell)).flatten(),
     )
   }
 }
 
-#let render(it, before-plot) = if it.kind == "Banner" {
+// A line never ends inside a word of a command, where the break would look like a part of it.
+#let command(body, width) = text(font: "DejaVu Sans Mono", size: 7.5pt, context {
+  body.split(" ").map(word => if measure(word).width < width { box(word) } else { word }).join(" ")
+})
+
+#let render(it, line-width) = if it.kind == "Banner" {
   let colour = if it.tone == "plain" { accent } else { colours.at(it.tone) }
   block(width: 100%, inset: (x: 12pt, y: 10pt), fill: colour.lighten(93%), stroke: (left: 3pt + colour), {
     block(below: 8pt, text(size: 16pt, weight: "bold", fill: colour, it.headline))
@@ -148,29 +164,29 @@
   set text(size: 9.5pt)
   list(marker: text(fill: muted)[•], spacing: 0.6em, ..it.items.map(((name, body)) => {
     if name != "" { strong(name + ": ") }
-    context to-fit(body, line-width - 12pt)
+    let width = line-width - 12pt
+    if it.are_commands { command(body, width) } else { context to-fit(body, width) }
   }))
 } else if it.kind == "Table" {
-  block(above: 13pt, below: 11pt, breakable: it.rows.len() > 20, sticky: before-plot and it.rows.len() < 10, {
+  block(above: 13pt, below: 11pt, breakable: it.rows.len() > 15, {
     titled(it.title)
-    table-of(it)
+    table-of(it, line-width)
     caption(it.caption)
   })
 } else {
-  block(above: 10pt, breakable: false, {
-    image(bytes(it.svg), format: "svg", width: 100%)
+  block(above: 10pt, width: 100%, breakable: false, {
+    align(center, image(bytes(it.svg), format: "svg", width: page-width))
     caption(it.caption)
   })
 }
 
-#place(bottom, float: true, clearance: 10pt, grid(
+#let lines-to-sign = block(breakable: false, above: 0pt, inset: (top: 28pt), grid(
   columns: (1fr,) * 3, column-gutter: 8mm, inset: (top: 3pt), stroke: (top: 0.5pt + ink),
-  grid.cell(colspan: 3, stroke: none, v(16pt)),
   ..("Measured by", "Checked by", "Approved by").map(role => text(
     size: 7.5pt, fill: muted, role + ": name, signature and date",
   )),
 ))
-#block(below: 10pt, grid(
+#let title-block = block(below: 10pt, grid(
   columns: (1fr, auto), column-gutter: 8mm, align: (left + bottom, left + bottom),
   stack(
     spacing: 7pt,
@@ -190,15 +206,27 @@
     )
   },
 ))
-#for (number, section) in report.sections.enumerate() {
-  if number > 0 {
-    // The summary has page one to itself. If it runs over, the rest follows on.
-    if number == 1 { context if query(<summary-end>).first().location().page() == 1 { pagebreak() } }
-    heading(level: 1, section.title)
+#let (summary, ..details) = report.sections
+#let summary-at(width) = title-block + summary.blocks.map(it => render(it, width)).join()
+
+// Whoever signs page one must see the whole summary, so a long one is set smaller. One that would
+// be too small to read runs on, and the lines to sign follow it.
+#let least-scale = 0.75
+#context {
+  let room = page-height - measure(lines-to-sign, width: page-width).height
+  let wider(factor) = block(width: page-width / factor, summary-at(page-width / factor))
+  let share = calc.min(room / measure(wider(1)).height, 1)
+  // Longer lines save height too, so one of the first factors is often enough.
+  let factor = (0.5, 0.75, 1).map(it => calc.max(calc.pow(share, it), least-scale)).find(
+    it => measure(wider(it)).height * it <= room + 0.5pt,
+  )
+  if factor == none { summary-at(page-width) + lines-to-sign } else {
+    scale(factor * 100%, origin: top + left, reflow: true, wider(factor))
+    place(bottom, lines-to-sign)
+    pagebreak()
   }
-  for (index, it) in section.blocks.enumerate() {
-    let next = section.blocks.at(index + 1, default: (kind: none))
-    render(it, number > 0 and next.kind == "Plot")
-  }
-  if number == 0 [#metadata(none) <summary-end>]
+}
+#for section in details {
+  heading(level: 1, section.title)
+  for it in section.blocks { render(it, page-width) }
 }

@@ -1,14 +1,23 @@
 """Tables, lists and plots that several sections build in the same way."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
-from analysis.catalogue import FIGURES
-from analysis.formatting import format_column, join_words, sentence, title_in_sentence
+from analysis.catalogue import FIGURES, FRACTION
+from analysis.formatting import (
+    format_column,
+    format_percent,
+    join_words,
+    sentence,
+    signed,
+    title_in_sentence,
+)
 from analysis.results import SessionEvaluation, Verdict
 from core.figure import Figure
+from core.workload import LayerFacts
 from reports.document import Cell, Plot, Points, Table, Tone
 from reports.plots.data import PlotData
 
@@ -20,6 +29,7 @@ TONES = {
 }
 _MOST_FIGURE_COLUMNS = 6
 _SESSIONS_IN_A_PLOT = 12
+_PRUNED_FROM = 0.2  # Quantising alone leaves a few zeros.
 
 Sessions = Sequence[SessionEvaluation]
 NumberColumn = tuple[str, Sequence[Cell]]
@@ -59,34 +69,57 @@ def from_columns(
     return Table(title, header, tuple(zip(*cells, strict=True)), text_columns, caption)
 
 
+def without_empty_columns(table: Table) -> Table:
+    kept = [at for at in range(len(table.header)) if any(row[at].text for row in table.rows)]
+    return replace(
+        table,
+        header=tuple(table.header[at] for at in kept),
+        rows=tuple(tuple(row[at] for at in kept) for row in table.rows),
+        text_columns=sum(at < table.text_columns for at in kept),
+    )
+
+
+def session_table(
+    title: str, sessions: Sessions, columns: Sequence[NumberColumn], caption: str = ""
+) -> Table:
+    """A row for each session, or one for all if they are the same."""
+    names = plain_column("Session", (one.name for one in sessions))
+    table = from_columns(title, [names, *columns], caption)
+    if len(sessions) > 1 and len({row[1:] for row in table.rows}) == 1:
+        return replace(table, rows=((Cell(f"All {len(sessions)}"), *table.rows[0][1:]),))
+    return table
+
+
 def known_figures(sessions: Sessions, names: Iterable[str]) -> list[str]:
     return [name for name in names if any(one.figure(name).value is not None for one in sessions)]
 
 
-def figure_table(sessions: Sessions, names: Iterable[str], title: str = "") -> Table:
-    """The figures that any session knows: a row for each session, or for each figure of one."""
-    names = known_figures(sessions, names)
-    if not names:
-        return Table(title, (), ())
+def _figure_table(sessions: Sessions, names: Sequence[str], title: str) -> Table:
+    """A row for each session, or for each figure of one."""
     if len(sessions) == 1:
         return _figures_of_one(title, sessions[0], names)
-    columns = [plain_column("Session", (one.name for one in sessions))]
-    columns += [session_column(sessions, name) for name in names]
-    return from_columns(title, columns, figure_notes(sessions, names))
+    columns = [session_column(sessions, name) for name in names]
+    return session_table(title, sessions, columns, figure_notes(sessions, names))
 
 
 def figure_tables(sessions: Sessions, names: Iterable[str], title: str = "") -> list[Table]:
-    """As many tables as it takes to fit the page."""
+    """The figures that any session knows, in as many tables as it takes to fit the page."""
     names = known_figures(sessions, names)
-    count = 1 if len(sessions) == 1 else -(-len(names) // _MOST_FIGURE_COLUMNS)
+    count = bool(names) if len(sessions) == 1 else math.ceil(len(names) / _MOST_FIGURE_COLUMNS)
     parts = (names[i * len(names) // count : (i + 1) * len(names) // count] for i in range(count))
-    return [figure_table(sessions, part, "" if i else title) for i, part in enumerate(parts)]
+    return [_figure_table(sessions, part, "" if i else title) for i, part in enumerate(parts)]
 
 
 def figure_cell(figure: Figure, name: str) -> Cell:
     """For a table with a row for each figure, where the unit goes beside the value."""
     unit, (shown,) = format_column([figure], name)
     return Cell(f"{shown.number} {unit}".strip(), margin=shown.margin)
+
+
+def difference_cell(apart: Figure, name: str, tone: Tone) -> Cell:
+    unit, (shown,) = format_column([apart], name)
+    unit = "points" if FIGURES[name].measure == FRACTION else unit
+    return Cell(f"{signed(shown.number, apart.value or 0)} {unit}".strip(), tone, shown.margin)
 
 
 def _figures_of_one(title: str, session: SessionEvaluation, names: Sequence[str]) -> Table:
@@ -135,7 +168,10 @@ def figure_notes(sessions: Sessions, names: Sequence[str]) -> str:
         for note in dict.fromkeys(filter(None, notes.values())):
             who = [session for session, own in notes.items() if own == note]
             groups[note, "" if len(who) == len(notes) else f" of {join_words(who, 4)}"].append(name)
-    return " ".join(_about(of, note, who) for (note, who), of in groups.items())
+    return " ".join(
+        f"All figures{who}: {note}." if len(of) == len(names) > 2 else _about(of, note, who)
+        for (note, who), of in groups.items()
+    )
 
 
 def by_session(
@@ -167,6 +203,13 @@ def unknown_figures(title: str, sessions: Sessions, names: Iterable[str]) -> Poi
         return (_about(of, reason) for reason, of in groups.items())
 
     return by_session(title, sessions, reasons)
+
+
+def layer_shape(layer: LayerFacts) -> str:
+    """Its output's shape, and the share of its weights that pruning has set to zero."""
+    shape = "×".join(map(str, layer.output_shape or ()))
+    is_pruned = (layer.sparsity or 0) >= _PRUNED_FROM
+    return f"{shape}, {format_percent(layer.sparsity or 0)} zeros" if is_pruned else shape
 
 
 def titled(title: str, session: SessionEvaluation, sessions: Sessions) -> str:

@@ -47,13 +47,14 @@ def _current_axis(series: Sequence[PlotSeries], is_power_only: bool) -> PlotAxis
 
 
 def average_plot(average: AveragedInference, layers: Sequence[LayerEnergy] = ()) -> PlotData:
-    """One session's averaged inference, with a numbered band for each layer."""
+    """One session's averaged inference, with a band for each layer or group, under its number."""
     line = PlotSeries(Stroke.LINE, average.time_s, average.current_a)
     bands = tuple(
         PlotBand(
             layer.start_s,
             layer.start_s + layer.duration_s,
-            str(number) * (layer.duration_s > _NARROWEST_NUMBERED_SHARE * average.duration_s),
+            _numbers(layer.members)
+            * (layer.duration_s > _NARROWEST_NUMBERED_SHARE * average.duration_s),
             opacity=0.14 if number % 2 else 0.05,
         )
         for number, layer in enumerate(layers, 1)
@@ -65,6 +66,10 @@ def average_plot(average: AveragedInference, layers: Sequence[LayerEnergy] = ())
         (line,),
         bands=bands or (PlotBand(0, average.duration_s, opacity=0.07),),
     )
+
+
+def _numbers(members: range) -> str:
+    return " to ".join(dict.fromkeys([str(members.start + 1), str(members.stop)]))
 
 
 def overlay_plot(sessions: Sequence[SessionEvaluation]) -> PlotData | None:

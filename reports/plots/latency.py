@@ -18,9 +18,8 @@ from reports.plots.data import (
     spans_decades,
 )
 
-NARROWEST_SPREAD = (
-    0.01  # Of the latency. A narrower axis would make a few cycles look like scatter.
-)
+# Of the latency. A narrower axis would make a few cycles look like scatter.
+NARROWEST_SPREAD = 0.01
 _BINS = 40
 _FLOOR = 0.5  # Where a bar begins on the logarithmic axis of counts.
 _MARKS = (

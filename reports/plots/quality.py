@@ -117,6 +117,6 @@ def threshold_plots(sessions: Sequence[SessionEvaluation]) -> list[PlotData]:
     plots = {one.name: plot for one in sessions if (plot := threshold_plot(one))}
     ends = [end for plot in plots.values() for end in plot.y.span or ()]
     return [
-        replace(plot, y=replace(plot.y, span=(min(ends), max(ends))), title=name * (len(plots) > 1))
+        replace(plot, y=replace(plot.y, span=(min(ends), max(ends))), title=name)
         for name, plot in plots.items()
     ]

@@ -85,6 +85,8 @@ def draw_svg(plots: Sequence[PlotData], height_in: float) -> str:
         grid = _grid(plots, height_in, right_in)
         for axes, plot in zip(grid, plots, strict=True):
             _draw(axes, plot, is_narrow=len(plots) > 1)
+            if plot.y == plots[0].y and axes.get_position().x0 > grid[0].get_position().x1:
+                axes.set_ylabel("")  # The first plot of the row has it.
             _place_y_title(axes)
         figure: Any = grid[0].figure
         if legend:
@@ -93,7 +95,7 @@ def draw_svg(plots: Sequence[PlotData], height_in: float) -> str:
                 legend,
                 loc="upper left",
                 bbox_to_anchor=(
-                    1 - (right_in - 0.04) / _WIDTH_IN,
+                    1 - (right_in - 0.2) / _WIDTH_IN,
                     1 - 0.1 / figure.get_figheight(),
                 ),
                 handlelength=1.4,
@@ -276,5 +278,6 @@ def _place_labels(axes: Axes, labelled: Sequence[PlotSeries], plot: PlotData) ->
             textcoords="offset points",
             ha="left" if side > 0 else "right",
             va="center",
+            bbox={"color": "white", "pad": 0.3, "lw": 0, "alpha": 0.85},  # Lines pass behind it.
             arrowprops=leader | {"shrinkA": 0} if abs(rise) > 7 else None,
         )

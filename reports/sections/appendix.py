@@ -27,9 +27,8 @@ def appendix_section(evaluation: Evaluation) -> Section:
 def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     sessions = evaluation.sessions
     yield by_session("Notes", sessions, lambda one: _notes(one.analysis))
-    yield Points(
-        "Commands that repeat the work", tuple(("", line) for line in _commands(evaluation))
-    )
+    commands = tuple(("", line) for line in _commands(evaluation))
+    yield Points("Commands that repeat the work", commands, are_commands=True)
     yield budget_table(sessions)
     settings = list(_flatten(evaluation.requirements.to_table() | {"report": None}))
     if len(settings) > _MOST_SETTINGS:
@@ -39,7 +38,8 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     common = {k: v for k, v in setups[0].items() if all(one.get(k) == v for one in setups)}
     yield _facts_table("Set-up" if len(sessions) == 1 else "Set-up of all sessions", common)
     for session, facts in zip(sessions, setups, strict=True):
-        own = {key: value for key, value in facts.items() if key not in common}
+        evident = {**common, "Model": session.name}
+        own = {key: value for key, value in facts.items() if value != evident.get(key)}
         yield _facts_table(f"Set-up: {session.name}", own)
 
 
@@ -76,6 +76,8 @@ def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield from _flatten(value, f"{prefix}{key}.")
         elif isinstance(value, list):
             yield prefix + key, ", ".join(map(str, value))
+        elif isinstance(value, bool):
+            yield prefix + key, str(value).lower()  # As in the file.
         elif value not in ("", None):
             yield prefix + key, format_value(value) if isinstance(value, float) else str(value)
 
@@ -89,7 +91,6 @@ def _describe_setup(analysis: SessionAnalysis) -> dict[str, str]:
     """All that was recorded of how the session was made."""
     setup, board = analysis.setup, analysis.setup.board
     facts: _Facts = {
-        "File": analysis.path.name,
         "Status": analysis.status.value,
         "Started": setup.started and setup.started.isoformat(" ", "seconds"),
         "Software": setup.software,
@@ -98,6 +99,7 @@ def _describe_setup(analysis: SessionAnalysis) -> dict[str, str]:
         **(_meter_facts(setup.meter) if setup.meter else {}),
         **(_rail_facts(setup.rail) if setup.rail else {}),
         "Windows from": setup.window_method and setup.window_method.value,
+        "Energy from": analysis.energy.method,
         "Chip": board and " ".join(filter(None, [board.chip, board.chip_uid])),
         "Clock source": board
         and {True: "locked to the crystal", False: "free-running", None: None}[board.clock_locked],

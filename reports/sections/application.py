@@ -93,7 +93,7 @@ def state_table(session: SessionEvaluation, title: str = "States") -> Table:
     ]
     notes = []
     if application.wake_level_a:
-        unit = "W" if session.analysis.setup.is_power_only else "A"
+        unit = session.analysis.setup.sample_unit
         notes.append(f"Awake is above {format_quantity(application.wake_level_a, unit, 2)}.")
     if application.cycles and application.cycles.overlaps:
         notes.append("Where states overlap, the totals go to the shorter one.")

@@ -4,12 +4,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from analysis.catalogue import FIGURES, FRACTION, Group
 from analysis.compare.changes import changes_from
-from analysis.formatting import format_change, format_column, signed
-from analysis.results import Change, Sensitivity, SessionEvaluation
-from core.figure import Figure
+from analysis.formatting import format_change
+from analysis.results import Change, Evaluation, Sensitivity, SessionEvaluation, Verdict
 from reports.document import Block, Cell, Paragraph, Table, Tone
 from reports.sections.energy_change import energy_change_blocks
-from reports.tables import figure_cell, from_columns, plain_column
+from reports.tables import difference_cell, figure_cell, from_columns, plain_column
 
 _TONES = {True: Tone.GOOD, False: Tone.BAD, None: Tone.PLAIN}
 _HIDDEN = (
@@ -17,7 +16,26 @@ _HIDDEN = (
     *("memory.flash_share", "memory.ram_share"),
 )
 _MOST_COLUMNS = 6
+_MOST_FULL_VIEWS = 3
 _CHANCE = "A change within its margin may be chance, and is grey."
+
+
+def full_views(evaluation: Evaluation) -> list[tuple[SessionEvaluation, SessionEvaluation]]:
+    """The sessions whose whole change is shown, each with its baseline.
+
+    Among many, or in a check for regressions, they are those that miss a relative limit.
+    """
+    if not evaluation.comparison.changes_were_asked_for:
+        return []
+    shown = [one for one in evaluation.sessions if one.name in evaluation.baselines]
+    is_check = any(limit.is_relative for limit in evaluation.requirements.parsed_limits())
+    if len(shown) > (1 if is_check else _MOST_FULL_VIEWS):
+        shown = [
+            one
+            for one in shown
+            if any(c.limit.is_relative and c.verdict is not Verdict.PASS for c in one.checks)
+        ]
+    return [(one, evaluation.baselines[one.name]) for one in shown]
 
 
 def change_blocks(session: SessionEvaluation, baseline: SessionEvaluation) -> Iterator[Block]:
@@ -59,12 +77,6 @@ def worth_showing(names: Iterable[str], session: SessionEvaluation) -> list[str]
 
 def _tone(change: Change) -> Tone:
     return Tone.MUTED if change.within_uncertainty else _TONES[change.is_better]
-
-
-def difference_cell(apart: Figure, name: str, tone: Tone) -> Cell:
-    unit, (shown,) = format_column([apart], name)
-    unit = "points" if FIGURES[name].measure == FRACTION else unit
-    return Cell(f"{signed(shown.number, apart.value or 0)} {unit}".strip(), tone, shown.margin)
 
 
 def _relative_cell(change: Change) -> Cell:

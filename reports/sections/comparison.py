@@ -1,16 +1,15 @@
 """Whether the comparison is fair, the change from the baseline, and sweeps."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 
 from analysis.catalogue import FIGURES
+from analysis.compare.setup_differences import find_differences
 from analysis.formatting import format_value, join_words
 from analysis.results import Difference, Evaluation, SweepResult
 from reports.document import Block, Cell, Paragraph, Points, Section, Table, Tone, section
-from reports.sections.changes import change_blocks, changes_tables, worth_showing
+from reports.sections.changes import change_blocks, changes_tables, full_views, worth_showing
 from reports.tables import TONES, figure_column, from_columns, plain_column
-
-_MOST_FULL_VIEWS = 3
 
 
 def comparison_section(evaluation: Evaluation) -> Section:
@@ -18,24 +17,31 @@ def comparison_section(evaluation: Evaluation) -> Section:
 
 
 def _blocks(evaluation: Evaluation) -> Iterator[Block]:
-    comparison = evaluation.comparison
     for sweep in evaluation.sweeps:
         yield _sweep_table(sweep)
         yield Paragraph(sweep.text)
-    yield Points("What differs besides the model", tuple(map(_in_words, comparison.differences)))
-    if len(evaluation.sessions) > 1 and not comparison.differences:
+    compared = {one.name: one for one in (*evaluation.sessions, *evaluation.baselines.values())}
+    differences = find_differences(list(compared.values()))
+    yield Points("What differs besides the model", tuple(map(_in_words, differences)))
+    if len(compared) > 1 and not differences:
         yield Paragraph("Nothing that was recorded of the dataset, board and bench differs.")
-    changed = [one for one in evaluation.sessions if one.name in evaluation.baselines]
-    if comparison.changes_were_asked_for and len(changed) <= _MOST_FULL_VIEWS:
-        for session in changed:
-            yield from change_blocks(session, evaluation.baselines[session.name])
-        return
-    names = worth_showing(
-        dict.fromkeys(name for one in changed for name in one.figures), evaluation.sessions[0]
-    )
-    if not comparison.changes_were_asked_for:
-        names = [name for name in names if name in (*comparison.objectives, "accuracy.top1")]
-    yield from changes_tables(f"Change from {comparison.baseline}", comparison.sensitivity, names)
+    views = full_views(evaluation)
+    for session, baseline in views:
+        yield from change_blocks(session, baseline)
+    yield from _overview(evaluation, {session.name for session, _ in views})
+
+
+def _overview(evaluation: Evaluation, left_out: Container[str]) -> list[Table]:
+    """Every figure that clearly changed or, if nobody asked for changes, the objectives."""
+    comparison = evaluation.comparison
+    sessions = [one for one in comparison.sensitivity if one.session not in left_out]
+    if comparison.changes_were_asked_for:
+        wanted = {c.figure for one in sessions for c in one.changes if not c.within_uncertainty}
+    else:
+        wanted = {*comparison.objectives, "accuracy.top1"}
+    names = dict.fromkeys(name for one in evaluation.sessions for name in one.figures)
+    shown = worth_showing((name for name in names if name in wanted), evaluation.sessions[0])
+    return changes_tables(f"Change from {comparison.baseline}", sessions, shown)
 
 
 def _in_words(difference: Difference) -> tuple[str, str]:

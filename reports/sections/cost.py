@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from analysis.formatting import format_percent, join_words
-from analysis.results import Cost, Evaluation, SessionEvaluation
+from analysis.results import Cost, Evaluation
 from core.figure import Figure
 from reports.document import Block, Paragraph, Points, Section, Table, section
 from reports.plots.quality import threshold_plots
 from reports.tables import (
-    Sessions,
     by_session,
     figure_column,
     figure_tables,
@@ -24,6 +23,7 @@ from reports.tables import (
 _FIGURES = ("cost.total", "cost.per_decision", "cost.per_year", "cost.running", "cost.no_model")
 _THRESHOLDS = ("threshold.default", "threshold.cheapest", "threshold.cheapest_raw")
 _LISTED = 12
+_MOST_PLOTS = 6
 
 
 def cost_section(evaluation: Evaluation) -> Section:
@@ -45,7 +45,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
         one.name: _errors_table(one.cost, requirements.currency) for one in sessions if one.cost
     }
     yield from stacked(tables, sessions)
-    yield from _tuning([one for one in sessions if one.cost and one.cost.tuning], sessions)
+    yield from _tuning(evaluation)
 
 
 def _errors_table(cost: Cost, currency: str) -> Table:
@@ -73,7 +73,9 @@ def _errors_table(cost: Cost, currency: str) -> Table:
     )
 
 
-def _tuning(tuned: list[SessionEvaluation], sessions: Sessions) -> Iterator[Block]:
+def _tuning(evaluation: Evaluation) -> Iterator[Block]:
+    sessions, comparison = evaluation.sessions, evaluation.comparison
+    tuned = [one for one in sessions if one.cost and one.cost.tuning]
     if not tuned:
         return
     tunings = {one.name: one.cost.tuning for one in tuned if one.cost and one.cost.tuning}
@@ -92,11 +94,14 @@ def _tuning(tuned: list[SessionEvaluation], sessions: Sessions) -> Iterator[Bloc
         "Costs are of the errors alone, per decision. For the held-out cost, each fifth of the "
         "inputs is decided at the threshold that the other four fifths chose.",
     )
+    texts = {name: each.text for name, each in tunings.items() if each.real_gain}
+    if len(tuned) > _MOST_PLOTS:  # Only those that the choice depends on.
+        notable = {comparison.recommended or tuned[0].name, *comparison.rivals, *texts}
+        tuned = [one for one in tuned if one.name in notable]
     yield from session_plots(
         threshold_plots,
         tuned,
         "Cost per decision against threshold, over all inputs. Its minimum is optimistic.",
-        most=6,
+        most=_MOST_PLOTS,
     )
-    texts = {name: each.text for name, each in tunings.items() if each.real_gain}
     yield by_session("", sessions, lambda one: [texts.get(one.name)])

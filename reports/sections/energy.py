@@ -11,13 +11,13 @@ from analysis.formatting import format_percent
 from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
 from core.units import format_quantity
-from core.workload import LayerFacts
 from metrics.estimate import Source
 from recordings.contents import Origin
 from reports.document import Block, Cell, Plot, Section, Table, Tone, section
 from reports.plots.current import average_plot, current_plots
 from reports.plots.data import PlotData
 from reports.sections.application import shows_states
+from reports.sections.changes import full_views
 from reports.tables import (
     NumberColumn,
     Sessions,
@@ -26,10 +26,13 @@ from reports.tables import (
     figure_tables,
     from_columns,
     known_figures,
+    layer_shape,
     plain_column,
     session_plots,
+    session_table,
     titled,
     unknown_figures,
+    without_empty_columns,
 )
 
 _OF_AN_INFERENCE = (
@@ -38,11 +41,26 @@ _OF_AN_INFERENCE = (
 )
 _BETWEEN_INFERENCES = ("power.idle", "power.sleep", "energy.wake")
 _MOST_PLOTS = 4
-_PRUNED_FROM = 0.2  # Quantising alone leaves a few zeros.
 
 
 def energy_section(evaluation: Evaluation) -> Section:
     return section("Energy", _energy_blocks(evaluation))
+
+
+def _drawn_as_change(evaluation: Evaluation) -> set[str]:
+    pairs = [
+        pair for pair in full_views(evaluation) if all(o.analysis.energy.average for o in pair)
+    ]
+    return {one.name for pair in pairs for one in pair}
+
+
+def _drawn_by_layer(evaluation: Evaluation) -> set[str]:
+    """Among many sessions, a plot of each would bury the one that matters."""
+    sessions = evaluation.sessions
+    names = {o.name for o in sessions if o.analysis.energy.layers and o.analysis.energy.average}
+    if len(sessions) > _MOST_PLOTS:
+        names &= {evaluation.comparison.recommended or sessions[0].name}
+    return names - _drawn_as_change(evaluation)
 
 
 def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
@@ -56,35 +74,36 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
     ]
     on_bench = [one for one in inferring if one.analysis.setup.origin is not Origin.IMPORTED]
     yield from figure_tables(inferring, _OF_AN_INFERENCE)
-    # A cycle, a lone session's layers and the change between two have plots of their own.
-    plotted = [one for one in recorded if one.analysis.setup.model or not shows_states(one)]
-    has_layer_plot = len(sessions) == 1 and len(sessions[0].analysis.energy.layers) > 1
-    has_change_plot = len(sessions) == 2 and evaluation.comparison.changes_were_asked_for
-    if not (
-        has_layer_plot or (has_change_plot and all(one.analysis.energy.average for one in sessions))
-    ):
+    captures = [one for one in recorded if _is_a_capture(one)]
+    # Cycles, layers and changes have plots of their own, which show the same waveforms.
+    plotted = [
+        one
+        for one in recorded
+        if (one.analysis.energy.average or _is_a_capture(one))
+        and (one.analysis.setup.model or not shows_states(one))
+    ]
+    elsewhere = _drawn_by_layer(evaluation) | _drawn_as_change(evaluation)
+    if any(one.name not in elsewhere for one in plotted):
         yield from session_plots(current_plots, plotted)
     yield unknown_figures("", inferring, _OF_AN_INFERENCE)
-    yield by_session("", recorded, _method)
+    yield by_session("", recorded, _accuracy)
     yield from figure_tables(on_bench, _BETWEEN_INFERENCES, "Between inferences")
     yield unknown_figures(
         "", [one for one in on_bench if one.analysis.setup.model], _BETWEEN_INFERENCES
     )
-    # A bench's recording is mostly its own pauses and traffic.
-    recorded = [
-        one
-        for one in recorded
-        if one.analysis.setup.origin is Origin.IMPORTED or one.analysis.energy.budget is None
-    ]
-    yield from figure_tables(recorded, FIGURES.of_group(Group.RECORDING), "The whole recording")
+    yield from figure_tables(captures, FIGURES.of_group(Group.RECORDING), "The whole recording")
 
 
-def _method(session: SessionEvaluation) -> Iterator[str | None]:
+def _is_a_capture(session: SessionEvaluation) -> bool:
+    """The recording of a model's run on our bench is mostly pauses and traffic."""
+    analysis = session.analysis
+    return analysis.setup.origin is Origin.IMPORTED or analysis.energy.budget is None
+
+
+def _accuracy(session: SessionEvaluation) -> Iterator[str]:
     budget, meter = session.analysis.energy.budget, session.analysis.setup.meter
-    yield session.analysis.energy.method
     if budget and budget.expanded is not None:
-        margin = format_percent(budget.expanded)
-        yield f"The energy is good to ± {margin}; the largest term is {budget.largest}."
+        yield f"In the energy's margin, the largest term is {budget.largest}."
     for each in meter.calibrations if meter else ():
         resistor, point = (
             format_quantity(each.resistor_ohm, "Ω"),
@@ -134,13 +153,7 @@ def budget_table(sessions: Sessions) -> Table:
 
 
 def layers_section(evaluation: Evaluation) -> Section:
-    sessions = evaluation.sessions
-    # Among many sessions, a plot of each would bury the one that matters.
-    plotted = (
-        {one.name for one in sessions}
-        if len(sessions) <= _MOST_PLOTS
-        else {evaluation.comparison.recommended or sessions[0].name}
-    )
+    sessions, plotted = evaluation.sessions, _drawn_by_layer(evaluation)
     return section(
         "Where the energy goes", [*layer_blocks(sessions, plotted), *split_blocks(sessions)]
     )
@@ -151,8 +164,8 @@ def layer_blocks(sessions: Sessions, plotted: Container[str] = ()) -> Iterator[B
         layers, average = session.analysis.energy.layers, session.analysis.energy.average
         if session.analysis.energy.layer_times:
             yield _layer_table(titled("By layer", session, sessions), session.analysis.energy)
-        if len(layers) > 1 and average and session.name in plotted:
-            caption = f"The current of {session.name}, with the bands of the table above."
+        if average and session.name in plotted:
+            caption = f"The current of {session.name}, with its layers by number."
             yield Plot(partial(_layer_plots, average, layers), caption)
 
 
@@ -167,13 +180,6 @@ def split_blocks(sessions: Sessions) -> Iterator[Block]:
         yield _loads_table(split)
 
 
-def layer_shape(layer: LayerFacts) -> str:
-    """Its output's shape, and the share of its weights that pruning has set to zero."""
-    shape = "×".join(map(str, layer.output_shape or ()))
-    is_pruned = (layer.sparsity or 0) >= _PRUNED_FROM
-    return f"{shape}, {format_percent(layer.sparsity or 0)} zeros" if is_pruned else shape
-
-
 def _layer_table(title: str, energy: EnergyAnalysis) -> Table:
     """A row for each layer. A group's energy stands in the row of its first layer."""
     times, groups = energy.layer_times, energy.layers
@@ -184,11 +190,11 @@ def _layer_table(title: str, energy: EnergyAnalysis) -> Table:
         plain_column("MACs", (one.facts.macs or "" for one in times)),
         plain_column(
             "Cycles per MAC",
-            (f"{one.cycles_per_mac:.2f}" if one.cycles_per_mac else "" for one in times),
+            (f"{one.cycles_per_mac:,.2f}" if one.cycles_per_mac else "" for one in times),
         ),
     ]
     if not groups:
-        return from_columns(title, columns, text_columns=2)
+        return without_empty_columns(from_columns(title, columns, text_columns=2))
 
     def by_layer(column: NumberColumn, filler: str) -> NumberColumn:
         pairs = zip(column[1], groups, strict=True)
@@ -199,16 +205,15 @@ def _layer_table(title: str, energy: EnergyAnalysis) -> Table:
     shaded = [
         replace(cell, shade=one.share.value or 0) for cell, one in zip(shares, groups, strict=True)
     ]
-    columns = [
-        by_layer(plain_column("Band", range(1, len(groups) + 1)), ""),
-        *columns,
+    columns += [
         by_layer(figure_column("Energy", [one.energy for one in groups]), "↑"),
         by_layer((header, shaded), ""),
     ]
     grouped = (
         "↑ Too short for the meter or the board's decoupling, so counted with the layer above."
     )
-    return from_columns(title, columns, grouped * any(one.grouped for one in groups), 3)
+    caption = grouped * any(one.grouped for one in groups)
+    return without_empty_columns(from_columns(title, columns, caption, text_columns=2))
 
 
 def _loads_table(sessions: Sessions) -> Table:
@@ -217,8 +222,9 @@ def _loads_table(sessions: Sessions) -> Table:
         figure_column(name.capitalize(), [one.get(name, Figure(None, "W")) for one in loads])
         for name in dict.fromkeys(name for one in loads for name in one)
     ]
-    return from_columns(
+    return session_table(
         "The reference loads behind that estimate",
-        [plain_column("Session", (one.name for one in sessions)), *columns],
+        sessions,
+        columns,
         "The firmware runs each load briefly. How well a load stands for a kernel is not known.",
     )

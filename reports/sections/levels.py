@@ -7,7 +7,7 @@ from analysis.quality.host_vs_board import HostComparison
 from reports.document import Block, Cell, Table
 from reports.tables import Sessions, by_session, figure_column, from_columns, plain_column, stacked
 
-_LEVELS = ("Float on the host", "Quantised on the host", "Board")
+_LEVELS = ("Float original", "On the host", "On the board")
 _LISTED_OF_ONE, _LISTED_OF_SEVERAL = 12, 4
 
 

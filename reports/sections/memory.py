@@ -75,7 +75,8 @@ def _items(memory: MemoryFacts) -> dict[tuple[str, str, int], MemoryItem]:
         _KINDS, (memory.regions, memory.sections, memory.largest_symbols[:_LISTED]), strict=True
     ):
         for index, item in enumerate(group):
-            items[kind, item.name, sum(one.name == item.name for one in group[:index])] = item
+            if item.size_bytes or item.capacity_bytes:
+                items[kind, item.name, sum(one.name == item.name for one in group[:index])] = item
     return items
 
 

@@ -5,12 +5,12 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from analysis.catalogue import FIGURES, Group
-from analysis.compare.setup_differences import describe_conditions, mixed_origins
+from analysis.compare.setup_differences import describe_conditions
 from analysis.formatting import join_words, sentence, title_in_sentence
 from analysis.limits import format_limit
 from analysis.quality.decisions import ThresholdSource
 from analysis.requirements import PRIORITIES
-from analysis.results import Evaluation, SessionEvaluation, Verdict
+from analysis.results import Evaluation, LimitCheck, SessionEvaluation, Verdict
 from recordings.contents import Origin, Status
 from reports.document import (
     Banner,
@@ -59,7 +59,7 @@ _OF_A_PRODUCT = (
     *("energy.per_inference", "latency.p50", "power.peak", "waveform.duration"),
 )
 _OF_A_CAPTURE = ("application.mean_current", "application.sleep_current", "waveform.mean_current")
-_CONDITIONS = ("board", "clock", "voltage", "runtime")
+_CONDITIONS = ("board", "meter", "clock", "voltage", "runtime", "dataset")
 _WHOLE_RECORDING = (
     "waveform.duration",
     "waveform.mean_current",
@@ -80,7 +80,8 @@ def summary_section(evaluation: Evaluation) -> Section:
         one.setup.model or (len(one.inferences) and not one.is_of_a_product)
         for one in (session.analysis for session in sessions)
     )
-    expected = [*known_figures(sessions, _QUALITY)[:1], *_EXPECTED] * ran_a_model
+    had_a_bench = not all(one.analysis.setup.had_no_bench for one in sessions)
+    expected = [*known_figures(sessions, _QUALITY)[:1], *_EXPECTED * had_a_bench] * ran_a_model
     expected += ["battery.life"] * bool(evaluation.requirements.battery)
     # An unknown figure that has a limit is explained with the verdict.
     shown = [name for name in expected if name not in evaluation.requirements.limits]
@@ -121,28 +122,31 @@ def _banner(evaluation: Evaluation) -> Banner:
             if first.checks or first.verdict is not Verdict.PASS
             else Tone.PLAIN
         )
-    elif all(one.verdict is Verdict.FAIL for one in evaluation.sessions):
+    elif not comparison.recommended and any(o.verdict is Verdict.FAIL for o in evaluation.sessions):
         tone = Tone.BAD
     else:
-        doubts = comparison.too_close_to_call or mixed_origins(evaluation.sessions)
         is_good = comparison.recommended or (evaluation.passed and first.checks)
-        tone = Tone.GOOD if is_good and not doubts else Tone.DOUBTFUL
+        tone = Tone.GOOD if is_good and not comparison.too_close_to_call else Tone.DOUBTFUL
     return Banner(comparison.headline, comparison.explanation, tone)
 
 
 def _conditions(sessions: Sessions) -> Table:
     """What the figures were taken on."""
     facts = [describe_conditions(one.analysis.setup) for one in sessions]
+    models = filter(None, (one.analysis.setup.model for one in sessions))
+    held_back = max((len(model.calibration_inputs) for model in models), default=0)
     for known, one in zip(facts, sessions, strict=True):
         dataset, scored = one.analysis.setup.dataset, one.figures["accuracy.top1"].n
         size = ""
         if dataset and dataset.size:
             share = f"{scored:,} of " if scored and scored < dataset.size else ""
-            size = f" ({share}{dataset.size:,} inputs)"
+            rest = "; the rest were used to quantise" * (dataset.size - held_back == scored)
+            size = f" ({share}{dataset.size:,} inputs{share and rest})"
         known["dataset"] = dataset.name + size if dataset else None
+        known["meter"] = None if known["board"] else known["meter"]  # There is no room for both.
     values = {
         aspect.capitalize(): join_words(dict.fromkeys(filter(None, (f[aspect] for f in facts))), 3)
-        for aspect in (*_CONDITIONS, "dataset")
+        for aspect in _CONDITIONS
     }
     shown = {title: Cell(text) for title, text in values.items() if text}
     return Table("", tuple(shown), (tuple(shown.values()),) * bool(shown), len(shown))
@@ -163,11 +167,8 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
         if check:
             row += [Cell(format_limit(check.limit, figure.unit)), _verdict_cell(check.verdict)]
         rows.append((*row, Cell(""), Cell(""))[: 4 if checks else 2])
-    setup = session.analysis.setup
-    had_no_bench = setup.origin is Origin.MEASURED and not (setup.board or setup.meter)
-    origin = "run on the computer" if had_no_bench else setup.origin
     yield Table(
-        f"{session.name} ({origin}, {session.analysis.status})",
+        f"{session.name} ({session.analysis.setup.origin_in_words}, {session.analysis.status})",
         ("Figure", "Value", "Limit", "Verdict")[: 4 if checks else 2],
         tuple(rows),
         caption=_MARGINS + _lacking_margins([session]) + _notes([session], known),
@@ -207,28 +208,32 @@ def _of_several(evaluation: Evaluation) -> Iterator[Block]:
     yield _comparison_table(evaluation)
     if comparison.pareto and (plot := comparison_plot(evaluation)):
         front = join_words(title_in_sentence(name) for name in comparison.objectives)
-        caption = f"Filled points are on the Pareto front: no other is as good in all of {front}."
+        caption = f"A hollow point is off the Pareto front: another is as good in all of {front}."
         height_in = min(0.9 + 0.25 * len(plot.y.names), 2.6) if plot.y.names else 2.3
         yield Plot(lambda: [plot], "" if plot.y.names else caption, height_in)
 
 
 def _why_not(evaluation: Evaluation) -> Points:
     comparison, sessions = evaluation.comparison, evaluation.sessions
+    # Among many, the table shows well enough which ones break a fixed limit or simply rank lower.
+    is_crowded, in_table = len(sessions) > MOST_NAMED_POINTS, _compared_figures(evaluation)
+
+    def is_evident(check: LimitCheck) -> bool:
+        is_shown = check.limit.figure in in_table and not check.limit.is_relative
+        return is_crowded and is_shown and check.verdict is Verdict.FAIL
 
     def reasons(session: SessionEvaluation) -> list[str | None]:
         """Each missed limit by itself, so that sessions that miss it alike share a line."""
-        missed = [sentence(c.text) for c in session.checks if c.verdict is not Verdict.PASS]
+        missed = [check for check in session.checks if check.verdict is not Verdict.PASS]
         if missed and session.analysis.status is Status.COMPLETE:
-            return [*missed]
-        # Among many, the table shows well enough which ones simply rank lower.
+            return [sentence(check.text) for check in missed if not is_evident(check)]
         is_plain = session.verdict is Verdict.PASS and session.name not in comparison.rivals
-        if is_plain and len(sessions) > MOST_NAMED_POINTS:
+        if is_plain and is_crowded:
             return []
         return [comparison.reasons_against.get(session.name)]
 
-    return by_session(
-        "Why not the others" if comparison.recommended else "Why not", sessions, reasons
-    )
+    title = "Why not the others" if comparison.recommended else "Reasons"
+    return by_session(title, sessions, reasons)
 
 
 def _compared_figures(evaluation: Evaluation) -> list[str]:

@@ -55,7 +55,7 @@ def test_page_one_settles_it_and_every_page_says_simulated(tmp_path):
     for phrase in (
         "Confusion matrix",
         "By layer: medium",
-        "largest term is gain",
+        "largest term is emulated time",
         "g_weights",
         "Operator Wu",
     ):
@@ -126,8 +126,9 @@ def test_drift_sweeps_and_empty_sessions_are_rendered(tmp_path):
 @pytest.mark.slow
 def test_any_number_of_sessions_is_rendered(tmp_path):
     sessions = [full_session(tmp_path, f"net-{n}", 1 + n % 7) for n in range(45)]
-    text = " ".join(pages(judge(*sessions, default_error_cost=1), tmp_path))
-    assert all(session.name in text for session in sessions)
+    summary = " ".join(pages(judge(*sessions, default_error_cost=1), tmp_path)).split("Quality")[0]
+    assert all(session.name in summary for session in sessions)
+    assert summary.index("Approved by") > summary.index("Not recorded")
 
 
 @pytest.mark.slow
@@ -135,14 +136,19 @@ def test_any_number_of_sessions_is_rendered(tmp_path):
 def test_page_one_holds_the_decision_at_any_size(tmp_path, count, class_count):
     classes = [f"class {index}" for index in range(class_count)]
     sessions = [full_session(tmp_path, f"net-{n}-int8", n, classes) for n in range(1, count + 1)]
-    first, *_ = pages(judge(*sessions, limits=LIMITS), tmp_path)
+    first, second, *_ = pages(judge(*sessions, limits=LIMITS), tmp_path)
+    assert "Approved by" in first
+    assert second.startswith("Quality")
     assert all(session.name in first for session in sessions)
-    assert ("Filled points are on the Pareto front" if count > 1 else "meets every limit") in first
+    assert ("off the Pareto front" if count > 1 else "meets every limit") in first
 
 
-def test_a_note_names_its_session_unless_it_is_true_of_all(tmp_path):
-    few, many = (analyse(tmp_path / f"n{runs}.h5", latencies_s=[0.03] * runs) for runs in (99, 400))
-    assert "P99 latency of n99: 99 runs are too few" in to_text(judge(few, many))
+def test_a_long_summary_stays_on_the_page_that_is_signed(tmp_path):
+    warnings = tuple(f"Warning {number}." for number in range(48))
+    session = analyse(tmp_path / "a.h5", labels=[0, 1], answers=[0, 1], warnings=warnings)
+    first, second, *_ = pages(judge(session), tmp_path)
+    assert all(text in first for text in (*warnings, "Approved by"))
+    assert second.startswith("Quality")
 
 
 def test_page_one_is_a_record_to_sign_and_no_remark_is_repeated(tmp_path):
