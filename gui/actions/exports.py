@@ -72,9 +72,9 @@ class Exports:
         def write(evaluation: Evaluation, output: OutputFile, on_progress: OnProgress) -> None:
             from recordings.export import export_inferences  # It loads pandas.
 
-            (table,) = (
-                it.inferences for it in evaluation.sessions if it.analysis.path == session.path
-            )
+            tables = {each.analysis.path: each.inferences for each in evaluation.sessions}
+            if (table := tables.get(session.path)) is None:
+                raise InputError(f"{session.name} has been closed, or could not be analysed.")
             export_inferences(session, output.path, table, output.overwrite, output.keep)
 
         session = self._session()

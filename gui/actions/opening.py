@@ -104,6 +104,8 @@ class FileOpener(QObject):
 
     def _open_listed(self, paths: Sequence[Path]) -> None:
         self._open_sessions(paths)
+        if folder := self._panels.sessions.baseline_folder(paths):
+            self._workspace.choose_baseline(folder)  # Or their verdicts would not be the list's.
         self.taken.emit(paths)
 
     def _compare(self, paths: Sequence[Path]) -> None:

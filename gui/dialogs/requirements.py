@@ -13,7 +13,10 @@ from gui.widgets.form import SettingsForm
 from gui.widgets.prompts import SETTINGS, ask, choose_file
 from gui.widgets.wording import reporting
 
-_IN_PANELS = ("positive", "threshold", "cost", "prevalence", "limits", "priorities")
+_IN_PANELS = (
+    *("positive", "threshold", "cost", "prevalence", "limits", "priorities"),
+    *("battery", "sleep_current", "other_energy", "application", "rates"),
+)
 
 
 class RequirementsFile:
@@ -56,8 +59,9 @@ class RequirementsFile:
             self._workspace.set_requirements(requirements)
 
         form = SettingsForm(Requirements, without=_IN_PANELS)
+        about = "The battery and the product's cycle are set in the Application layout."
         form.set_table(self._workspace.requirements.to_table())
-        FormDialog(self._window, "More requirements", form, "Apply", apply)
+        FormDialog(self._window, "More requirements", form, "Apply", apply, about)
 
     def _replace(self, requirements: Requirements, path: Path | None) -> None:
         def take() -> None:

@@ -21,7 +21,8 @@ from reports.plots.current import overlay_plot
 from reports.plots.data import PlotSeries
 from reports.sections.summary import summary_section
 
-_PAGES = _DECISION, _PLOTS, _FULL = "Decision", "Plots", "Full report"
+_PLOTS, _FULL = "Plots", "Full report"
+_PAGES = ("Decision", _PLOTS, _FULL)
 
 
 class ComparePanel(Panel):

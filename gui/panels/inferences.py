@@ -22,6 +22,7 @@ from reports.document import Cell, Tone
 
 COLUMNS = ("Inference", "Phase", "Label", "Prediction", "Score", "Latency", "Energy")
 _TEXT_COLUMNS = 4
+_WIDEST_NUMBERS = ("0.000e-00", "000.000 ms", "000.0 mJ")
 _PHASES = [phase for phase in Phase if Phase.COLD <= phase <= Phase.MANUAL]
 # The rows, those that are shown in their order, and whether each column has any value.
 _Arranged = tuple[Rows, NDArray[np.intp], list[bool]]
@@ -89,10 +90,9 @@ class InferencesPanel(Panel):
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.table.fill(COLUMNS, 0, lambda place, column: Cell(""))
-        number_px = self.fontMetrics().horizontalAdvance("000.000 ms") + MARGIN
-        for place in range(_TEXT_COLUMNS, len(COLUMNS)):  # A number must never be cut short.
+        for place, widest in enumerate(_WIDEST_NUMBERS, _TEXT_COLUMNS):  # None is ever cut short.
             header.setSectionResizeMode(place, QHeaderView.ResizeMode.Fixed)
-            header.resizeSection(place, number_px)
+            header.resizeSection(place, self.fontMetrics().horizontalAdvance(widest) + MARGIN)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
         self.input = InputView(workspace)
@@ -110,9 +110,11 @@ class InferencesPanel(Panel):
         workspace.cell_chosen.connect(self._show_cell)
         workspace.shown_changed.connect(self._start_over)
 
-    def is_blank(self) -> bool:
-        session = self._workspace.session
-        return session is not None and not len(session.inferences)
+    def is_blank(self) -> bool | None:
+        session, rows = self._workspace.session, self._workspace.rows
+        if session is None or not len(session.inferences):
+            return session is not None
+        return None if rows is None else not (rows.table.classes or len(rows.timed()))
 
     def refresh(self) -> None:
         rows = self._workspace.rows

@@ -93,6 +93,8 @@ class MeterPanel(Panel):
         now, total = summaries
         current_a: float | None = now.current.mean
         voltage_v, power_w = now.mean_voltage_v, now.mean_power_w
+        charge_c: float | None = total.charge_c
+        energy_j = total.energy_j
         caption = f"Totals over {reading(total.duration_s, 's', 3)}"
         if total.current.missing:
             caption += f", {100 * total.coverage:.4g} % of it sampled"
@@ -110,11 +112,13 @@ class MeterPanel(Panel):
             if abs(now.current.mean) < floor_a:
                 current, power_w = f"< {reading(floor_a, 'A', 3)}", None
                 caption = "Under the meter's noise floor"
+            if abs(total.current.mean) < noise_floor_a(meter, max(total.current.count, 1)):
+                charge_c = energy_j = None  # They would only add up the meter's offset.
         self.readings["Current"].setText(current)
         self.readings["Voltage"].setText(reading(voltage_v, "V"))
         self.readings["Power"].setText(reading(power_w, "W"))
-        self.readings["Charge"].setText(accumulated(total.charge_c, "C", self._in_hours))
-        self.readings["Energy"].setText(accumulated(total.energy_j, "J", self._in_hours))
+        self.readings["Charge"].setText(accumulated(charge_c, "C", self._in_hours))
+        self.readings["Energy"].setText(accumulated(energy_j, "J", self._in_hours))
         self.caption.setText(caption)
 
 

@@ -39,7 +39,7 @@ _ON_THE_DATASET = {
     "accuracy.precision": "accuracy.dataset_precision",
 }
 _MOST_STRETCHED_CLASSES = 4
-_SHARES_FOR_FEW, _SHARES_FOR_MANY = (29, 32, 39), (46, 32, 22)  # Matrix, prices and threshold.
+_SHARES_FOR_FEW, _SHARES_FOR_MANY = (29, 32, 39), (50, 28, 22)  # Matrix, prices and threshold.
 
 
 class QualityPanel(Panel):
@@ -67,7 +67,7 @@ class QualityPanel(Panel):
             button(
                 "More…",
                 file.edit,
-                tip="Currency, decision rate, battery, drift and the report's title",
+                tip="Currency, decision rate, drift and the report's title",
             ),
             button("Save…", file.save, tip="Save prices, threshold and limits as a file"),
         )
@@ -133,8 +133,9 @@ class QualityPanel(Panel):
             share_out(self._splitter, *(_SHARES_FOR_FEW if few else _SHARES_FOR_MANY))
         self.matrix.fill(said, len(classes), cell, [f"was {each}" for each in classes])
         self.matrix.horizontalHeader().setSectionResizeMode(mode.Stretch if few else mode.Fixed)
-        self.matrix.horizontalHeader().setDefaultSectionSize(3 * self.fontMetrics().height())
-        line_px = self.fontMetrics().height()
+        line_px, largest = self.fontMetrics().height(), 0 if confusion is None else confusion.max()
+        count_px = self.fontMetrics().horizontalAdvance(f"{largest:,}") + line_px
+        self.matrix.horizontalHeader().setDefaultSectionSize(max(3 * line_px, count_px))
         self.matrix.verticalHeader().setDefaultSectionSize(
             line_px + (18 if len(classes) < 4 else 3)
         )

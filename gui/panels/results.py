@@ -73,7 +73,7 @@ def _blocks(session: SessionEvaluation, baseline: SessionEvaluation | None) -> I
         if names := [it for it in known if FIGURES[it].group is group and it not in leading]:
             yield _table(group, session, names, changes)
     if session.analysis.setup.model and (unknown := [it for it in _OF_A_MODEL if it not in known]):
-        reasons = ((f"{FIGURES[name].title}:", session.figures[name].reason) for name in unknown)
+        reasons = ((FIGURES[name].title, session.figures[name].reason) for name in unknown)
         yield Points(
             "Unknown", tuple((title, Message(reason or "", ".")) for title, reason in reasons)
         )

@@ -22,6 +22,7 @@ from gui.widgets.controls import (
 from gui.widgets.fields import QuantityField, entry, labelled
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label
+from gui.widgets.wording import reporting
 from recordings.annotations import Annotations, parse_tag
 from recordings.importers.options import Tolerances
 from recordings.session import Session
@@ -71,7 +72,8 @@ class SessionPanel(Panel):
         self._content = Placeholder(scrolling(body))
         self.setLayout(column(self._content))
         self.tag.returnPressed.connect(self._add_tag)
-        self.note.editingFinished.connect(self._add_note)  # Also without Enter, or it is lost.
+        for change in (self.note.editingFinished, workspace.shown_changed):
+            change.connect(self._add_note)  # Also without Enter, or it would be lost.
         for field in self.corrections.values():
             field.returnPressed.connect(self._correct)
 
@@ -109,9 +111,12 @@ class SessionPanel(Panel):
             self.tag.clear()
 
     def _add_note(self) -> None:
-        text = self.note.text()
-        if text.strip() and self._workspace.edit(lambda session: session.add_note(text)):
-            self.note.clear()
+        """To the session that it was typed for, which may just have left the view."""
+        if self._shown is not None and self.note.text().strip():
+            with reporting(self._workspace.failed):
+                self._shown.add_note(self.note.text())
+                self.note.clear()
+                self._workspace.take_edits()
 
     def _offset_a(self, text: str) -> float | None:
         """A scope's data sheet gives it in volts."""

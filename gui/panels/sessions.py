@@ -89,6 +89,12 @@ class SessionsPanel(Panel):
         if self.exposed:
             self._folder.list_folder(self._path)
 
+    def baseline_folder(self, paths: Sequence[Path]) -> Path | None:
+        """The one folder that the list has counted these sessions' relative limits from."""
+        baselines = {each.baseline for each in self._listed if each.path in paths}
+        folders = {each.parent for each in baselines if each}
+        return folders.pop() if len(folders) == 1 and baselines.isdisjoint(paths) else None
+
     def refresh(self) -> None:
         self._folder.judge_next()
         selected, header = self._selected_paths(), self.table.horizontalHeader()

@@ -109,9 +109,8 @@ class StatesPanel(Panel):
         )
         if application.states:
             table = state_table(evaluated)
-            self.table.fill(
-                table.header, len(table.rows), lambda at, column: table.rows[at][column]
-            )
+            header = [title.replace("\n", ", ") for title in table.header]
+            self.table.fill(header, len(table.rows), lambda at, column: table.rows[at][column])
             self.table.fit_columns()
             self.table.setToolTip(as_html(table.caption))
             if self._place is None:

@@ -13,7 +13,7 @@ from recordings.session import Session
 
 
 @dataclass
-class _Entry:
+class _SessionWork:
     annotations: Annotations  # As they were when the latest analysis began.
     box_figures: Mapping[str, Figure] | None = None
     task: BackgroundTask | None = None
@@ -27,7 +27,7 @@ class Analyses(QObject):
     def __init__(self, tasks: Tasks, parent: QObject) -> None:
         super().__init__(parent)
         self._tasks = tasks
-        self._sessions: dict[Session, _Entry] = {}
+        self._sessions: dict[Session, _SessionWork] = {}
 
     @property
     def busy(self) -> bool:
@@ -46,21 +46,21 @@ class Analyses(QObject):
         """A detector's `box_figures` need files that the session does not name. They are kept."""
 
         def finish(outcome: SessionAnalysis | Exception) -> None:
-            if self._sessions.get(session) is not entry or entry.task is not task:
+            if self._sessions.get(session) is not work or work.task is not task:
                 return  # It has been closed or edited since.
-            entry.task = None
+            work.task = None
             if task.cancelled:
                 self.cancelled.emit(session)
             elif isinstance(outcome, Exception):
-                entry.analysis = None
+                work.analysis = None
                 self._tasks.show_error(outcome)
             else:
-                entry.analysis = outcome
+                work.analysis = outcome
             self.changed.emit()
 
-        entry = self._sessions.setdefault(session, _Entry(session.annotations))
-        entry.annotations = session.annotations
-        boxes = entry.box_figures = box_figures or entry.box_figures
-        task = entry.task = self._tasks.start(
+        work = self._sessions.setdefault(session, _SessionWork(session.annotations))
+        work.annotations = session.annotations
+        boxes = work.box_figures = box_figures or work.box_figures
+        task = work.task = self._tasks.start(
             f"Analysing {session.name}", lambda _: analyse_session(session, boxes), finish, finish
         )

@@ -125,7 +125,7 @@ class WaveformPanel(Panel):
 
     def _explain(self) -> None:
         if self._workspace.shown is None:
-            self._content.explain("Connect a bench and switch it on, or open a session.")
+            self._content.explain("The current appears here when you switch on, or open a session.")
         elif self.view.waveform is not None:
             self._content.explain(None)
         elif self.view.live:

@@ -64,7 +64,8 @@ class QuantityAxis(pg.AxisItem):  # type: ignore[misc]
         largest = max(map(abs, values), default=0)
         size, unit = display_unit(largest, self.unit)
         decimals = max(0, -math.floor(math.log10(spacing / size) + 1e-9))
-        return [f"{value / size:,.{decimals}f} {unit}".strip() for value in values]
+        texts = (f"{value / size:,.{decimals}f} {unit}" for value in values)
+        return [text.strip().replace("-", "−") for text in texts]
 
 
 class Canvas(pg.GraphicsLayoutWidget):  # type: ignore[misc]

@@ -71,7 +71,7 @@ def _html(part: Block | Section, narrow: bool) -> str:
             return _paragraph(text, tone)
         case Points(title, items):
             lines = (
-                f'<p style="margin: 3px 0;"><b>{as_html(name)}</b>{"&ensp;" * bool(name)}'
+                f'<p style="margin: 3px 0;"><b>{as_html(name and f"{name}:")}</b> '
                 f"{as_html(with_field_names(text))}</p>"
                 for name, text in items
             )

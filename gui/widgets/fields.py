@@ -31,7 +31,7 @@ from recordings.annotations import parse_tag
 OBVIOUS_UNITS = ("V", "Ω", "°C")
 
 
-class _Entry(QLineEdit):
+class _TextField(QLineEdit):
     def __init__(self, name: str, placeholder: str) -> None:
         super().__init__(placeholderText=placeholder)
         self.setAccessibleName(name)
@@ -45,7 +45,7 @@ class _Entry(QLineEdit):
 
 
 def entry(name: str, placeholder: str = "") -> QLineEdit:
-    return _Entry(name, placeholder)
+    return _TextField(name, placeholder)
 
 
 def mark(field: QWidget, problem: str) -> None:
@@ -65,7 +65,7 @@ def split_pairs(text: str) -> list[str]:
     return [item.strip() for item in re.split(r"[,，;；](?=[^,，;；]*=)", text) if item.strip()]
 
 
-class QuantityField(_Entry):
+class QuantityField(_TextField):
     def __init__(self, name: str, unit: str, placeholder: str = "") -> None:
         super().__init__(name, placeholder)
         self.unit = unit
@@ -234,7 +234,7 @@ class FunctionField(PathField):
         """It is no plain path."""
 
 
-class TagsField(_Entry):
+class TagsField(_TextField):
     def __init__(self) -> None:
         super().__init__("Tags", "bits=8, depth=3")
 

@@ -132,6 +132,7 @@ class Grid(QTableView):
             model.beginInsertRows(_TOP, model.row_count, row_count - 1)
             model.row_count, model.cell = row_count, cell
             model.endInsertRows()
+            self.updateGeometries()  # Or it could not scroll to the new rows yet.
         model.cell = cell
         self.verticalHeader().setVisible(bool(row_names))
         self.viewport().update()
@@ -151,9 +152,10 @@ class Grid(QTableView):
 
     def fit_columns(self) -> None:
         """Make each column as wide as its contents, with a gap to the next."""
-        self.resizeColumnsToContents()
-        for column in range(self._model.columnCount()):
-            self.setColumnWidth(column, self.columnWidth(column) + self.fontMetrics().height())
+        header, gap_px = self.horizontalHeader(), self.fontMetrics().height()
+        for column in range(self._model.columnCount() - header.stretchLastSection()):
+            self.resizeColumnToContents(column)
+            self.setColumnWidth(column, self.columnWidth(column) + gap_px)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self.taking_focus = True

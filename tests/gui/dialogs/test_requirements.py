@@ -8,8 +8,10 @@ def test_a_dialog_that_unfolds_keeps_its_buttons_on_the_screen(user):
     dialog = user.dialog()
     screen, height = dialog.screen().availableGeometry(), dialog.height()
     dialog.move(0, screen.bottom() - height - 20)
-    user.click_text(dialog, "Battery")
+    for fold in ("Drift", "Report"):
+        user.click_text(dialog, fold)
     user.wait_until(lambda: dialog.height() > height + 100)
+    assert dialog.height() < 700
     assert dialog.frameGeometry().bottom() <= screen.bottom()
 
 

@@ -113,7 +113,10 @@ def test_plain_captures_are_compared_by_their_figures_and_overlaid_cycles(user, 
     compare = user.panels.compare
     assert compare.overlay.isVisible()
     assert [series.session for series in compare.overlay.data.series] == ["node", "hungry"]
-    assert "603" in compare.document.toPlainText() or "604" in compare.document.toPlainText()
+    assert "603.5" in compare.document.toPlainText()  # 100 + 200 + 1.76 µC in each half second.
+
+    user.click_tab("Plots")
+    assert (compare.document.isVisible(), compare.overlay.isVisible()) == (False, True)
 
 
 def test_the_levels_of_a_log_of_power_alone_are_in_watts(user, tmp_path):

@@ -72,6 +72,8 @@ def test_the_supply_by_hand_and_a_recording_with_inferences_by_hand(user, instru
     connect(user, instruments)
     assert "DP8" in user.panels.bench.instruments["supply"].status.text()
     assert not instruments.true_rail().output_on
+    user.wait_until(lambda: user.panels.meter.readings["Current"].text().startswith("<"))
+    assert user.panels.meter.readings["Charge"].text() == "–"
 
     user.type(supply.voltage, "5 V", enter=True)
     user.wait_until(lambda: user.error)

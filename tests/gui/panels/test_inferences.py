@@ -31,3 +31,13 @@ def test_a_filter_does_not_outlive_its_session(user, tmp_path):
     user.pick(user.panels.inferences.label, "fault")
     user.drop(write_detector(tmp_path / "next.h5"))
     assert len(cells(user.panels.inferences.table)) == 30
+
+
+def test_an_inference_that_was_chosen_behind_another_tab_is_in_view(user, tmp_path):
+    user.click_tab("Latency")
+    user.drop(write_detector(tmp_path / "next.h5"))
+    user.workspace.choose_inference(MISSED_FAULT)
+    user.click_tab("Inferences")
+    table = user.panels.inferences.table
+    assert table.currentIndex().row() == MISSED_FAULT
+    assert table.viewport().rect().contains(table.visualRect(table.currentIndex()))

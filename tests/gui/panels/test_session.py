@@ -3,6 +3,7 @@ from PySide6.QtWidgets import QToolButton
 
 from recordings.annotations import Corrections
 from recordings.session import open_session
+from tests.gui.recorded import write_detector
 from tests.gui.user import cells
 
 pytestmark = pytest.mark.usefixtures("detector")
@@ -46,3 +47,13 @@ def test_applying_corrections_keeps_those_that_another_program_made(user, tmp_pa
     assert (saved.shunt_ohm, saved.voltage_v) == (2, 1.8)
     assert saved.offset_tolerance_a == pytest.approx(0.0005)
     assert panel.corrections["Voltage"].text() == "1.8 V"
+
+
+def test_a_note_that_is_being_typed_stays_with_its_session(user, tmp_path):
+    user.drop(write_detector(tmp_path / "other.h5"))
+    user.click_tab("Session")
+    user.type(user.panels.session.note, "Fan on")
+    user.press("Ctrl+W")
+    user.click_tab("Results")
+    with open_session(tmp_path / "other.h5") as closed:
+        assert (closed.notes, user.workspace.session.notes) == (("Fan on",), ())

@@ -95,3 +95,8 @@ def test_relative_limits_count_from_the_night_before_and_a_damaged_session_is_li
         ["tue/kws", "fail", "mon/kws"],
         ["mon/kws", "unknown", ""],
     ]
+
+    user.click_cell(user.panels.sessions.table, 2, 0)
+    user.click(user.panels.sessions.open_button)
+    user.settle()
+    assert user.workspace.shown_evaluation.verdict == "fail"

@@ -103,7 +103,8 @@ def test_the_queue_goes_on_after_a_corrupt_model_but_not_after_the_off_key(user,
     user.wait_until(lambda: not runs.unfinished)
     user.settle()
     assert "1 of 3 runs failed: broken" in user.error
-    assert [row[3].split(":")[0] for row in cells(queue.table)] == ["failed", "stopped", "done"]
+    assert [row[3] for row in cells(queue.table)] == ["failed", "stopped", "done"]
+    assert "broken.tflite is not a" in queue.problem.text()
     with open_session(tmp_path / "sessions" / "medium.h5") as session:
         assert session.status == "complete"
 
