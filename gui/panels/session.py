@@ -24,6 +24,7 @@ from gui.widgets.panel import Panel
 from gui.widgets.text import Label
 from gui.widgets.wording import reporting
 from recordings.annotations import Annotations, parse_tag
+from recordings.corrections import with_corrections
 from recordings.importers.options import Tolerances
 from recordings.session import Session
 
@@ -131,11 +132,12 @@ class SessionPanel(Panel):
         """Save only the fields that were typed in: another program may have set the rest."""
         fields = {name: self.corrections[title] for name, (title, *_) in _CORRECTIONS.items()}
 
-        def change(saved: Annotations) -> Annotations:
+        def change(session: Session, saved: Annotations) -> Annotations:
             typed = {name: field.value() for name, field in fields.items() if field.isModified()}
-            return replace(saved, corrections=replace(saved.corrections, **typed))
+            corrections = replace(saved.corrections, **typed)
+            return with_corrections(session.recorded_setup, saved, corrections)
 
-        if self._workspace.edit(lambda session: session.edit(change)):
+        if self._workspace.edit(lambda session: session.edit(partial(change, session))):
             for field in fields.values():
                 field.setModified(False)
 
@@ -150,7 +152,7 @@ def _facts(session: Session) -> list[str]:
     setup = session.setup
     facts = {
         "File": session.path.name,
-        "Origin": f"{setup.origin}, {session.status}. {session.reason}".strip(),
+        "Origin": f"{setup.origin_in_words}, {session.status}. {session.reason}".strip(),
         "Started": setup.started and f"{setup.started.astimezone():%Y-%m-%d %H:%M}",
         "Model": setup.model and setup.model.name,
         "Dataset": setup.dataset and setup.dataset.name,

@@ -81,8 +81,7 @@ class Workspace(QObject):
 
     @property
     def level_unit(self) -> str:
-        """Of the samples in view. A log of power alone holds watts in place of amperes."""
-        return "W" if self.shown and self.shown.setup.is_power_only else "A"
+        return self.shown.setup.sample_unit if self.shown else "A"
 
     @property
     def shown_analysis(self) -> SessionAnalysis | None:

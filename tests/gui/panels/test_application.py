@@ -131,3 +131,8 @@ def test_the_levels_of_a_log_of_power_alone_are_in_watts(user, tmp_path):
     user.type(level, "2 mW", enter=True)
     user.settle()
     assert (user.workspace.session.wake_level_a, level.text()) == (0.002, "2 mW")
+
+    user.click_tab("Session")
+    user.type(user.panels.session.corrections["Voltage"], "2 V", enter=True)
+    user.settle()
+    assert (level.text(), user.statistic("View", "Max")) == ("1 mA", "15.00 mA")
