@@ -1,6 +1,6 @@
 """The sections of a whole report, in order."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 from analysis.results import Evaluation
@@ -26,6 +26,7 @@ _TOPICS = (
     layers_section,
     marked_ranges_section,
     memory_section,
+    comparison_section,
 )
 
 
@@ -33,17 +34,22 @@ def report_sections(evaluation: Evaluation) -> list[Section]:
     """Return the sections that have data. A remark that an earlier one made is not repeated."""
     said: set[str] = set()
     sections = []
-    # Whoever asks what changed reads that first.
-    if evaluation.comparison.changes_were_asked_for:
-        middle = (comparison_section, *_TOPICS)
-    else:
-        middle = (*_TOPICS, comparison_section)
-    for build in (summary_section, *middle, drift_section, appendix_section):
+    for build in (summary_section, *_topics(evaluation), drift_section, appendix_section):
         whole = build(evaluation)
         blocks = _with_captions_once(whole.blocks)
         sections.append(section(whole.title, [_without(said, block) for block in blocks]))
         said.update(text for block in whole.blocks for text in _remarks(block))
     return [each for each in sections if each.blocks]
+
+
+def _topics(evaluation: Evaluation) -> list[Callable[[Evaluation], Section]]:
+    """What the reader came for goes first."""
+    leads = {
+        comparison_section: evaluation.comparison.changes_were_asked_for,
+        application_section: all(one.analysis.is_of_a_product for one in evaluation.sessions),
+    }
+    first = [build for build, is_wanted in leads.items() if is_wanted]
+    return list(dict.fromkeys([*first, *_TOPICS]))
 
 
 def _with_captions_once(blocks: Iterable[Block]) -> Iterator[Block]:

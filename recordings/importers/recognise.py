@@ -13,7 +13,7 @@ from pathlib import Path
 from core.errors import InputError, Message, Setting
 from core.files import HDF5_SIGNATURE, ZIP_SIGNATURE, EncodingError, first_bytes
 from core.tables.archive import open_archive
-from firmware.memory.read import check_network, is_memory_file, plain_lines, read_memory
+from firmware.memory.read import is_memory_file, plain_lines, read_memory
 from models.formats.loading import is_model_file, load_model
 from recordings.contents import Origin, Setup
 from recordings.importers.imported_file import ImportContext, ImportedFile
@@ -58,7 +58,9 @@ def read_parts(paths: Sequence[Path], context: ImportContext) -> list[tuple[Path
     model_path = next((part.tflite_path for _, part in parts if part.tflite_path), None)
     for path, part in parts:
         if part.setup.memory and model_path:
-            check_network(part.setup.memory, path, model_path)
+            from firmware.memory.matching import check_network
+
+            check_network(part.setup.memory, path, load_model(model_path))
     return parts
 
 

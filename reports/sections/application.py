@@ -32,7 +32,12 @@ _NOTABLE_SHARE = 0.01
 def application_section(evaluation: Evaluation) -> Section:
     sessions = evaluation.sessions
     recordings = [one for one in sessions if shows_states(one)] or _host_application(sessions)
-    blocks = [*_cycle_blocks(recordings), *battery_blocks(evaluation, sessions, recordings)]
+    is_on_page_one = len(sessions) == 1 and sessions[0].analysis.is_of_a_product
+    is_drawn = len(recordings) <= _MOST_CYCLES_DRAWN and not is_on_page_one
+    blocks = [
+        *_cycle_blocks(recordings, is_drawn),
+        *_battery_blocks(evaluation, sessions, recordings),
+    ]
     return section("Application" if recordings else "In the field", blocks)
 
 
@@ -48,14 +53,19 @@ def _host_application(sessions: Sessions) -> list[SessionEvaluation]:
     return []
 
 
-def _cycle_blocks(shown: Sessions) -> Iterator[Block]:
+def cycle_picture(session: SessionEvaluation) -> Iterator[Plot]:
+    if session.analysis.application.example:
+        caption = f"The cycle of {session.name} that shows the most states."
+        yield Plot(partial(cycle_plots, session), caption)
+
+
+def _cycle_blocks(shown: Sessions, is_drawn: bool) -> Iterator[Block]:
     yield from figure_tables(shown, FIGURES.of_group(Group.APPLICATION))
     if len(shown) > 1 and any(one.analysis.application.example for one in shown):
         yield Plot(lambda: _present([wake_overlay_plot(shown)]), "One wake of each recording.")
     for session in shown:
-        if session.analysis.application.example and len(shown) <= _MOST_CYCLES_DRAWN:
-            caption = f"The cycle of {session.name} that shows the most states."
-            yield Plot(partial(cycle_plots, session), caption)
+        if is_drawn:
+            yield from cycle_picture(session)
         yield state_table(session, f"States of {session.name}")
 
 
@@ -102,8 +112,8 @@ def state_table(session: SessionEvaluation, title: str = "States") -> Table:
     return from_columns(title, columns, " ".join(notes), text_columns=2)
 
 
-def battery_blocks(
-    evaluation: Evaluation, sessions: Sessions, charted: Sessions = ()
+def _battery_blocks(
+    evaluation: Evaluation, sessions: Sessions, charted: Sessions
 ) -> Iterator[Block]:
     """If `charted` is one recording, its charge by state is drawn beside the life."""
     battery = evaluation.requirements.battery

@@ -85,7 +85,8 @@ def _energy_blocks(evaluation: Evaluation) -> Iterator[Block]:
     elsewhere = _drawn_by_layer(evaluation) | _drawn_as_change(evaluation)
     if any(one.name not in elsewhere for one in plotted):
         yield from session_plots(current_plots, plotted)
-    yield unknown_figures("", inferring, _OF_AN_INFERENCE)
+    of_models = [one for one in inferring if not one.analysis.is_of_a_product]
+    yield unknown_figures("", of_models, _OF_AN_INFERENCE)
     yield by_session("", recorded, _accuracy)
     yield from figure_tables(on_bench, _BETWEEN_INFERENCES, "Between inferences")
     yield unknown_figures(
@@ -181,7 +182,7 @@ def split_blocks(sessions: Sessions) -> Iterator[Block]:
 
 
 def _layer_table(title: str, energy: EnergyAnalysis) -> Table:
-    """A row for each layer. A group's energy stands in the row of its first layer."""
+    """A row for each layer. A group's energy stands in the row of its longest layer."""
     times, groups = energy.layer_times, energy.layers
     columns = [
         plain_column("Layer", (one.facts.name for one in times)),
@@ -196,21 +197,26 @@ def _layer_table(title: str, energy: EnergyAnalysis) -> Table:
     if not groups:
         return without_empty_columns(from_columns(title, columns, text_columns=2))
 
-    def by_layer(column: NumberColumn, filler: str) -> NumberColumn:
-        pairs = zip(column[1], groups, strict=True)
-        rest = Cell(filler, Tone.MUTED)
-        return column[0], [c for cell, g in pairs for c in (cell, *[rest] * (len(g.members) - 1))]
+    def by_layer(column: NumberColumn, above: str, below: str) -> NumberColumn:
+        cells = []
+        for cell, group in zip(column[1], groups, strict=True):
+            longest = max(group.members, key=lambda index: times[index].duration_s or 0)
+            for index in group.members:
+                filler = Cell(above if index < longest else below, Tone.MUTED)
+                cells.append(cell if index == longest else filler)
+        return column[0], cells
 
     header, shares = figure_column("Share", [one.share for one in groups], "memory.ram_share")
     shaded = [
         replace(cell, shade=one.share.value or 0) for cell, one in zip(shares, groups, strict=True)
     ]
     columns += [
-        by_layer(figure_column("Energy", [one.energy for one in groups]), "↑"),
-        by_layer((header, shaded), ""),
+        by_layer(figure_column("Energy", [one.energy for one in groups]), "↓", "↑"),
+        by_layer((header, shaded), "", ""),
     ]
     grouped = (
-        "↑ Too short for the meter or the board's decoupling, so counted with the layer above."
+        "A layer with an arrow is too short for the meter or the board's decoupling. "
+        "It is counted with the layer that the arrow points to."
     )
     caption = grouped * any(one.grouped for one in groups)
     return without_empty_columns(from_columns(title, columns, caption, text_columns=2))

@@ -25,7 +25,7 @@ from reports.document import (
     section,
 )
 from reports.plots.comparison import MOST_NAMED_POINTS, comparison_plot, point_labels
-from reports.sections.application import model_share_sentence
+from reports.sections.application import cycle_picture, model_share_sentence
 from reports.sections.changes import brief_change_cell, changes_tables
 from reports.tables import (
     TONES,
@@ -56,7 +56,7 @@ _OF_ONE_SESSION = (
 )
 _OF_A_PRODUCT = (
     *("battery.life", *FIGURES.of_group(Group.APPLICATION), "cost.per_year"),
-    *("energy.per_inference", "latency.p50", "power.peak", "waveform.duration"),
+    *("energy.per_inference", "latency.p50", "waveform.duration"),
 )
 _OF_A_CAPTURE = ("application.mean_current", "application.sleep_current", "waveform.mean_current")
 _CONDITIONS = ("board", "meter", "clock", "voltage", "runtime", "dataset")
@@ -173,6 +173,8 @@ def _of_one(session: SessionEvaluation) -> Iterator[Block]:
         tuple(rows),
         caption=_MARGINS + _lacking_margins([session]) + _notes([session], known),
     )
+    if session.analysis.is_of_a_product:
+        yield from cycle_picture(session)
 
 
 def _with_mean_energy(sessions: Sessions, names: list[str]) -> list[str]:

@@ -35,6 +35,7 @@ _OPTIONS = (
 )
 _INRUSH_SHARE = 0.01  # Of the samples. At power-on a shunt does take the whole supply.
 _SETTINGS_ROWS = 40
+_NORDIC_HEADER = ["Timestamp(ms)", "Current(uA)"]  # Exactly as its Power Profiler exports it.
 _LEAST_RAIL_V = 0.8
 _USUAL_SHUNT_TOLERANCE = 0.01  # As in a bench file.
 _RATES_HZ = (1e-6, 1e13)
@@ -110,6 +111,8 @@ def read_waveform_table(file: TableFile, context: ImportContext) -> ImportedFile
 
 def _instrument(file: TableFile, signal_unit: str) -> Identity:
     """The model that the table names, where its accuracy is known."""
+    if any(row.cells[:2] == _NORDIC_HEADER for row in file.head[:1]):
+        return Identity("Nordic", "PPK2")
     is_known = scope_accuracy if signal_unit == "V" else ranges_of
     cells = (cell for row in file.head[:_SETTINGS_ROWS] for cell in row.cells if len(cell) < 60)
     unnamed = {"V": "an oscilloscope", "A": "a current meter", "W": "a power meter"}[signal_unit]

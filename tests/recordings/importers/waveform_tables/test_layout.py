@@ -122,7 +122,7 @@ def test_every_shape_gives_the_same_waveform(tmp_path, name):
     text, options = SAME_WAVEFORM[name]
     session = imported_text(tmp_path, text, **options)
     assert_waveform(session, 2000, CURRENT_A)
-    assert session.setup.meter.gain_tolerance == (0.053 if name == "Tektronix MSO" else None)
+    assert session.setup.meter.gain_tolerance == {"Tektronix MSO": 0.053, "Nordic": 0.1}.get(name)
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "gbk"])
