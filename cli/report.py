@@ -75,7 +75,7 @@ def report(
     if bool(annotations) != bool(detections or decoder) or (detections and decoder):
         raise InputError("Detection needs --annotations, and either --detections or --decoder.")
     paths = [file for path in sessions or [] for file in _session_files(path)]
-    earlier = _baseline_files(baseline, paths, any(path.is_dir() for path in sessions or []))
+    earlier = _baseline_files(baseline, paths)
     inputs = (requirements, wanted.application, annotations, *(detections or []), *paths, *earlier)
     pdf_file = OutputFile(pdf, PDF, overwrite, (*inputs, junit)) if pdf else None
     junit_file = OutputFile(junit, TEXT, overwrite, (*inputs, pdf)) if junit else None
@@ -144,8 +144,10 @@ def _session_files(path: Path) -> list[Path]:
     raise InputError(f"{path} holds no session. A session's name ends in .h5.")
 
 
-def _baseline_files(baseline: str | None, paths: Sequence[Path], is_whole: bool) -> list[Path]:
+def _baseline_files(baseline: str | None, paths: Sequence[Path]) -> list[Path]:
     """Those that are not in the report. Of a whole folder, also those that have no new run."""
+    from recordings.session import are_whole_folders
+
     if baseline is None or any(baseline == path.stem for path in paths):
         return []
     place, own = Path(baseline), {path.resolve() for path in paths}
@@ -154,6 +156,7 @@ def _baseline_files(baseline: str | None, paths: Sequence[Path], is_whole: bool)
     files, stems = _session_files(place), {path.stem for path in paths}
     if place.is_dir() and not any(file.stem in stems for file in files):
         raise InputError(f"No session in {place} has the name of a session in the report.")
+    is_whole = are_whole_folders(paths)
     return [file for file in files if file.stem in stems or is_whole or file == place]
 
 

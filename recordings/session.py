@@ -3,7 +3,7 @@
 import json
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from functools import cached_property
 from itertools import count, takewhile
@@ -65,6 +65,12 @@ def session_files(folder: Path) -> list[Path]:
     """In order of name, without hidden files."""
     paths = (path for path in folder.glob("[!.]*") if path.suffix.lower() in SESSION_SUFFIXES)
     return sorted(paths, key=lambda path: (path.stem, path.suffix))
+
+
+def are_whole_folders(paths: Iterable[Path]) -> bool:
+    """Whether no other session lies beside these. A model that is not among them was not run."""
+    own = {path.parent.resolve() / path.name for path in paths}
+    return all(own.issuperset(session_files(folder)) for folder in {path.parent for path in own})
 
 
 def open_session(path: str | os.PathLike[str]) -> "Session":
