@@ -1,11 +1,10 @@
 """Reads memory figures from whichever kind of file the user has."""
 
-import hashlib
 import re
 from pathlib import Path
 
 from core.errors import InputError
-from core.files import first_bytes, read_bytes, read_text
+from core.files import first_bytes, read_text
 from core.workload import MemoryFacts
 from firmware.memory.linker_map import DEFAULT_REGION, parse_linker_map
 from firmware.memory.program import program_memory
@@ -23,7 +22,6 @@ _SIGNS = re.compile(
     r'|"(memory_footprint|json_schema_version)"',
     re.M,
 )
-_COMPRESSED = re.compile(rb"compression *: *(low|medium|high|[48])", re.I)
 
 
 def plain_lines(text: str) -> str:
@@ -38,51 +36,8 @@ def is_memory_file(head: str) -> bool:
     return any(sign.search(head) for sign in signs)
 
 
-def read_memory(path: Path, model_path: Path | None = None) -> MemoryFacts:
-    """An ELF, a linker map or an ST Edge AI report, recognised by its content.
-
-    Given the .tflite model that it should describe, a file of another network is refused.
-    """
-    memory = _read(path)
-    if model_path:
-        check_network(memory, path, model_path)
-    return memory
-
-
-def check_network(memory: MemoryFacts, path: Path, model_path: Path) -> None:
-    """Each runtime stores weights and counts MACs in its own way, so only a clear gap refuses."""
-    from models.graph import MAX_MODEL_BYTES, model_facts, read_graph
-
-    model, head = read_bytes(model_path, MAX_MODEL_BYTES), first_bytes(path, 2**16)
-    if hashlib.md5(model, usedforsecurity=False).hexdigest().encode() in head:  # ST's model_hash.
-        return
-    graph = read_graph(model_path)
-    tensors = {tensor for operator in graph.operators for tensor in operator.inputs if tensor}
-    constants = graph.constants
-    weights_bytes = sum(data.nbytes for data in constants)
-    # TFLM holds the whole file. ST expands int8 weights that feed float layers.
-    has_float = any(tensor.dtype == "float32" and not tensor.constant for tensor in tensors)
-    most_bytes = max(len(model), has_float * 4 * sum(data.size for data in constants))
-    least_bytes = weights_bytes / 9 if _COMPRESSED.search(head) else weights_bytes
-    # ST also counts biases, activations and pooling as MACs.
-    macs, elements = model_facts(graph).macs, sum(t.size for t in tensors if not t.constant)
-    if (
-        memory.weights_bytes
-        and not 0.8 * least_bytes - 256 <= memory.weights_bytes <= 1.1 * most_bytes + 256
-    ):
-        found, expected = f"{memory.weights_bytes:,} bytes of weights", weights_bytes
-    elif memory.macs and macs and not 0.8 * macs <= memory.macs <= 1.2 * macs + 10 * elements + 256:
-        found, expected = f"{memory.macs:,} MACs", macs
-    else:
-        return
-    raise InputError(
-        f"{path} describes another network than {model_path}: it has {found}, and the model has "
-        f"{expected:,}. Give the file of this model's build. If ST Edge AI compressed its weights, "
-        "give that tool's text report."
-    )
-
-
-def _read(path: Path) -> MemoryFacts:
+def read_memory(path: Path) -> MemoryFacts:
+    """An ELF, a linker map or an ST Edge AI report, recognised by its content."""
     start = first_bytes(path, 8)
     if start.startswith(b"\x7fELF"):
         from firmware.memory.elf import read_elf

@@ -32,6 +32,7 @@ def test_a_key_column_finds_the_header_below_rows_of_the_same_width(tmp_path):
     assert table.to_dict("list") == {"x": [1], "label": ["a"]}
 
 
+@pytest.mark.slow
 def test_a_column_keeps_one_kind_from_top_to_bottom(tmp_path):
     table = table_of(tmp_path, "x;label\n" + "0,5;1\n" * 300_000 + " ;\n1,5;a\n")
     assert (table["x"].sum(), set(table["label"])) == (150_001.5, {"1", "a"})

@@ -115,13 +115,10 @@ def test_the_harness_refuses_what_it_cannot_do_safely(probe_image):
     infer = pack_words(1, 0, 0)
     assert status(Kind.INPUT, 10, pack_words(0) + bytes(1024)) == ReplyStatus.OK
     assert status(Kind.INFER, 11, infer) == ReplyStatus.NO_INPUT  # It has only a part.
-    assert (
-        status(Kind.INPUT, 12, pack_words(2048) + bytes(452)) == ReplyStatus.BAD_REQUEST
-    )  # A hole.
+    after_a_hole, too_long = pack_words(2048) + bytes(452), pack_words(2048) + bytes(453)
+    assert status(Kind.INPUT, 12, after_a_hole) == ReplyStatus.BAD_REQUEST
     assert status(Kind.INPUT, 13, pack_words(1024) + bytes(1024)) == ReplyStatus.OK
-    assert (
-        status(Kind.INPUT, 14, pack_words(2048) + bytes(453)) == ReplyStatus.BAD_REQUEST
-    )  # Too long.
+    assert status(Kind.INPUT, 14, too_long) == ReplyStatus.BAD_REQUEST
     assert status(Kind.INPUT, 15, pack_words(2048) + bytes(452)) == ReplyStatus.OK
     assert status(Kind.INFER, 16, pack_words(0, 0, 0)) == ReplyStatus.BAD_REQUEST
     assert status(Kind.INFER, 11, infer) == ReplyStatus.OUT_OF_ORDER

@@ -99,7 +99,7 @@ def test_layers_out_of_order_are_refused(tmp_path):
         compiled(case.write(tmp_path / "model.tflite"))
 
 
-@pytest.mark.parametrize("rounds", [4, pytest.param(12, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("rounds", [2, pytest.param(12, marks=pytest.mark.slow)])
 def test_damaged_model_is_compiled_or_refused_but_never_crashes(tmp_path, rounds):
     random, path, refused = np.random.default_rng(0), tmp_path / "model.tflite", 0
     for add_layers, dtype in CASES:

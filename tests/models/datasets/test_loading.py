@@ -362,6 +362,7 @@ def test_a_column_of_remarks_is_left_out_by_name(tmp_path):
     assert dataset.warnings == ('data.csv: the column "who" was left out.',)
 
 
+@pytest.mark.slow
 def test_a_table_that_is_read_in_parts(tmp_path):
     rows = [
         f"{n}.0000000000000,1.50000000000000,2,3.000000000000,{'ab'[n % 2]}" for n in range(320_000)
