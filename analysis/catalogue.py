@@ -148,6 +148,7 @@ _APPLICATION = {
     "application.mean_current": FigureKind("Mean current of the application", "A"),
     "application.sleep_current": FigureKind("Sleep current of the application", "A"),
     "application.charge_per_wake": FigureKind("Charge per wake", "C"),
+    "application.peak_current": FigureKind("Peak current of the application", "A"),
 }
 _MEMORY = {
     "memory.flash": FigureKind("Flash", "B", 3),

@@ -14,7 +14,13 @@ from metrics.propagation import bounds
 UNKNOWN = "unknown"
 _LOPSIDED = 1.25  # An interval with one side this much the longer is printed side by side.
 _TYPED_DIGITS = 6
-_LONG_TIMES = ((2 * 31557600, 31557600, "years"), (2 * 86400, 86400, "days"), (7200, 3600, "h"))
+# The shortest time that is shown in each unit, and the unit, both in seconds.
+_LONG_TIMES = (
+    (2 * 31557600, 31557600, "years"),
+    (2 * 86400, 86400, "days"),
+    (7200, 3600, "h"),
+    (1000, 60, "min"),
+)
 
 
 class Shown(NamedTuple):

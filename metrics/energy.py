@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metrics.intervals import student_95
-from metrics.latency import median_of_means, percentile
+from metrics.latency import median
 
 
 def standard_error(values: NDArray[np.float64]) -> float | None:
@@ -18,11 +18,8 @@ def standard_error(values: NDArray[np.float64]) -> float | None:
 
 
 def median_error(values: NDArray[np.float64]) -> float:
-    """Half of the median's 95 % half-width. By ranks where there are enough, to ignore outliers."""
-    half_width = percentile(np.sort(values), 0.5).uncertainty
-    if half_width is None:
-        half_width = median_of_means(values).uncertainty
-    return (half_width or 0) / 2
+    """Half of the median's 95 % half-width."""
+    return (median(np.sort(values)).uncertainty or 0) / 2
 
 
 def lag_samples(

@@ -36,6 +36,13 @@ def percentile(sorted_s: NDArray[np.float64], fraction: float) -> Figure:
     return replace(figure, note=too_few_runs(count, fraction))
 
 
+def median(sorted_s: NDArray[np.float64]) -> Figure:
+    """By ranks, which ignore outliers. Too few values for that are taken as normal."""
+    by_ranks = percentile(sorted_s, 0.5)
+    is_open = by_ranks.uncertainty is None and len(sorted_s) > 1
+    return median_of_means(sorted_s) if is_open else by_ranks
+
+
 def is_judged_by_slowest(count: int, fraction: float) -> bool:
     return runs_needed(fraction) <= count <= _binomial_quantiles(count, fraction)[1]
 

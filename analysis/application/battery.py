@@ -17,7 +17,7 @@ from analysis.application.drain import (
 )
 from analysis.energy.budget import meter_budget
 from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet, join_notes
-from analysis.formatting import format_value, sentence
+from analysis.formatting import format_brief, format_value, sentence
 from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
@@ -40,6 +40,7 @@ class FieldUse:
     mean_current: Figure | None = None  # At the rail.
     period_s: float | None = None  # Between decisions.
     inference_share: float | None = None  # Of the charge.
+    state_shares: Mapping[str, float] = field(default_factory=dict)  # At the field's rates.
     life_without_model_s: float | None = None  # If an inference took nothing.
     life_by_rate: tuple[tuple[float, float], ...] = ()  # Decisions a second, and the life in s.
     warnings: tuple[str, ...] = ()
@@ -76,6 +77,7 @@ def field_use(
             mean_current=None if drain.is_power_only else drain.current_a.figure("A"),
             period_s=drain.period_s,
             inference_share=drain.inference_a and drain.inference_a / drain.current_a.value,
+            state_shares=drain.shares,
             application=None if is_own_cycle else application,
         )
         if battery and "battery.life" in found.estimates:
@@ -150,7 +152,8 @@ def _life_s(drain: Drain, battery: Battery, rail_a: float) -> float:
 def _add_life(found: FigureSet, drain: Drain, battery: Battery) -> None:
     life_s, current = partial(_life_s, drain, battery), drain.current_a.figure("A")
     life = found.estimates["battery.life"] = drain.current_a.through(life_s)
-    notes = [f"from {drain.source}", *drain.notes]
+    drawn = "" if drain.is_power_only else f", which draws {format_brief(current)} in the field"
+    notes = [f"from {drain.source}{drawn}", *drain.notes]
     if life.value == SHELF_LIFE_S:
         notes.append("beyond ten years the cell's shelf life decides")
     elif battery.usable is None and battery.self_discharge is None:

@@ -33,6 +33,7 @@ class MeanCurrent:
     current_a: Estimate
     notes: tuple[str, ...]
     has_own_timers: bool
+    by_state_a: Mapping[str, float]  # Above sleep. Empty if states overlap.
 
 
 def recorded_rate_hz(cycles: Cycles, load: CycleLoad) -> float:
@@ -57,7 +58,7 @@ def mean_current(
         charges_c = charges_c - old.charge_c + new.charge_c
         awake_s = awake_s - old.duration_s + new.duration_s
         states[INFERENCE] = new
-    stated, stated_share = Estimate(0.0), 0.0
+    stated, stated_share, by_state_a = Estimate(0.0), 0.0, dict.fromkeys(states, 0.0)
     for name, rate_hz in rates_hz.items():
         load, seen = states[name], states[name].count > 0
         charges_c, awake_s = charges_c - load.charge_c, awake_s - load.duration_s
@@ -65,10 +66,13 @@ def mean_current(
             each = Estimate(float(load.charge_c.sum() / load.count.sum()))
             error_c = standard_error(load.charge_c[seen] / load.count[seen]) or 0.0
             stated += each.with_scatter(error_c) * rate_hz
+            by_state_a[name] = each.value * rate_hz
             stated_share += rate_hz * float(load.duration_s.sum() / load.count.sum())
-    if decision_factor != 1:
-        factors = np.where(states[INFERENCE].count > 0, decision_factor, 1.0)
-        charges_c, awake_s = charges_c * factors, awake_s * factors
+    infers = INFERENCE in states and states[INFERENCE].count > 0
+    factors = np.where(infers, decision_factor, 1.0)
+    charges_c, awake_s = charges_c * factors, awake_s * factors
+    for name in states.keys() - rates_hz:
+        by_state_a[name] = float((states[name].charge_c * factors)[:-1].sum()) / total_s
     if awake_s[:-1].sum() / total_s + stated_share > 1 + 1e-9:
         raise NoEstimateError("the wakes would take longer than the time between them")
 
@@ -100,7 +104,9 @@ def mean_current(
         notes.append(f"the real current is higher, since {cause}")
     if current.unknown_sources:
         notes.append("the meter's tolerances were not recorded, and are left out")
-    return MeanCurrent(current, tuple(notes), sampled.has_own_timers)
+    return MeanCurrent(
+        current, tuple(notes), sampled.has_own_timers, {} if cycles.overlaps else by_state_a
+    )
 
 
 def _unseen_current(cycles: Cycles, rates_hz: Mapping[str, float]) -> str | None:

@@ -1,7 +1,8 @@
 """What a product draws from its rail, by a recorded cycle or by a model on the bench."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
 from analysis.application.cycles import (
     MeanCurrent,
@@ -10,7 +11,7 @@ from analysis.application.cycles import (
     mean_current,
     recorded_rate_hz,
 )
-from analysis.application.results import INFERENCE, SLEEP, WAKE, CycleLoad, Cycles
+from analysis.application.results import INFERENCE, SLEEP, UNMARKED, WAKE, CycleLoad, Cycles
 from analysis.catalogue import FIGURES, state_figure
 from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY
 from analysis.formatting import format_value, join_words
@@ -42,6 +43,7 @@ class Drain:
     peak_a: float | None = None
     notes: tuple[str, ...] = ()
     is_power_only: bool = False  # Then the current is that at 1 V.
+    shares: Mapping[str, float] = field(default_factory=dict)  # Of the charge, by state.
 
 
 def _is_rate_of(cycles: Cycles, load: CycleLoad, period_s: float) -> bool:
@@ -166,7 +168,8 @@ def drain_in_cycle(
         raise NoEstimateError(f"{application.name} holds no whole cycle from one wake to the next")
     if mean.value is None and not meter.power_only:
         raise NoEstimateError(mean.reason or "")
-    model, voltage_v, peak_a = None, recorded.voltage_v, recorded.peak_a
+    model, voltage_v = None, recorded.voltage_v
+    peak_a = recorded.figures["application.peak_current"].value
     source = "the recorded application"
     if candidate is not None:
         if meter.power_only:
@@ -208,7 +211,20 @@ def drain_in_cycle(
         peak_a,
         (*notes, *found.notes),
         meter.power_only,
+        _shares(found, cycles.sleep_a.value),
     )
+
+
+def _shares(found: MeanCurrent, sleep_a: float) -> dict[str, float]:
+    """The sleep current flows all the time, and each state has what it adds to that."""
+    if not found.by_state_a or SLEEP in found.by_state_a or sleep_a < 0:
+        return {}
+    parts_a = {name: max(each_a, 0.0) for name, each_a in found.by_state_a.items()}
+    rest = WAKE if list(parts_a) == [WAKE] else UNMARKED
+    rest_a = found.current_a.value - sleep_a - sum(parts_a.values())
+    parts_a |= {rest: parts_a.get(rest, 0.0) + max(rest_a, 0.0), SLEEP: sleep_a}
+    total_a = sum(parts_a.values())
+    return {name: each_a / total_a for name, each_a in parts_a.items() if total_a}
 
 
 def _with_stated_sleep(cycles: Cycles, stated_a: float | None) -> tuple[Cycles, list[str]]:

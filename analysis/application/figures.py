@@ -20,12 +20,13 @@ from analysis.application.segments import Segments, sums
 from analysis.application.states import LocatedState, locate_states
 from analysis.application.stretches import Stretches, as_stretches, joined, pauses
 from analysis.application.table import budget_of, rest_states, summarise_states
-from analysis.application.wakes import find_wake_level_a, find_wakes
+from analysis.application.wakes import find_wake_level_a, find_wakes, starts_unpowered
 from analysis.energy.figure_set import POWER_ONLY, FigureSet
 from analysis.energy.steady_power import below_noise_floor
 from analysis.formatting import format_percent
 from core.figure import Figure
 from core.samples import Channel, GapCause, Waveform
+from core.units import format_quantity
 from metrics.energy import standard_error
 from metrics.estimate import Estimate, Source
 from recordings.contents import Phase, Setup
@@ -35,12 +36,16 @@ _OF_CURRENT = (
     "application.mean_current",
     "application.sleep_current",
     "application.charge_per_wake",
+    "application.peak_current",
 )
 _SLEEP_CONTRAST = 20  # A wake draws this many times the sleep current, and less than that of idle.
 _LEAST_UNMARKED_SLEEP = 0.1
 _LEAST_CYCLES_S = 0.1  # The bursts in a shorter capture are the parts of one event.
 _FEW_WAKES = 10
 _COLUMNS = 600
+# Decoupling supplies a shorter peak, and a meter that changes its range shows false ones.
+_PEAK_S = 100e-6
+_MOST_PEAK_COLUMNS = 100_000
 _NOT_IN_A_CURRENT = (Source.VOLTAGE, Source.TIMEBASE)
 _UNPOWERED = (Phase.ZERO, Phase.OFF)
 
@@ -71,6 +76,8 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
         inferences = [state.occurrences for state in marked if state.name == INFERENCE]
         # Joined to the time with no power, the board's start-up begins no cycle.
         wakes = find_wakes(waveform, level_a, np.concatenate([clipped, off, *inferences]))
+        if starts_unpowered(waveform, wakes):  # An import does not say when the power came on.
+            off = joined(np.concatenate([off, [[0, wakes[0, 0]]]]))
     segments = Segments(waveform, setup, [wakes, *(state.occurrences for state in marked)], off)
     if not segments.count.any():
         return ApplicationAnalysis()
@@ -85,7 +92,6 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
         found.estimates,
         states,
         coverage=float(segments.count.sum() / (segments.count + segments.missing).sum()),
-        peak_a=current.maximum,
         voltage_v=None if energy_j is None or charge_c <= 0 else float(energy_j.sum()) / charge_c,
     )
     if not is_duty_cycle:
@@ -93,8 +99,9 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
 
     analysis = replace(analysis, wakes=segments.stretches(awake), wake_level_a=level_a)
     found.figures["application.wakes"] = Figure(len(analysis.wakes), "")
-    # A wake that was under way when the recording began has no known start.
-    begun = wakes[(wakes[:, 0] > 0) & segments.is_on[segments.places(wakes)[:, 0]]]
+    # A wake that was under way when the recording began, or the power came on, begins no cycle.
+    was_on = np.r_[False, segments.is_on]
+    begun = wakes[was_on[segments.places(wakes)[:, 0]] & was_on[segments.places(wakes)[:, 0] + 1]]
     in_cycles = segments.inside(np.array([[begun[0, 0], begun[-1, 0]]] if len(begun) > 1 else []))
     if not segments.count[in_cycles & ~awake].any() or _is_one_event(segments, begun, awake):
         reason = "a whole cycle runs from one wake to the next, and the recording holds none"
@@ -102,6 +109,7 @@ def analyse_application(session: Session) -> ApplicationAnalysis:
         return analysis
     changeable = marked or [state for state in rests if state.name == WAKE]
     cycles = _cycles(segments, begun, awake, changeable, setup, len(clipped) > 0)
+    _add_peak(found, waveform, begun, cycles)
     _add_cycle_figures(found, cycles, setup)
     lost = f"Gaps take {format_percent(1 - analysis.coverage)} of the recording."
     return replace(
@@ -173,6 +181,24 @@ def _cycles(
         is_clipped,
         bool(segments.charge_c[awake].sum() > _SLEEP_CONTRAST * sleep_a * awake_s.sum()),
     )
+
+
+def _add_peak(found: FigureSet, waveform: Waveform, wakes: Stretches, cycles: Cycles) -> None:
+    """It is looked for in the heaviest wake, and around the highest sample."""
+    coarse = waveform.envelope(Channel.CURRENT, wakes[0, 0], wakes[-1, 1], _COLUMNS)
+    top = int(np.nanargmax(coarse.maximum))
+    peak_a, width = -np.inf, max(round(_PEAK_S * waveform.rate_hz), 1)
+    for start, stop in (wakes[cycles.wakes.charge_c.argmax()], coarse.edges[top : top + 2]):
+        columns = min(max((stop - start) // width, 1), _MOST_PEAK_COLUMNS)
+        means_a = waveform.envelope(Channel.CURRENT, start, stop, columns).mean
+        peak_a = np.fmax.reduce(means_a, initial=peak_a)
+    peak = cycles.awake_budget.without({Source.EMULATED_TIME}).estimate(float(peak_a))
+    note = f"the highest mean over {format_quantity(width / waveform.rate_hz, 's', 2)}"
+    if cycles.is_clipped:
+        peak, note = peak.shifted(0.0, np.inf), "a lower bound, since the current went off scale"
+    elif waveform.rate_hz * _PEAK_S < 1:
+        peak, note = peak.shifted(0.0, np.inf), f"a lower bound, since it is {note}"
+    found.add("application.peak_current", peak, None, note)
 
 
 def _add_cycle_figures(found: FigureSet, cycles: Cycles, setup: Setup) -> None:

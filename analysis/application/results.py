@@ -15,6 +15,7 @@ from metrics.uncertainty import Budget
 INFERENCE = "inference"  # The state of the marker, unless the user gives that name to another.
 WAKE = "wake"  # The time awake, in a recording with no other state.
 SLEEP = "sleep"
+UNMARKED = "unmarked"  # The time awake that no state marks.
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,6 @@ class ApplicationAnalysis:
     wakes: Stretches = field(default_factory=lambda: np.empty((0, 2), np.int64))
     wake_level_a: float | None = None  # The user's, or else the one that was found.
     coverage: float = 1.0  # The share of the recording that has samples.
-    peak_a: float | None = None
     voltage_v: float | None = None  # Energy over charge.
     cycles: Cycles | None = None  # With two wakes or more.
     example: ExampleCycle | None = None

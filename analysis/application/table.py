@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from analysis.application.results import SLEEP, WAKE, StateSummary
+from analysis.application.results import SLEEP, UNMARKED, WAKE, StateSummary
 from analysis.application.segments import Segments, sums
 from analysis.application.states import LocatedState
 from analysis.application.stretches import lengths
@@ -29,7 +29,7 @@ def rest_states(
     for state in marked:
         free &= ~segments.inside(state.occurrences)
     rests = (
-        ("unmarked" if marked else WAKE, "awake, by the current", free & awake),
+        (UNMARKED if marked else WAKE, "awake, by the current", free & awake),
         (SLEEP, "below the wake level", free & ~awake),
     )
     taken = {state.name for state in marked}

@@ -22,6 +22,10 @@ _RIPPLE_A = 20e-6  # A regulator that recharges in bursts lifts the sleep curren
 _LEAST_WAKE_C = 0.15e-6
 _NOISE_DEVIATIONS = 6
 _PAUSE_SHARE = 0.02  # A pause under this share of the usual sleep belongs to the wake around it.
+# Where every pause is either shorter than the first share or longer than the second, the bursts
+# come in groups, such as a transmission and its receive windows. Each group is then one wake.
+_GROUPED_PAUSE_SHARE, _LONG_PAUSE_SHARE = 0.15, 0.5
+_UNPOWERED_SHARE = 0.25
 
 
 def find_wake_level_a(waveform: Waveform, powered: Stretches) -> float | None:
@@ -62,4 +66,16 @@ def find_wakes(waveform: Waveform, level_a: float | None, known: Stretches) -> S
     # The pauses at the two ends are cut short, or are not sleep at all.
     between = np.column_stack((bursts[:-1, 1], bursts[1:, 0]))
     usual = typical_length(between if len(between) > 2 else pauses(bursts, waveform.sample_count))
-    return joined(bursts, _PAUSE_SHARE * usual)
+    shares = lengths(between) / max(usual, 1)
+    longer = shares[shares > _GROUPED_PAUSE_SHARE]
+    come_in_groups = len(longer) > 1 and longer.min() >= _LONG_PAUSE_SHARE
+    return joined(bursts, usual * (_GROUPED_PAUSE_SHARE if come_in_groups else _PAUSE_SHARE))
+
+
+def starts_unpowered(waveform: Waveform, wakes: Stretches) -> bool:
+    """Whether the first wake is the start-up, since far less than the sleep flowed before it."""
+    if len(wakes) < 2 or wakes[0, 0] == 0:
+        return False
+    before_a = waveform.statistics(Channel.CURRENT, 0, wakes[0, 0]).mean
+    sleep_a = waveform.statistics(Channel.CURRENT, wakes[-2, 1], wakes[-1, 0]).mean
+    return bool(abs(before_a) < _UNPOWERED_SHARE * sleep_a)

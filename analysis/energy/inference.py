@@ -98,7 +98,7 @@ def add_inference_energy(
     if off_scale or waveform.rate_hz < _LEAST_PEAK_RATE_HZ or setup.meter.averaged_samples > 1:
         add("power.peak", peak, off_scale or f"a lower bound, since {rate} misses short peaks")
     else:
-        found.add("power.peak", peak, count, f"the highest sample at {rate}", note)
+        found.add("power.peak", peak, count, f"the highest sample of an inference, at {rate}", note)
     return _method(rows, setup, settling), budget
 
 

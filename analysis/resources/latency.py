@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from analysis.resources.emulation import emulated_time_tolerance, kind_of_work
 from core.figure import Figure
 from core.samples import GapCause
-from metrics.latency import median_of_means, percentile, with_clock_error, without_error
+from metrics.latency import median, median_of_means, percentile, with_clock_error, without_error
 from metrics.propagation import derive
 from recordings.contents import Origin, Phase, Setup, WindowMethod
 from recordings.session import Session
@@ -97,12 +97,14 @@ def _steady_figures(timed: NDArray[Any], latency_s: NDArray[np.float64]) -> dict
     sorted_s = steady_latencies_s(timed, latency_s)
     if sorted_s.size:
         figures = {name: percentile(sorted_s, share) for name, share in PERCENTILES.items()}
-        return figures | {"latency.max": Figure(float(sorted_s[-1]), "s", n=len(sorted_s))}
+        slowest = Figure(float(sorted_s[-1]), "s", n=len(sorted_s))
+        return figures | {"latency.p50": median(sorted_s), "latency.max": slowest}
     reason = "only batch means were recorded" if timed.size else "no inference was timed"
     figures = dict.fromkeys([*PERCENTILES, "latency.max"], Figure.unknown("s", reason))
     if timed.size:
-        median = median_of_means(latency_s)
-        figures["latency.p50"] = replace(median, note="the median of batch means")
+        figures["latency.p50"] = replace(
+            median_of_means(latency_s), note="the median of batch means"
+        )
     return figures
 
 

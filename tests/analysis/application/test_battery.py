@@ -82,6 +82,23 @@ def test_another_rate_of_decisions_scales_the_wakes_that_infer(node):
     assert found.value == pytest.approx(CELL_C / (SLEEP_A + WAKE_C / 60 + RADIO_C / 3600), rel=1e-3)
 
 
+def test_the_shares_of_the_charge_follow_the_fields_rates(node):
+    (session,) = judge(node, decisions_per_day=1440, rates={"radio": "1 per hour"}).sessions
+    total_a, shares = SLEEP_A + WAKE_C / 60 + RADIO_C / 3600, session.field.state_shares
+    assert [shares[name] * total_a for name in ("sleep", "inference", "radio")] == pytest.approx(
+        [SLEEP_A, INFERENCE_C / 60, RADIO_C / 3600], rel=2e-3
+    )
+
+
+def test_the_receive_windows_after_a_transmission_follow_the_rate_of_decisions(tmp_path):
+    current_a = timers(95, (8000, 30_000, 2e-3), (9000, 30_000, 0.1e-3), (10_000, 30_000, 0.9e-3))
+    marker = (current_a > 1).astype(np.uint8)
+    lora = analysed(tmp_path / "a.h5", current_a, marker, ["inference"])
+    assert lora.figures["application.period"].value == pytest.approx(30)
+    found = life(lora, decisions_per_day=288)
+    assert found.value == pytest.approx(CELL_C / (SLEEP_A + 3e-3 / 300), rel=1e-3)
+
+
 def test_capacity_converter_and_self_discharge(node):
     battery = CELL | {
         "usable": "80 %",

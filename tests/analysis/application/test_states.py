@@ -1,5 +1,7 @@
 """States, wakes and cycles of recordings whose answers can be worked out on paper."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -120,13 +122,33 @@ def test_what_has_no_cycle(tmp_path, current_a):
 
 
 def test_the_time_with_no_power_and_the_start_up_are_in_no_cycle(tmp_path):
-    boot_a = np.r_[np.zeros(20000), np.full(200, 20e-3)]
+    boot_a = np.r_[np.zeros(20000), np.full(200, 20e-3), np.full(3000, SLEEP_A)]
     current_a = np.r_[boot_a, sensor_node()[0], np.zeros(1000)]
     off = [Span(Phase.OFF, 0, 20010), Span(Phase.OFF, len(current_a) - 1010, len(current_a))]
     found = values(analysed(tmp_path / "a.h5", current_a, add_span=off))
     assert found["waveform.mean_current"] == pytest.approx(current_a[20010:-1010].mean())
     assert found["application.mean_current"] == pytest.approx(MEAN_A, rel=1e-3)
     assert found["application.sleep_current"] == pytest.approx(SLEEP_A, rel=1e-3)
+
+
+def test_an_imports_start_up_is_known_by_the_zero_current_before_it(tmp_path):
+    current_a = np.r_[
+        np.zeros(2500), np.full(3000, 90e-3), np.full(3000, SLEEP_A), sensor_node()[0]
+    ]
+    found = values(analysed(tmp_path / "a.h5", current_a))
+    assert found["application.mean_current"] == pytest.approx(MEAN_A, rel=1e-3)
+    assert found["application.peak_current"] == pytest.approx(45e-3, rel=0.02)
+    assert found["state.sleep.charge"] == pytest.approx(4.7 * SLEEP_A, rel=0.1)
+
+
+def test_the_peak_is_the_radios_and_not_a_spike_or_the_inferences(tmp_path):
+    current_a, marker = np.full(100_000, SLEEP_A), np.zeros(100_000, np.uint8)
+    for start in range(5000, 100_000, 20_000):
+        current_a[start : start + 700] = np.repeat([7e-3, 20e-3], [500, 200])
+        current_a[start + 100], marker[start : start + 500] = 50e-3, 1
+    meter = replace(GOOD_METER, rate_hz=1e5)
+    found = values(analysed(tmp_path / "a.h5", current_a, marker, ["inference"], meter))
+    assert found["application.peak_current"] == pytest.approx(20e-3)
 
 
 def test_a_gap_leaves_totals_with_their_coverage(tmp_path):

@@ -96,6 +96,12 @@ def test_only_the_timing_phase_gives_the_steady_latency():
     assert (figures["latency.cold"].value, figures["latency.max"].value) == (9, 1)
 
 
+def test_a_few_runs_give_a_median_with_students_margin():
+    rows = new_rows(3, Phase.TIMING, duration_s=[0.029, 0.030, 0.031])
+    median = latency_figures(rows, Setup(Origin.MEASURED, board=BOARD))["latency.p50"]
+    assert median.uncertainty == pytest.approx(4.303 * 0.001 * (np.pi / 2 / 3) ** 0.5, rel=1e-3)
+
+
 def test_batches_give_a_median_and_no_tail():
     figures = latency_figures(
         new_rows(3, Phase.TIMING, count=100, duration_s=[2.9, 3.0, 4.0]), None
