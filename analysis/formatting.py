@@ -9,7 +9,7 @@ from analysis.catalogue import FIGURES, FRACTION, MONEY, SETTING, FigureKind
 from core.errors import Message
 from core.figure import Figure
 from core.units import display_unit
-from metrics.propagation import bounds
+from metrics.propagation import bounds, is_only_a_bound
 
 UNKNOWN = "unknown"
 _LOPSIDED = 1.25  # An interval with one side this much the longer is printed side by side.
@@ -150,12 +150,11 @@ def _show(figure: Figure, scale: float, kind: FigureKind) -> Shown:
         return Shown(f"{value:z.12g}".replace("-", "−"))
     low, high = (end / scale for end in bounds(figure) or (figure.value, figure.value))
     below, above = value - low, high - value
-    if not math.isfinite(above + below):
-        decimals = _plain_decimals(value, scale, kind)
+    if is_only_a_bound(figure):
         words = "or more" if math.isinf(above) else "or less"
         if math.isinf(above) and low <= 0 < below:
             words = "but very uncertain"
-        return Shown(_number(value, decimals), words, words)
+        return Shown(_number(value, _plain_decimals(value, scale, kind)), words, words)
     if above + below <= 0:
         return Shown(_number(value, _plain_decimals(value, scale, kind)))
     decimals = 2 - _whole_digits(float(f"{(above + below) / 2:.2g}"))
@@ -164,12 +163,14 @@ def _show(figure: Figure, scale: float, kind: FigureKind) -> Shown:
     if kind.measure == FRACTION:
         decimals = min(max(decimals, 1), 2)
     least = 10.0**-decimals
+    # An interval with no uncertainty holds only the errors that are known.
+    at_least, or_wider = ("at least ", ", or wider") if figure.uncertainty is None else ("", "")
     if max(above, below) > max(_LOPSIDED * min(above, below), least):
-        margin = f"+{_number(above, decimals)} −{_number(below, decimals)}"
+        margin = f"{at_least}+{_number(above, decimals)} −{_number(below, decimals)}"
     else:
         # A margin too small to print is rounded up, never shown as zero.
-        margin = f"± {_number(max((above + below) / 2, least), decimals)}"
-    ends = f"{_number(low, decimals)} to {_number(high, decimals)}"
+        margin = f"± {at_least}{_number(max((above + below) / 2, least), decimals)}"
+    ends = f"{_number(low, decimals)} to {_number(high, decimals)}{or_wider}"
     return Shown(_number(value, decimals), margin, ends)
 
 

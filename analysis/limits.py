@@ -17,7 +17,7 @@ from analysis.results import LimitCheck, SessionEvaluation, Verdict
 from core.errors import Message
 from core.figure import Figure
 from metrics.latency import is_judged_by_slowest, too_few_runs
-from metrics.propagation import bounds
+from metrics.propagation import bounds, is_only_a_bound
 from recordings.contents import Status
 
 _VERBS = {Verdict.FAIL: "fails", Verdict.MARGINAL: "straddles", Verdict.PASS: "meets"}
@@ -60,7 +60,7 @@ def _check(
     if figure.value is None:
         return _unjudged(limit, figure, figure.reason)
     verdict, doubt = _verdict(limit, figure), None
-    if verdict is Verdict.MARGINAL and _is_only_a_bound(figure):
+    if verdict is Verdict.MARGINAL and is_only_a_bound(figure):
         if limit.figure in PERCENTILES:  # More runs would bound it.
             doubt = too_few_runs(figure.n or 0, PERCENTILES[limit.figure])
         else:
@@ -77,12 +77,6 @@ def _check(
     elif (share := PERCENTILES.get(limit.figure)) and is_judged_by_slowest(figure.n or 0, share):
         text += f" (judged by the slowest of {figure.n} runs)"
     return LimitCheck(limit, figure, verdict, text, limit.bound)
-
-
-def _is_only_a_bound(figure: Figure) -> bool:
-    """Its interval is open above, or reaches down to zero for want of a margin."""
-    low, high = bounds(figure) or (math.nan, math.nan)
-    return math.isinf(high) or math.isinf(low) or (low == 0 and figure.uncertainty is None)
 
 
 def _why_no_margin(name: str, *sessions: SessionEvaluation) -> str | None:

@@ -50,6 +50,14 @@ def long_run_mean(charges_c: NDArray[np.float64], durations_s: NDArray[np.float6
     )
 
 
+def long_run_rate(counts: NDArray[np.float64], durations_s: NDArray[np.float64]) -> float:
+    """How often something occurs, from its count in each wake, by the rule of `long_run_mean`."""
+    starts_s, wakes = np.r_[0, durations_s.cumsum()], np.flatnonzero(counts)
+    if not _is_one_timer(starts_s, starts_s[-1]) and _is_one_timer(starts_s[wakes], starts_s[-1]):
+        return float(counts[wakes].mean() / np.diff(starts_s[wakes]).mean())
+    return float(counts[:-1].sum() / starts_s[-1])
+
+
 def _is_one_timer(times_s: NDArray[np.float64], end_s: float) -> bool:
     """Whether these times come evenly, all the way from zero to `end_s`."""
     steps_s = np.diff(times_s)

@@ -13,6 +13,12 @@ def bounds(figure: Figure) -> tuple[float, float] | None:
     return figure.value - figure.uncertainty, figure.value + figure.uncertainty
 
 
+def is_only_a_bound(figure: Figure) -> bool:
+    """Whether its interval is open at an end, or reaches down to zero for want of a margin."""
+    low, high = bounds(figure) or (math.nan, math.nan)
+    return math.isinf(low) or math.isinf(high) or (low == 0 < high and figure.uncertainty is None)
+
+
 def exact(value: float, unit: str) -> Figure:
     return Figure(value, unit, 0.0)
 

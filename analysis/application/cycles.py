@@ -9,7 +9,7 @@ import numpy as np
 from analysis.application.results import INFERENCE, CycleLoad, Cycles
 from analysis.formatting import format_value, join_words
 from core.errors import suggest
-from metrics.cycles import long_run_mean
+from metrics.cycles import long_run_mean, long_run_rate
 from metrics.energy import standard_error
 from metrics.estimate import Estimate, Source
 
@@ -37,7 +37,7 @@ class MeanCurrent:
 
 
 def recorded_rate_hz(cycles: Cycles, load: CycleLoad) -> float:
-    return float(load.count[:-1].sum() / cycles.periods_s.sum())
+    return long_run_rate(load.count, cycles.periods_s)
 
 
 def mean_current(
@@ -72,7 +72,8 @@ def mean_current(
     factors = np.where(infers, decision_factor, 1.0)
     charges_c, awake_s = charges_c * factors, awake_s * factors
     for name in states.keys() - rates_hz:
-        by_state_a[name] = float((states[name].charge_c * factors)[:-1].sum()) / total_s
+        each_c = (states[name].charge_c * factors).sum() / max(states[name].count.sum(), 1)
+        by_state_a[name] = float(each_c) * recorded_rate_hz(cycles, states[name])
     if awake_s[:-1].sum() / total_s + stated_share > 1 + 1e-9:
         raise NoEstimateError("the wakes would take longer than the time between them")
 

@@ -294,6 +294,16 @@ def test_the_mean_of_several_timers_does_not_depend_on_the_first_wake(tmp_path, 
     assert mean.interval == pytest.approx((true_a, true_a), rel=0.01)
 
 
+def test_the_rate_of_inference_is_that_of_its_own_timer(tmp_path):
+    """The inference is the last wake, so the whole cycles hold only four of the five."""
+    current_a = timers(45, (300, 1000, 15e-6), (4700, 10_000, 300e-6))
+    marker = (current_a > 0.1).astype(np.uint8)
+    node = analysed(tmp_path / "a.h5", current_a, marker, ["inference"], rail=RAIL)
+    (session,) = judge(node, battery=CELL, decisions_per_day=8640).sessions
+    assert session.figures["battery.life"].value == pytest.approx(CELL_C / 49e-6, rel=1e-3)
+    assert session.field.state_shares["inference"] == pytest.approx(30 / 49, rel=1e-3)
+
+
 def test_one_transmission_and_its_replies_are_not_cycles(tmp_path):
     current_a = np.full(60_000, SLEEP_A)
     current_a[[20_000, 21_500, 23_000, 24_500]] = 40e-3, 10e-3, 10e-3, 10e-3
