@@ -81,7 +81,8 @@ def evaluate(
         bool(baseline or outside),
     )
     # A model that could not be measured leaves no session, and must not pass by that.
-    missing_runs = without_new_run(outsiders, baselines) if requirements.limits else ()
+    not_run = without_new_run(outsiders, baselines)
+    missing_runs = not_run if requirements.limits else ()
     if outside and len(evaluated) + len(missing_runs) > 1 and requirements.limits:
         comparison = lead_with_verdicts(comparison, evaluated, missing_runs)
     drift, alarms = evaluate_drift(analyses, tasks, requirements)
@@ -90,8 +91,11 @@ def evaluate(
     sweeps = evaluate_sweeps(evaluated, period_s)
     unlike = [one for one in comparison.differences if not (sweeps and one.aspect in SWEPT)]
     warnings = [
-        *(pair_warnings(evaluated, baselines, outsiders) if outside else ()),
-        *(() if outside else fairness_warnings(unlike)),
+        *(
+            pair_warnings(evaluated, baselines, () if missing_runs else not_run)
+            if outside
+            else fairness_warnings(unlike)
+        ),
         *_requirement_warnings(evaluated, tasks, requirements),
     ]
     return Evaluation(

@@ -221,6 +221,10 @@ def join_words(words: Iterable[str], most: int = 12) -> str:
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
+def join_notes(*notes: str | None) -> str | None:
+    return "; ".join(filter(None, notes)) or None
+
+
 def sentence(text: str) -> str:
     """A phrase of ours with a capital and a full stop. A `Message` keeps its settings."""
     first, *rest = Message(text).parts

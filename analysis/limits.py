@@ -1,6 +1,5 @@
 """Whether a session meets its limits."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -10,8 +9,8 @@ from analysis.compare.more_inputs import inputs_to_meet
 from analysis.compare.setup_differences import may_be_one_bench
 from analysis.energy.budget import ask_for_tolerances
 from analysis.formatting import format_difference, format_figure, format_value, title_in_sentence
+from analysis.limit_syntax import Limit, Reference
 from analysis.quality.classification import OF_THE_POSITIVE
-from analysis.requirements import Limit, Reference
 from analysis.resources.latency import PERCENTILES
 from analysis.results import LimitCheck, SessionEvaluation, Verdict
 from core.errors import Message

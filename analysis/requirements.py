@@ -1,20 +1,16 @@
 """What a product asks of a model: prices, field conditions and limits."""
 
-import math
-import operator
 import os
 import re
-import unicodedata
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, PlainSerializer, field_validator, model_validator
 
-from analysis.catalogue import FIGURES, FRACTION, MONEY, STATE_QUANTITIES, Better, state_figure
+from analysis.catalogue import FIGURES, Better
+from analysis.limit_syntax import Limit, parse_limit
 from core.errors import InputError, suggest
 from core.settings import (
     Amperes,
@@ -51,7 +47,6 @@ PRIORITIES = {
     "memory": (("memory.flash",), ("memory.ram",)),
 }
 
-_RELATIONS = {"<=": operator.le, ">=": operator.ge, "<": operator.lt, ">": operator.gt}
 _SECONDS_PER_DAY = 86400
 _SPANS_S = {
     "second": 1,
@@ -117,71 +112,6 @@ SharePerSecond = Annotated[
 # A class or a revision may be a bare number in TOML, as in `positive = 1`.
 Text = Annotated[str, BeforeValidator(lambda name: str(name).strip())]
 Threshold = float | Literal["default"]
-
-
-class Reference(StrEnum):
-    """What a limit's bound is counted from."""
-
-    ZERO = "zero"
-    BASELINE = "baseline"  # The bound is added to the baseline's value.
-    SHARE_OF_BASELINE = "share of baseline"  # The bound is a share of it, and is added likewise.
-
-
-@dataclass(frozen=True)
-class Limit:
-    figure: str
-    relation: str  # "<=", ">=", "<" or ">".
-    bound: float
-    reference: Reference = Reference.ZERO
-
-    @property
-    def is_relative(self) -> bool:
-        return self.reference is not Reference.ZERO
-
-    def allows(self, value: float) -> bool:
-        # 45 of 50 is 90 % exactly, whatever the last bit of the division says.
-        if math.isclose(value, self.bound, rel_tol=1e-12):
-            value = self.bound
-        return bool(_RELATIONS[self.relation](value, self.bound))
-
-
-def _check_figure(name: str) -> None:
-    if name not in FIGURES:
-        state = name.split(".")[1] if name.count(".") > 1 else "NAME"
-        of_state = [state_figure(state, quantity) for quantity in STATE_QUANTITIES]
-        raise ValueError(f'"{name}" is not a figure. {suggest(name, [*FIGURES, *of_state])}')
-
-
-def _parse_limit(figure: str, text: str, currency: str) -> Limit:
-    _check_figure(figure)
-    kind = FIGURES[figure]
-    plain = unicodedata.normalize("NFKC", text).strip()
-    plain = plain.replace("≤", "<=").replace("≥", ">=").replace("−", "-")
-    match = re.fullmatch(r"(<=|>=|<|>)\s*(.+)", plain)
-    if not match:
-        raise ValueError(
-            f'The limit on {figure}, "{text}", must begin with <=, >=, < or >, as in "<= 50 ms".'
-        )
-    relation, quantity, unit, reference = match[1], match[2], kind.unit, Reference.ZERO
-    if quantity.lower().startswith("baseline"):
-        change = re.fullmatch(r"(?i:baseline)\s*(?:([+-])\s*(.+))?", quantity)
-        if not change:
-            raise ValueError(f'Write the limit on {figure} like "{relation} baseline + 3 %".')
-        if not change[1]:
-            return Limit(figure, relation, 0.0, Reference.BASELINE)
-        quantity, reference = change[1] + re.sub("points?$", "%", change[2]), Reference.BASELINE
-        # Of a figure that is itself a percentage, people mean percentage points.
-        if quantity.endswith("%") and kind.measure != FRACTION:
-            unit, reference = "", Reference.SHARE_OF_BASELINE
-    if kind.measure == MONEY or figure in ("battery.life", "model.macs"):
-        refuse_thousands(quantity)
-    try:
-        bound = parse_quantity(quantity.removesuffix(currency * (kind.measure == MONEY)), unit)
-    except InputError as error:
-        raise ValueError(f"{figure}: {error}") from error
-    if kind.measure == FRACTION and abs(bound) > 1:
-        raise ValueError(f'The limit on {figure} is above 100 %. Did you mean "{plain} %"?')
-    return Limit(figure, relation, bound, reference)
 
 
 class Battery(Settings):
@@ -332,7 +262,7 @@ class Requirements(Settings):
         return self
 
     def parsed_limits(self) -> tuple[Limit, ...]:
-        return tuple(_parse_limit(name, text, self.currency) for name, text in self.limits.items())
+        return tuple(parse_limit(name, text, self.currency) for name, text in self.limits.items())
 
     def threshold_for(self, session: str) -> Threshold | None:
         """None leaves the choice to the report."""

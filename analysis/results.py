@@ -14,9 +14,10 @@ from analysis.application.battery import FieldUse
 from analysis.catalogue import FIGURES
 from analysis.cost.pricing import Pricing
 from analysis.inferences import InferenceTable
+from analysis.limit_syntax import Limit
 from analysis.quality.decisions import Decisions, ThresholdSource
 from analysis.quality.predictions import Scoring
-from analysis.requirements import Limit, Requirements
+from analysis.requirements import Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
 from metrics.estimate import Estimate

@@ -25,16 +25,22 @@ class LongRunMean:
     has_own_timers: bool = False  # Some wakes come evenly, and others come between them.
 
 
-def long_run_mean(charges_c: NDArray[np.float64], durations_s: NDArray[np.float64]) -> LongRunMean:
+def long_run_mean(
+    charges_c: NDArray[np.float64],
+    durations_s: NDArray[np.float64],
+    recorded_c: NDArray[np.float64],
+) -> LongRunMean:
     """There is a charge above sleep for each wake, and a duration for all but the last.
 
     Where several timers wake the board, the time from the first wake to the last is not a whole
     number of any timer's periods. So each timer's wakes are averaged over their own cycles.
+    A timer's wakes are known by their like charges. Where other rates or another model have made
+    those of two timers alike, the charges as they were recorded still tell them apart.
     """
     starts_s, others_c = np.r_[0, durations_s.cumsum()], charges_c.copy()
     timed_a = margin_a = 0.0
-    if not _is_one_timer(starts_s, starts_s[-1]):
-        for wakes in _grouped_by_size(np.flatnonzero(charges_c > 0), charges_c):
+    for sizes_c in () if _is_one_timer(starts_s, starts_s[-1]) else (charges_c, recorded_c):
+        for wakes in _grouped_by_size(np.flatnonzero((others_c > 0) & (sizes_c > 0)), sizes_c):
             if _is_one_timer(starts_s[wakes], starts_s[-1]):
                 mean_a, each_a, _ = _even_events(starts_s[wakes], charges_c[wakes], 1)
                 timed_a, margin_a = timed_a + mean_a, math.hypot(margin_a, each_a)

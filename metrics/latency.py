@@ -92,5 +92,5 @@ def without_error(figure: Figure, error_s: float) -> Figure:
     arms = (figure.value - figure.interval[0], figure.interval[1] - figure.value)
     below, above = (math.sqrt(max(arm**2 - error_s**2, 0)) for arm in arms)
     return with_interval(
-        figure.value, figure.value - below, figure.value + above, "s", figure.n or 0
+        figure.value, figure.value - below, figure.value + above, figure.unit, figure.n or 0
     )

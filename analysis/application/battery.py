@@ -16,8 +16,8 @@ from analysis.application.drain import (
     shows_own_cycle,
 )
 from analysis.energy.budget import meter_budget
-from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet, join_notes
-from analysis.formatting import format_brief, format_value, sentence
+from analysis.energy.figure_set import NO_VOLTAGE, POWER_ONLY, FigureSet
+from analysis.formatting import format_brief, format_value, join_notes, sentence
 from analysis.requirements import SECONDS_PER_YEAR, Battery, Requirements
 from analysis.session import SessionAnalysis
 from core.figure import Figure
@@ -69,7 +69,7 @@ def field_use(
         if drain.current_a.value <= 0:
             raise NoEstimateError("the mean current is not above zero")
     except NoEstimateError as error:
-        found.add_unknown(_NAMES, str(error))
+        found.add_unknown(_NAMES, error.args[0])
     else:
         _add_figures(found, drain, requirements, analysis)
         use = FieldUse(

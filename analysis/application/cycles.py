@@ -77,7 +77,7 @@ def mean_current(
     if awake_s[:-1].sum() / total_s + stated_share > 1 + 1e-9:
         raise NoEstimateError("the wakes would take longer than the time between them")
 
-    sampled = long_run_mean(charges_c, cycles.periods_s)
+    sampled = long_run_mean(charges_c, cycles.periods_s, cycles.wakes.charge_c)
     awake_a = sampled.recorded_a + stated.value
     of_model = Estimate(0.0)
     if model:

@@ -17,9 +17,9 @@ from analysis.application.results import (
     ExampleCycle,
 )
 from analysis.application.segments import Segments, sums
+from analysis.application.state_table import budget_of, rest_states, summarise_states
 from analysis.application.states import LocatedState, locate_states
 from analysis.application.stretches import Stretches, as_stretches, joined, pauses
-from analysis.application.table import budget_of, rest_states, summarise_states
 from analysis.application.wakes import find_wake_level_a, find_wakes, starts_unpowered
 from analysis.energy.figure_set import POWER_ONLY, FigureSet
 from analysis.energy.steady_power import below_noise_floor

@@ -62,8 +62,9 @@ def _locate(state: StateDefinition, session: Session, waveform: SessionWaveform)
             runs = between_levels(waveform, above_a, below_a or math.inf)
             glitch = _GLITCH_SHARE * typical_length(runs)
             runs = joined(runs, glitch)
-            source = f"above {format_quantity(above_a, 'A')}"
-            source += f", below {format_quantity(below_a, 'A')}" if below_a else ""
+            unit = session.setup.sample_unit
+            source = f"above {format_quantity(above_a, unit)}"
+            source += f", below {format_quantity(below_a, unit)}" if below_a else ""
             return LocatedState(name, source, runs[lengths(runs) > glitch])
         case RangeState(name, ranges_s):
             return LocatedState(name, "selected", _in_samples(ranges_s, waveform))

@@ -73,12 +73,12 @@ def lead_with_verdicts(
 def pair_warnings(
     sessions: Sequence[SessionEvaluation],
     baselines: Mapping[str, SessionEvaluation],
-    outsiders: Sequence[SessionEvaluation],
+    gone: Sequence[str],
 ) -> Iterator[str]:
     pairs = [(baselines[one.name], one) for one in sessions if one.name in baselines]
     warnings = (text for pair in pairs for text in fairness_warnings(find_differences(pair)))
     yield from dict.fromkeys(warnings)
     if lone := [one.name for one in sessions if one.name not in baselines]:
         yield f"The baseline has no session for {join_words(lone)}."
-    if gone := without_new_run(outsiders, baselines):
+    if gone:
         yield f"Of the baseline's sessions, these have no new run: {join_words(gone)}."

@@ -80,7 +80,7 @@ def difference(
         is_narrower = (metered.uncertainty or math.inf) < 0.9 * (apart.uncertainty or 0)
         note = "one bench, so the errors that both share cancel" if is_narrower else None
         return replace(metered, note=metered.note or note)
-    if name.startswith("latency."):
+    if group is Group.LATENCY and name != "model.macs":
         return latency_difference((own, first.analysis.setup), (other, second.analysis.setup))
     if group is Group.MEMORY and (
         why := why_memory_differs(first.analysis.setup, second.analysis.setup)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.compare.differences import paired_outcomes, within_uncertainty
+from analysis.limit_syntax import Limit
 from analysis.quality.classification import matrix_figures
-from analysis.requirements import Limit
 from analysis.results import Quality, SessionEvaluation
 from core.figure import Figure
 from metrics.cost import expected_cost

@@ -97,7 +97,7 @@ def compare(sessions: Sessions, requirements: Requirements) -> Comparison:
         too_close_to_call=bool(choice and (doubts or hopeful)),
         rivals=(*([hopeful.name] if hopeful and choice else []), *doubts),
         headline=headline,
-        explanation=" ".join(filter(None, [decision, *remarks])),
+        explanation=" ".join(filter(None, [decision.strip(), *remarks])),
         reasons_against={
             one.name: reason
             for one in sessions
@@ -226,8 +226,10 @@ def _why_none(sessions: Sessions, candidates: Sessions) -> str:
 def _decision(choice: Standings, sessions: Sessions, is_sure: bool) -> str:
     """What to do and why, in two sentences."""
     best, tuned = choice.best, _tuned_threshold(choice.best)
-    action = f"Ship {best.name}" if is_sure else f"The choice so far is {best.name}"
-    action += f" at {tuned}, its cheapest threshold." if tuned else "."
+    action = f"Ship {best.name}." if is_sure else ""  # The headline already names a close choice.
+    if tuned:
+        verb = f"Ship {best.name}" if is_sure else "It is judged"
+        action = f"{verb} at {tuned}, its cheapest threshold."
     if len(choice.ranked) == 1:
         is_alone = best.checks and sum(one.verdict is Verdict.PASS for one in sessions) == 1
         return (
@@ -326,7 +328,7 @@ def _against(
     for name in objectives.figures:
         own, winning, title = badness(session, name), badness(best, name), title_in_sentence(name)
         if own is None and winning is not None:
-            reasons.append(f"its {title} is unknown")
+            reasons.append(f"the {title} is unknown")
         elif own is not None and winning is not None and own > winning:
             is_tie = within_uncertainty(difference(session, best, name))
             if is_tie and name in choice.tied_in:
@@ -334,5 +336,5 @@ def _against(
             unit, cells = format_column([session.figures[name], best.figures[name]], name)
             against = " against ".join(f"{cell.number} {unit}".strip() for cell in cells)
             against += ", which is within the uncertainty" * is_tie
-            return sentence(", and ".join([*reasons, f"its {title} is {against}"]))
+            return sentence(", and ".join([*reasons, f"the {title} is {against}"]))
     return sentence(", and ".join(reasons) or f"it ties with {best.name}")

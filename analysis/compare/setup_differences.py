@@ -7,7 +7,7 @@ from analysis.formatting import join_words
 from analysis.results import Difference, SessionEvaluation
 from core.units import format_quantity
 from core.workload import MemoryScope
-from recordings.contents import Origin, Setup
+from recordings.contents import Setup
 
 _RAILS = {"mcu": "the chip alone", "board": "the whole board"}
 _SCOPES: dict[MemoryScope | None, str] = {
@@ -101,13 +101,3 @@ def fairness_warnings(differences: Sequence[Difference]) -> Iterator[str]:
         yield f"Not like for like: the sessions differ in {aspects}."
     if unsure := [one.aspect for one in differences if None in one.values.values()]:
         yield f"Not every session records its {join_words(unsure)}, so more may differ."
-
-
-def mixed_origins(sessions: Sequence[SessionEvaluation]) -> str | None:
-    simulated = [each.name for each in sessions if each.analysis.setup.origin is Origin.SIMULATED]
-    if not 0 < len(simulated) < len(sessions):
-        return None
-    return (
-        f"This ranks simulated figures ({join_words(simulated, 4)}) against real ones: "
-        "do not choose hardware on it."
-    )

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from analysis.catalogue import FIGURES
+from analysis.formatting import join_notes
 from core.errors import Message, Setting
 from core.figure import Figure
 from metrics.estimate import Estimate
@@ -26,7 +27,3 @@ class FigureSet:
         for name in names:
             self.figures[name] = Figure.unknown(FIGURES[name].unit, reason)
             self.estimates.pop(name, None)
-
-
-def join_notes(*notes: str | None) -> str | None:
-    return "; ".join(filter(None, notes)) or None

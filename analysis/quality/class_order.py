@@ -33,8 +33,8 @@ def why_order_is_wrong(predictions: Predictions, setup: Setup) -> Message | None
     won, lost = int((better & ~right).sum()), int((right & ~better).sum())
     least = max(_DEVIATIONS * math.sqrt(won + lost), _LEAST_GAIN * len(labels))
     # A model that gives one answer to everything gains too, but for one class only.
-    mended = np.bincount(labels[better & ~right], minlength=size) > predictions.counts / 2
-    if won - lost < least or lost > _MOST_LOST_PER_WON * won or mended.sum() < 2:
+    improved = np.bincount(labels[better & ~right], minlength=size) > predictions.counts / 2
+    if won - lost < least or lost > _MOST_LOST_PER_WON * won or improved.sum() < 2:
         return None
     order = _best_order(labels, answers, size)
     names = [predictions.classes[index] for index in order]

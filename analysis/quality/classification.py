@@ -168,16 +168,16 @@ def _top5(decisions: Decisions, population: Population) -> Figure:
 def _advice_on_prices(decisions: Decisions, pricing: Pricing) -> str | None:
     if pricing.prices is None or pricing.unpriced is not None or not pricing.extremes:
         return None
-    classes, (dearest, _, cheapest) = decisions.predictions.classes, pricing.extremes
-    if pricing.prices[dearest] == pricing.prices[cheapest]:
+    classes, (worst, _, cheapest) = decisions.predictions.classes, pricing.extremes
+    if pricing.prices[worst] == pricing.prices[cheapest]:
         return None
-    watched = f"recall of {classes[dearest[0]]}"
-    if dearest[1] == decisions.positive:
-        watched = f"precision of {classes[dearest[1]]}"
+    watched = f"recall of {classes[worst[0]]}"
+    if worst[1] == decisions.positive:
+        watched = f"precision of {classes[worst[1]]}"
     most, least = (
         f'"{error_in_words(classes[truth], classes[said])}" costs '
         f"{format_value(pricing.prices[truth, said], 'cost.total', pricing.currency)}"
-        for truth, said in (dearest, cheapest)
+        for truth, said in (worst, cheapest)
     )
     return (
         f"Cost should lead: accuracy counts all errors alike, but {most} and {least}. "

@@ -1,20 +1,21 @@
 """Detection: boxes from a COCO results file, or from raw outputs through the user's decoder."""
 
 import math
-import runpy
-from collections.abc import Callable, Iterable, Mapping
+from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PureWindowsPath
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
 from analysis.quality.predictions import has_output, per_input, read_outputs
-from core.errors import InputError, suggest
+from core.errors import InputError
 from core.figure import Figure
 from core.files import read_text
+from core.user_function import UserFunction
 from metrics.detection import box_precision
 from models.quantization import dequantize
 from recordings.contents import DatasetArray, Phase
@@ -22,8 +23,6 @@ from recordings.session import Session
 
 MAX_COCO_BYTES = 2**30
 
-# Takes one real-valued output and the image's width and height, and gives COCO boxes.
-Decoder = Callable[[NDArray[np.float32], int, int], Iterable[Mapping[str, Any]]]
 _Parsed = TypeVar("_Parsed")
 
 
@@ -72,63 +71,65 @@ class BoxTruth:
             raise InputError(f"{path} has boxes in image {min(strays)}, which {self.path} lacks.")
         return self._score(images, detections)
 
-    def score_outputs(self, session: Session, decoder: Decoder) -> dict[str, Figure]:
+    def score_outputs(self, session: Session, decoder: UserFunction) -> dict[str, Figure]:
         """Over the images that the board ran, which are found by their file names."""
         rows = np.flatnonzero((session.inferences["phase"] == Phase.ACCURACY) & has_output(session))
         found = read_outputs(session, rows, None) if rows.size else None
         names = per_input(session, DatasetArray.NAMES, rows) if found else None
         if found is None or names is None:
             raise InputError(f"{session.name} holds no outputs of named images to decode.")
-        by_stem = {PureWindowsPath(image.file_name).stem: image for image in self.contents.images}
         outputs, shape = dequantize(*found), found[1].shape
         if shape and math.prod(shape) == outputs[0].size:  # A board sends its tensor flat.
             outputs = outputs.reshape(-1, *shape)
         detections = {}
         for name, output in zip(names, outputs, strict=True):
-            image = by_stem.get(PureWindowsPath(str(name)).stem)
-            if image is None:
-                raise InputError(f'{self.path} has no image "{name}", which {session.name} ran.')
+            image = self._image_named(PureWindowsPath(str(name)), session)
             detections[image.id] = _decode(decoder, output, image)
         return self._score(set(detections), [box for one in detections.values() for box in one])
+
+    @cached_property
+    def _by_stem(self) -> dict[str, list[_Image]]:
+        found = defaultdict(list)
+        for image in self.contents.images:
+            found[PureWindowsPath(image.file_name).stem].append(image)
+        return found
+
+    def _image_named(self, name: PureWindowsPath, session: Session) -> _Image:
+        """By its stem, since pictures are often converted. Among several, by its whole path."""
+        images = self._by_stem.get(name.stem, [])
+        if not images:
+            raise InputError(f'{self.path} has no image "{name.name}", which {session.name} ran.')
+        if len(images) > 1:
+            images = [one for one in images if PureWindowsPath(one.file_name) == name]
+        if len(images) != 1:
+            raise InputError(f'{self.path} has several images named "{name.stem}". Rename them.')
+        if not (images[0].width and images[0].height):
+            raise InputError(f"{self.path} gives no width and height for {images[0].file_name}.")
+        return images[0]
 
     def _score(self, images: set[int], detections: list[_Detection]) -> dict[str, Figure]:
         truths = [box.model_dump() for box in self.contents.annotations if box.image_id in images]
         if all(truth["iscrowd"] for truth in truths):
             raise InputError(f"{self.path} has no box in any image that was run.")
         precision = box_precision(sorted(images), truths, [box.model_dump() for box in detections])
-        return {
-            "accuracy.map": Figure(precision.over_thresholds, "", n=len(images)),
-            "accuracy.map50": Figure(precision.at_half, "", n=len(images)),
-        }
+        return {"accuracy.map": precision.over_thresholds, "accuracy.map50": precision.at_half}
 
 
-def load_decoder(reference: str) -> Decoder:
-    """The function that FILE.py:NAME names. Only a user names one, never a session."""
-    file_name, _, name = reference.rpartition(":")
-    if not file_name.endswith(".py"):
+def load_decoder(reference: str) -> UserFunction:
+    """It takes one real-valued output and the image's width and height, and gives COCO boxes."""
+    if not reference.rpartition(":")[0].endswith(".py"):
         raise InputError(f'"{reference}" does not name a decoder. Write it like boxes.py:decode.')
-    try:
-        names = runpy.run_path(file_name)
-    except Exception as error:  # The user's code may raise anything.
-        raise InputError(f"Cannot load {file_name}: {type(error).__name__}: {error}") from error
-    functions: dict[str, Decoder] = {key: value for key, value in names.items() if callable(value)}
-    if name not in functions:
-        raise InputError(f'{file_name} has no function "{name}". {suggest(name, functions)}')
-    return functions[name]
+    return UserFunction(reference)
 
 
-def _decode(decoder: Decoder, output: NDArray[np.float32], image: _Image) -> list[_Detection]:
+def _decode(decoder: UserFunction, output: NDArray[np.float32], image: _Image) -> list[_Detection]:
+    with decoder.running(f"The decoder failed on {image.file_name}"):
+        found = decoder.call(output, image.width, image.height)
+        boxes = [{**box, "image_id": image.id} for box in found]
     try:
-        return [
-            _Detection.model_validate({**box, "image_id": image.id})
-            for box in decoder(output, image.width, image.height)
-        ]
+        return [_Detection.model_validate(box) for box in boxes]
     except ValidationError as error:
         raise InputError(f"The decoder gave a bad box: {_first_fault(error)}.") from error
-    except Exception as error:
-        raise InputError(
-            f"The decoder failed on {image.file_name}: {type(error).__name__}: {error}"
-        ) from error
 
 
 def _read(path: Path, shape: TypeAdapter[_Parsed], kind: str) -> _Parsed:

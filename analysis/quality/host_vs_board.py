@@ -207,7 +207,9 @@ def _relative_gap(reference: _Outputs, other: _Outputs) -> float:
 
 
 def _gap_in_words(gap: float) -> str:
-    return f"{format_percent(gap)} of their spread" if gap < 10 else "far more than their spread"
+    if gap >= 1:
+        return f"{f'{gap:.1f} times' if gap < 10 else 'far more than'} their standard deviation"
+    return f"{format_percent(gap) if gap >= 1e-4 else 'under 0.01 %'} of their standard deviation"
 
 
 def _diagnose_quantization(in_float: _Outputs, quantized: _Outputs) -> tuple[bool, str]:

@@ -1,7 +1,6 @@
 """Work for the cycle and for the joule."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 from core.figure import Figure
 from metrics.propagation import derive, exact
@@ -21,8 +20,7 @@ def efficiency_figures(setup: Setup, figures: Mapping[str, Figure]) -> dict[str,
     cycles_per_mac = derive(lambda s, hz, n: s * hz / n, "", figures["latency.p50"], clock, macs)
     return {
         "model.macs": macs,
-        # The latency's uncertainty is the clock's, which a count of cycles does not have.
-        "efficiency.cycles_per_mac": replace(cycles_per_mac, uncertainty=None, interval=None),
+        "efficiency.cycles_per_mac": cycles_per_mac,
         "efficiency.tops_per_watt": derive(
             lambda joules, n: _OPERATIONS_PER_MAC * n / joules / 1e12,
             "TOPS/W",

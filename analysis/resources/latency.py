@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.formatting import join_notes
 from analysis.resources.emulation import emulated_time_tolerance, kind_of_work
 from core.figure import Figure
 from core.samples import GapCause
@@ -32,10 +33,10 @@ def hidden_ends(session: Session) -> NDArray[np.bool_]:
     return by_width & (begun > over)
 
 
-def row_latencies_s(rows: NDArray[Any], setup: Setup | None) -> NDArray[np.float64]:
+def row_latencies_s(rows: NDArray[Any], setup: Setup) -> NDArray[np.float64]:
     """Of one inference in each row: by the board's clock, else the marker's width, else NaN."""
     durations_s = rows["duration_s"]
-    if setup and setup.meter and setup.window_method is not WindowMethod.TIMING:
+    if setup.meter and setup.window_method is not WindowMethod.TIMING:
         has_window = (rows["start"] >= 0) & (rows["stop"] > rows["start"])
         widths_s = (rows["stop"] - rows["start"]) / setup.meter.rate_hz
         durations_s = np.where(np.isnan(durations_s) & has_window, widths_s, durations_s)
@@ -49,7 +50,7 @@ def steady_latencies_s(rows: NDArray[Any], latency_s: NDArray[np.float64]) -> ND
 
 
 def latency_figures(
-    rows: NDArray[Any], setup: Setup | None, latency_s: NDArray[np.float64] | None = None
+    rows: NDArray[Any], setup: Setup, latency_s: NDArray[np.float64] | None = None
 ) -> dict[str, Figure]:
     """Every `latency.*` figure of rows that took these times. The rows may still be growing."""
     latency_s = row_latencies_s(rows, setup) if latency_s is None else latency_s
@@ -64,7 +65,7 @@ def latency_figures(
     timed_rows = rows[timed]
     for name, figure in _steady_figures(timed_rows, latency_s[timed]).items():
         figures[name] = _by_its_clock(figure, timed_rows, setup)
-    if not (setup and (tolerance := emulated_time_tolerance(setup))):
+    if not (tolerance := emulated_time_tolerance(setup)):
         return figures
     note = f"simulated, so an estimate, good to about {tolerance * 100:.0f} %"
     return {
@@ -82,15 +83,17 @@ def latency_difference(first: tuple[Figure, Setup], second: tuple[Figure, Setup]
     tolerance, kind = emulated_time_tolerance(first[1]), kind_of_work(first[1])
     other_work = emulated_time_tolerance(second[1]), kind_of_work(second[1])
     if not (tolerance and kind) or (tolerance, kind) != other_work:
-        return derive(operator.sub, "s", first[0], second[0])
+        return derive(operator.sub, first[0].unit, first[0], second[0])
     own, other = (without_error(one, (one.value or 0) * tolerance) for one, _ in (first, second))
-    return derive(lambda a, b, scale: (a - b) * scale, "s", own, other, Figure(1, "", tolerance))
+    return derive(
+        lambda a, b, scale: (a - b) * scale, own.unit, own, other, Figure(1, "", tolerance)
+    )
 
 
 def _noted(figure: Figure, note: str) -> Figure:
     if figure.value is None:
         return figure
-    return replace(figure, note="; ".join(filter(None, [figure.note, note])))
+    return replace(figure, note=join_notes(figure.note, note))
 
 
 def _steady_figures(timed: NDArray[Any], latency_s: NDArray[np.float64]) -> dict[str, Figure]:
@@ -108,16 +111,16 @@ def _steady_figures(timed: NDArray[Any], latency_s: NDArray[np.float64]) -> dict
     return figures
 
 
-def _by_its_clock(figure: Figure, rows: NDArray[Any], setup: Setup | None) -> Figure:
+def _by_its_clock(figure: Figure, rows: NDArray[Any], setup: Setup) -> Figure:
     if figure.value is None:
         return figure
-    if setup and setup.meter and np.isnan(rows["duration_s"]).any():
+    if setup.meter and np.isnan(rows["duration_s"]).any():
         # A resampled log's samples are finer than its rows, which placed the two edges.
         rows_s = 2 * setup.window_uncertainty_s * (setup.origin is Origin.IMPORTED)
         edges_s = (1 / setup.meter.rate_hz + rows_s) / max(int(rows["count"].min()), 1)
         error_s = edges_s + figure.value * setup.meter.timebase_tolerance
         note = "from the marker's width"
-    elif setup and setup.board and setup.board.clock_locked:
+    elif setup.board and setup.board.clock_locked:
         return with_clock_error(figure, figure.value * _LOCKED_CLOCK_TOLERANCE)
     else:
         error_s = figure.value * _FREE_CLOCK_TOLERANCE

@@ -1,6 +1,7 @@
 """Flash and RAM, against the chip's capacity."""
 
 from core.equipment import BoardFacts
+from core.errors import Message, Setting
 from core.figure import Figure
 from core.workload import MemoryFacts
 from recordings.contents import Setup
@@ -21,6 +22,8 @@ def memory_figures(
 ) -> dict[str, Figure]:
     """Every `memory.*` figure. A run that is not complete has not shown the stack's peak."""
     reason = f"{memory.source} does not give it" if memory else _NOT_RECORDED
+    if memory and board and board.protocol and memory.flash_bytes is None:
+        reason = Message(f"{reason}; measure with your ELF file as ", Setting("memory"))
     memory, board = memory or MemoryFacts(""), board or BoardFacts()
     # A program's RAM already holds the stack that its linker script sets aside.
     more_stack_bytes = max((memory.stack_bytes or 0) - (memory.reserved_stack_bytes or 0), 0)

@@ -1,6 +1,7 @@
 import pytest
 
-from analysis.requirements import Limit, Reference, Requirements
+from analysis.limit_syntax import Limit, Reference
+from analysis.requirements import Requirements
 from core.errors import InputError
 from tests.analysis.sessions import analyse, judge
 

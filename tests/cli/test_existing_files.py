@@ -10,9 +10,8 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from cli.app import COMMANDS, app
+from cli.app import COMMANDS
 from core import files
 from core.equipment import Identity, MeterFacts
 from core.errors import InputError
@@ -21,6 +20,7 @@ from recordings.contents import Origin, Setup
 from recordings.importers.files import import_files
 from recordings.session import open_session
 from recordings.writer import SessionWriter
+from tests.cli import commands
 from tests.models.builder import write_classifier
 
 # Each command, the file that it writes, that file's kind, and one of its inputs.
@@ -59,7 +59,7 @@ WRITE_NO_NAMED_FILE = {"window", "edit", "supply", "memory", "install"}
 
 
 def run(command, *more):
-    return CliRunner().invoke(app, [*command.split(), *more], catch_exceptions=False)
+    return commands.run(*command.split(), *more)
 
 
 @pytest.fixture(scope="module")

@@ -48,6 +48,7 @@ def test_the_door_lock(microjoule, public_data, prices, costs, winner):
         assert phrase in text
 
 
+@pytest.mark.slow
 def test_sts_three_rounds_show_the_gain_and_what_was_not_recorded(microjoule, public_data):
     labels = public_data / "datasets/kws01/y_labels.csv"
     for name in ("v1.1", "v1.2", "v1.3"):
@@ -149,7 +150,7 @@ def test_boxes_are_scored_as_coco_does(microjoule, arguments, at_half, overall):
         ("missing.h5", "missing.h5"),
         ("a.h5 --decoder boxes.py:decode", "needs --annotations"),
         ("a.h5 --annotations truth.json --decoder boxes.py:decod", 'Did you mean "decode"'),
-        ("a.h5 --annotations truth.json --decoder boxes.py:broken", "failed on 0.jpg: IndexError"),
+        ("a.h5 --annotations truth.json --decoder boxes.py:broken", "0.jpg on line 5: IndexError"),
         ("a.h5 --annotations found.json --detections found.json", "not hold COCO annotations"),
         ("a.h5 --pdf truth.json", "truth.json"),
     ],
@@ -158,6 +159,18 @@ def test_bad_input_gives_one_message(microjoule, arguments, message):
     status, output, errors = microjoule("report", *arguments.split())
     assert (status, output) == (2, "")
     assert message in errors
+
+
+@pytest.mark.usefixtures("detector")
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [("1.jpg", "other/0.jpg", 'several images named "0"'), ("width", "wide", "no width")],
+)
+def test_an_image_is_never_guessed(microjoule, tmp_path, old, new, message):
+    truth = tmp_path / "truth.json"
+    truth.write_text(truth.read_text().replace(old, new))
+    command = "report a.h5 --annotations truth.json --decoder boxes.py:decode"
+    assert message in microjoule(*command.split())[2]
 
 
 def night(folder, powers_w):
@@ -185,7 +198,7 @@ def test_a_regression_from_last_night_fails_though_the_meter_is_coarse(microjoul
     verdicts = {session["name"]: session["verdict"] for session in report["sessions"]}
     assert verdicts == {"same": "pass", "worse": "fail", "<broken>": "unknown", "new": "unknown"}
     assert (status, report["comparison"]["headline"]) == (1, "4 of 5 sessions did not pass")
-    assert any("no new run: gone" in warning for warning in report["warnings"])
+    assert "gone (not run)" in report["comparison"]["explanation"]
     failures = {
         (case.get("classname"), case.get("name")): case.find("failure").get("message")
         for case in ElementTree.parse(tmp_path / "out.xml").iterfind(".//testcase[failure]")
@@ -209,7 +222,9 @@ def test_a_model_that_was_not_run_again_fails_the_gate(microjoule, tmp_path):
     (tmp_path / "r.toml").write_text('limits."energy.per_inference" = "<= baseline + 3 %"')
     command = ["report", "tuesday", "--baseline", "monday"]
     status, output, _ = microjoule(*command, "--requirements", "r.toml")
-    assert (status, microjoule(*command)[0]) == (1, 0)
+    with_no_limits, warned, _ = microjoule(*command)
+    assert (status, with_no_limits) == (1, 0)
+    assert "no new run: gone" in warned
     assert "gone (not run)" in output
     assert "--requirements r.toml" in output
 

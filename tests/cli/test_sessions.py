@@ -5,9 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from typer.testing import CliRunner
 
-from cli.app import app
 from core.equipment import Identity, MeterFacts, RailFacts
 from core.errors import InputError
 from core.samples import Channel, SampleBlock
@@ -17,10 +15,7 @@ from recordings.contents import DatasetArray, Origin, Phase, Setup
 from recordings.rows import new_rows
 from recordings.session import open_session
 from recordings.writer import SessionWriter
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
+from tests.cli.commands import run
 
 
 def rows_of(path):

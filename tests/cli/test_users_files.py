@@ -4,22 +4,17 @@ import json
 from pathlib import Path
 
 import pytest
-from typer.testing import CliRunner
 
 from analysis.evaluate import evaluate
 from analysis.requirements import Requirements
-from cli.app import app
 from core.errors import InputError
 from core.samples import Channel
 from core.workload import ModelFacts, TensorFacts
 from models.datasets.loading import load_dataset
 from recordings.session import open_session
+from tests.cli.commands import run
 
 CASES = Path(__file__).with_name("cases")
-
-
-def run(*arguments):
-    return CliRunner().invoke(app, [str(each) for each in arguments], catch_exceptions=False)
 
 
 @pytest.fixture

@@ -5,15 +5,13 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-import typer
-from typer.testing import CliRunner
 
 from bench.settings import BenchSettings
-from cli.virtual import virtual
 from core.errors import BenchError, InputError
 from instruments.connect import open_meter
 from instruments.links.ports import Ports
 from instruments.simulated import is_simulated
+from tests.cli.commands import run
 
 COMMAND = "import typer; from cli.virtual import virtual; typer.run(virtual)"
 
@@ -58,10 +56,8 @@ def test_instruments_are_used_through_the_bench_file_and_replugged_by_hand(tmp_p
 def test_a_bench_file_of_the_users_own_is_not_overwritten(tmp_path):
     path = tmp_path / "bench.toml"
     path.write_text("[supply]\n")
-    app = typer.Typer()
-    app.command()(virtual)
-    result = CliRunner().invoke(app, ["-o", str(path)], input="quit\n")
-    assert isinstance(result.exception, InputError)
+    with pytest.raises(InputError, match="exists"):
+        run("virtual", "-o", path)
     assert path.read_text() == "[supply]\n"
 
 
@@ -78,8 +74,6 @@ def test_a_bench_file_of_the_users_own_is_not_overwritten(tmp_path):
 def test_options_that_cannot_work_are_refused_before_the_start(tmp_path, arguments, message):
     image = tmp_path / "image.bin"
     image.write_bytes(struct.pack("<II", 0x2000_1000, 0x0800_0009) + bytes(8))
-    app = typer.Typer()
-    app.command()(virtual)
-    arguments = [str(image) if each == "IMAGE" else each for each in arguments]
+    arguments = [image if each == "IMAGE" else each for each in arguments]
     with pytest.raises(InputError, match=message):
-        CliRunner().invoke(app, arguments, input="quit\n", catch_exceptions=False)
+        run("virtual", *arguments)

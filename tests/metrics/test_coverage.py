@@ -98,17 +98,17 @@ QUICK = {
     "precision": (of_matrix(score(class_scores, "precision"), DETECTOR, 1), 4 / 7),
     "recall": (of_matrix(score(class_scores, "recall"), DETECTOR, 1), 0.8),
     "f1": (of_matrix(score(class_scores, "f1"), DETECTOR, 1), 2 / 3),
-    "mean f1": (of_matrix(score(macro_scores, "f1"), TEN_CLASSES), 0.901),
-    "mean recall": (of_matrix(score(macro_scores, "recall"), TEN_CLASSES), 0.901),
-    "mean absolute error": fit(0),
-    "rms error": fit(1),
-    "r2": fit(2),
     "p50": latency(0.5),
     "p95": latency(0.95),
     "p99": latency(0.99),
     "median of batches": (lambda random: median_of_means(random.normal(29, 0.1, 5)), 29),
 }
 SLOW = {
+    "mean f1": (of_matrix(score(macro_scores, "f1"), TEN_CLASSES), 0.901),
+    "mean recall": (of_matrix(score(macro_scores, "recall"), TEN_CLASSES), 0.901),
+    "mean absolute error": fit(0),
+    "rms error": fit(1),
+    "r2": fit(2),
     "cost": (of_matrix(cost, DETECTOR), 10.3),
     "cost in the field": (
         of_matrix(cost, DETECTOR, stated={1: 0.01}),

@@ -73,7 +73,7 @@ def test_a_shared_error_scales_the_difference_and_not_the_values():
 
     def estimate(value, serial):
         unit = replace(meter, identity=Identity("Any", "scope", serial))
-        budget = energy_budget(unit, RAIL, 0.02, 0.032).without(set(Source) - {Source.GAIN})
+        budget = energy_budget(unit, RAIL, 0.02, 0.032).only({Source.GAIN})
         return budget.estimate(value)
 
     assert (estimate(4, "1") - estimate(3, "2")).known_half_width == pytest.approx(1.0)

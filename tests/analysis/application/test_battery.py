@@ -302,6 +302,8 @@ def test_the_rate_of_inference_is_that_of_its_own_timer(tmp_path):
     (session,) = judge(node, battery=CELL, decisions_per_day=8640).sessions
     assert session.figures["battery.life"].value == pytest.approx(CELL_C / 49e-6, rel=1e-3)
     assert session.field.state_shares["inference"] == pytest.approx(30 / 49, rel=1e-3)
+    # At this rate, the inferences weigh as much as the other wakes.
+    assert life(node, decisions_per_day=432).value == pytest.approx(CELL_C / 20.5e-6, rel=1e-3)
 
 
 def test_one_transmission_and_its_replies_are_not_cycles(tmp_path):

@@ -58,7 +58,7 @@ def test_the_cheapest_that_meets_every_limit_is_recommended(tmp_path):
     assert (comparison.recommended, comparison.runner_up) == ("medium", "bloated")
     assert not comparison.too_close_to_call
     assert comparison.pareto == ("small", "medium", "large")
-    assert comparison.reasons_against["small"] == "Its cost per decision is 1.00 against 0.500."
+    assert comparison.reasons_against["small"] == "The cost per decision is 1.00 against 0.500."
     assert "fails the limit of ≤ 50 ms" in comparison.reasons_against["large"]
 
 

@@ -338,6 +338,37 @@ def test_limits_are_judged_at_the_threshold_that_would_be_shipped(tmp_path):
     assert np.sum((table.label == 1) & (table.prediction == 0)) == session.quality.confusion[1, 0]
 
 
+def test_a_threshold_that_would_miss_a_limit_gives_way_to_the_models_own(tmp_path):
+    scores = np.random.default_rng(0).normal(0.2 + 0.25 * LABELS, 0.1).clip(0, 1)[:, None]
+    facts = {"score_class": "fault", "score_threshold": 0.5}
+    analysis = analyse(tmp_path / "a.h5", labels=LABELS, outputs=scores, **facts)
+    assert judge(analysis, cost=PRICES).sessions[0].quality.threshold < 0.35
+    limits = {"accuracy.false_alarm_rate": "<= 1 %"}
+    (session,) = judge(analysis, cost=PRICES, limits=limits).sessions
+    assert (session.verdict, session.quality.threshold) == ("pass", 0.5)
+
+
+def test_a_tuned_interval_holds_the_results_at_the_threshold_that_is_shipped(tmp_path):
+    """The one faint fault pulls the shipped threshold down, but not that of its own fold."""
+    scores = np.random.default_rng(0).normal(0.2 + 0.25 * LABELS, 0.02)
+    scores[0] = 0.235
+    facts = {"score_class": "fault", "score_threshold": 0.5}
+    prices = {"fault": {"normal": 200}, "normal": {"fault": 1}}
+    session = only(tmp_path, {"cost": prices}, labels=LABELS, outputs=scores[:, None], **facts)
+    alarms = int(np.sum(scores[LABELS == 0] >= session.quality.threshold))
+    wilson = binomtest(alarms, 1800).proportion_ci(method="wilson")
+    figure = session.figures["accuracy.false_alarm_rate"]
+    assert figure.value < alarms / 1800
+    assert figure.interval[1] == pytest.approx(wilson.high)
+
+
+def test_a_perfect_mean_of_recalls_is_no_surer_than_the_accuracy(tmp_path):
+    labels = np.arange(88) % 4
+    figures = only(tmp_path, classes="abcd", labels=labels, answers=labels).figures
+    wilson = binomtest(88, 88).proportion_ci(method="wilson")
+    assert figures["accuracy.balanced"].interval[0] == pytest.approx(wilson.low, abs=0.002)
+
+
 def fitted(tmp_path, name, noise, more=0.0):
     targets, errors = np.random.default_rng(0).normal(size=(2, 400, 1)).astype(np.float32)
     return analyse(

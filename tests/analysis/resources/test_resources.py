@@ -14,7 +14,7 @@ from recordings.contents import Origin, Phase, Setup
 from recordings.rows import new_rows
 from recordings.session import open_session
 from recordings.writer import SessionWriter
-from tests.analysis.sessions import BOARD, METER, analyse, judge, values
+from tests.analysis.sessions import BOARD, CLOCK_HZ, METER, analyse, judge, values
 
 
 @pytest.fixture(scope="module")
@@ -92,7 +92,7 @@ def test_only_the_timing_phase_gives_the_steady_latency():
         Phase.ACCURACY: 6,
     }
     rows = np.concatenate([new_rows(3, phase, duration_s=s) for phase, s in durations_s.items()])
-    figures = latency_figures(rows, None)
+    figures = latency_figures(rows, Setup(Origin.MEASURED))
     assert (figures["latency.cold"].value, figures["latency.max"].value) == (9, 1)
 
 
@@ -104,7 +104,7 @@ def test_a_few_runs_give_a_median_with_students_margin():
 
 def test_batches_give_a_median_and_no_tail():
     figures = latency_figures(
-        new_rows(3, Phase.TIMING, count=100, duration_s=[2.9, 3.0, 4.0]), None
+        new_rows(3, Phase.TIMING, count=100, duration_s=[2.9, 3.0, 4.0]), Setup(Origin.MEASURED)
     )
     assert figures["latency.p50"].value == pytest.approx(0.03)
     assert figures["latency.p99"].reason == "only batch means were recorded"
@@ -158,10 +158,11 @@ def test_the_emulators_error_cancels_only_between_like_models(tmp_path, operator
             tmp_path / f"{latency_s}.h5",
             latencies_s=[latency_s] * 10,
             origin=Origin.SIMULATED,
-            model=ModelFacts("net", layers=(LayerFacts("layer", kind),)),
+            model=ModelFacts("net", macs=int(CLOCK_HZ), layers=(LayerFacts("layer", kind),)),
         )
         for latency_s, kind in ((0.032, operator), (0.03, "CONV_2D"))
     ]
     assert sessions[1].figures["latency.p50"].uncertainty == pytest.approx(0.08 * 0.03, rel=0.01)
-    apart = difference(*judge(*sessions).sessions, "latency.p50")
-    assert apart.uncertainty == pytest.approx(margin_s, rel=0.01)
+    for name in ("latency.p50", "efficiency.cycles_per_mac"):  # Equal, with a MAC for each hertz.
+        apart = difference(*judge(*sessions).sessions, name)
+        assert apart.uncertainty == pytest.approx(margin_s, rel=0.01)
