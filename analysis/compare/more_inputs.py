@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from analysis.compare.differences import paired_outcomes, within_uncertainty
+from analysis.compare.ranking import negligible_difference
 from analysis.limit_syntax import Limit
 from analysis.quality.classification import matrix_figures
 from analysis.results import Quality, SessionEvaluation
@@ -52,13 +53,20 @@ def inputs_to_separate(
     first: SessionEvaluation, second: SessionEvaluation, name: str, apart: Figure
 ) -> str | None:
     """For two sessions whose difference in a figure of quality or cost is within its margin."""
-    if first.quality is None or not apart.value or not name.startswith(("accuracy.", "cost.")):
+    if first.quality is None or not name.startswith(("accuracy.", "cost.")):
         return None
     if paired := paired_outcomes(first, second, name):
         tally, population = paired
-        return _search(
-            first, population, lambda more: not within_uncertainty(mean_outcome(tally, more))
-        )
+
+        def settles(more: Population) -> bool:
+            found = mean_outcome(tally, more)
+            if apart.value:
+                return not within_uncertainty(found)
+            return (found.uncertainty or 0) <= negligible_difference(second, name)
+
+        return _search(first, population, settles)
+    if not apart.value:
+        return None
     low, high = bounds(apart) or (-math.inf, math.inf)
     factor = (1 - (low if apart.value > 0 else high) / apart.value) ** 2
     if not 1 < factor <= _FACTORS[-1]:

@@ -198,7 +198,10 @@ def _is_settled_tie(
     """Equal results may still hide a difference, if the inputs were few."""
     if FIGURES[name].group not in (Group.QUALITY, Group.COST) or answer_alike(session, best):
         return True
-    close = CLOSE_SHARE * abs(best.figures[name].value or 0)
-    return (apart.uncertainty or 0) <= (
-        _CLOSE_POINTS if FIGURES[name].measure == FRACTION else close
-    )
+    return (apart.uncertainty or 0) <= negligible_difference(best, name)
+
+
+def negligible_difference(session: SessionEvaluation, name: str) -> float:
+    if FIGURES[name].measure == FRACTION:
+        return _CLOSE_POINTS
+    return CLOSE_SHARE * abs(session.figures[name].value or 0)

@@ -265,9 +265,12 @@ def _doubt(best: SessionEvaluation, rival: Rival, objectives: Objectives) -> Ite
         yield f"But the errors that have a price cost less with {other.name}."
     elif within_uncertainty(apart):
         test = "a paired test" if paired_outcomes(best, other, name) else "the uncertainty"
+        by = format_difference(apart, name)
         yield (
             f"But {test} cannot separate it from {other.name}, whose {title_in_sentence(name)} "
-            f"differs by {format_difference(apart, name)}."
+            f"differs by {by}."
+            if apart.value
+            else f"But so few inputs may hide a difference from {other.name} ({by})."
         )
         if more := inputs_to_separate(other, best, name, apart):
             yield sentence(f"{more} would settle it")

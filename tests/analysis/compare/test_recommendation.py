@@ -310,7 +310,10 @@ def test_every_model_that_ties_is_named(tmp_path, priorities):
     assert "Ship int8. It ties with int16 and float in accuracy" in explanation
 
 
-def test_a_tie_that_only_shows_too_few_inputs_leaves_the_choice_open(tmp_path):
+@pytest.mark.parametrize(("more_errors", "priorities"), [(0, None), (3, ["accuracy", "latency"])])
+def test_a_tie_that_only_shows_too_few_inputs_leaves_the_choice_open(
+    tmp_path, more_errors, priorities
+):
     labels = LABELS[:40]
     sessions = (
         analyse(
@@ -319,9 +322,9 @@ def test_a_tie_that_only_shows_too_few_inputs_leaves_the_choice_open(tmp_path):
             answers=labels ^ (np.arange(40) < errors),
             latencies_s=[latency_s] * 10,
         )
-        for name, errors, latency_s in (("exact", 1, 0.04), ("quick", 4, 0.01))
+        for name, errors, latency_s in (("exact", 1, 0.04), ("quick", 1 + more_errors, 0.01))
     )
-    comparison = judge(*sessions, priorities=["accuracy", "latency"]).comparison
+    comparison = judge(*sessions, priorities=priorities).comparison
     assert (comparison.recommended, comparison.rivals) == ("quick", ("exact",))
     assert "more inputs" in comparison.explanation
 
