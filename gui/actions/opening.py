@@ -119,6 +119,14 @@ class FileOpener(QObject):
             docks.use(Layout.COMPARE)
         elif opened and docks.current is not Layout.COMPARE and not self._workspace.recording:
             docks.use(layout_for(opened[0]))
+            self._workspace.when_evaluated(partial(self._turn_to_cycle, opened[0]))
+
+    def _turn_to_cycle(self, session: Session) -> None:
+        """Only its analysis tells a duty cycle from a plain capture of inferences."""
+        analysis = self._workspace.shown_analysis if self._workspace.session is session else None
+        is_product = analysis and analysis.application.shows_a_product and not session.setup.model
+        if is_product and self._docks.current is Layout.REVIEW:
+            self._docks.use(Layout.APPLICATION)
 
     def _fill(self, field: PathField, path: Path) -> None:
         field.set(path)

@@ -56,8 +56,9 @@ class BatteryPanel(Panel):
 
     def refresh(self) -> None:
         session = self._workspace.shown_evaluation
+        has_battery = self._workspace.requirements.battery is not None
         waiting = [Paragraph(self._workspace.why_no_results(), Tone.MUTED)]
-        self.result.show_blocks(_blocks(session) if session else waiting)
+        self.result.show_blocks(_blocks(session, has_battery) if session else waiting)
 
     def _show_settings(self) -> None:
         table = self._workspace.requirements.to_table()
@@ -76,11 +77,12 @@ class BatteryPanel(Panel):
         self._workspace.amend_requirements(**dict.fromkeys(_IN_THE_FIELD) | self.use.table())
 
 
-def _blocks(session: SessionEvaluation) -> Iterator[Block]:
+def _blocks(session: SessionEvaluation, has_battery: bool) -> Iterator[Block]:
     life = session.figures["battery.life"]
     checks = [check for check in session.checks if check.limit.figure == "battery.life"]
     if life.value is None:
-        yield Banner("Battery life is unknown", sentence(life.reason or ""), Tone.MUTED)
+        why = sentence(life.reason or "") if has_battery else "Enter the battery's capacity below."
+        yield Banner("Battery life is unknown", why, Tone.MUTED)
         return
     tone = TONES[checks[0].verdict] if checks else Tone.STRONG
     shown = figure_cell(life, "battery.life")

@@ -112,6 +112,7 @@ class BenchPanel(Panel):
         self.forms["supply"].suggest(voltage="such as 3.3 V")
         self.forms["meter"].suggest(shunt="for a scope, such as 2 Ω")
         self.own_image = SettingsForm(VirtualBenchFields, first=("image", "protocol", "baud"))
+        self.own_image.suggest(image="none: a blank board")
         self.instruments = {
             name: _Instrument(name.capitalize(), self.forms[name]) for name in self.addresses
         }

@@ -1,5 +1,7 @@
 """An application's plots: one cycle, its charge by state, and battery life against the rate."""
 
+from dataclasses import replace
+
 from gui.state.workspace import Workspace
 from gui.widgets.chart import Charts
 from gui.widgets.controls import MARGIN, Placeholder, column, row
@@ -26,7 +28,7 @@ class CyclePanel(Panel):
         plots: list[PlotData | None] = []
         if (session := self._workspace.shown_evaluation) is not None:
             if session.analysis.application.example:
-                plots = [*cycle_plots(session)[-1:], charge_plot(session)]
+                plots = [replace(cycle_plots(session)[-1], title=""), charge_plot(session)]
             plots.append(life_plot([session]))
         self.charts.show_plots([plot for plot in plots if plot])
         self._content.explain(None if any(plots) else "This needs a recorded cycle, or a battery.")

@@ -200,8 +200,9 @@ class Docks(QMainWindow):
         dock.raise_()
 
     def _drop_blanks(self) -> None:
-        if self._unsized:
+        if self._unsized or self.current is None:
             return
+        without_bottom = [it for it in _COLUMNS[self.current] if not self._first_shown(it.bottom)]
         for title, dock in self.docks.items():
             blank = self._panels[title].is_blank()
             if blank and not dock.isHidden() and title not in self._asked_for:
@@ -215,6 +216,18 @@ class Docks(QMainWindow):
                 if title in self._dropped:
                     self._dropped.remove(title)
                     dock.show()
+        for each in without_bottom:  # Qt forgets a hidden stack's height and first tab.
+            self._set_up_stacks(each)
+
+    def _first_shown(self, titles: Iterable[str]) -> QDockWidget | None:
+        return next((self.docks[it] for it in titles if not self.docks[it].isHidden()), None)
+
+    def _set_up_stacks(self, column: _Column) -> None:
+        top, bottom = self._first_shown(column.top), self._first_shown(column.bottom)
+        if top and bottom:
+            self._raise(bottom)
+            top_px = round(column.top_share * self.height())
+            self.resizeDocks([top, bottom], [top_px, self.height() - top_px], _DOWN)
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -241,9 +254,6 @@ class Docks(QMainWindow):
         rest_px = self.width() - sum(each.width_px or 0 for each in columns)
         tops = [self.docks[each.top[0]] for each in columns]
         self.resizeDocks(tops, [each.width_px or rest_px for each in columns], _ACROSS)
-        for top, each in zip(tops, columns, strict=True):
-            if each.bottom:
-                top_px = round(each.top_share * self.height())
-                pair = [top, self.docks[each.bottom[0]]]
-                self.resizeDocks(pair, [top_px, self.height() - top_px], _DOWN)
+        for each in columns:
+            self._set_up_stacks(each)
         self._drop_blanks()

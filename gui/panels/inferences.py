@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QModelIndex, Qt
-from PySide6.QtWidgets import QCheckBox, QHeaderView
+from PySide6.QtWidgets import QCheckBox
 
 from gui.panels.input_view import InputView
 from gui.state.reader import Reader
@@ -21,8 +21,15 @@ from recordings.contents import Phase
 from reports.document import Cell, Tone
 
 COLUMNS = ("Inference", "Phase", "Label", "Prediction", "Score", "Latency", "Energy")
-_TEXT_COLUMNS = 4
-_WIDEST_NUMBERS = ("0.000e-00", "000.000 ms", "000.0 mJ")
+_WIDEST = (
+    "Inference",
+    "burst × 100",
+    "Prediction",
+    "Prediction",
+    "0.000e-00",
+    "000.000 ms",
+    "000.0 mJ",
+)
 _PHASES = [phase for phase in Phase if Phase.COLD <= phase <= Phase.MANUAL]
 # The rows, those that are shown in their order, and whether each column has any value.
 _Arranged = tuple[Rows, NDArray[np.intp], list[bool]]
@@ -85,19 +92,14 @@ class InferencesPanel(Panel):
         self.label, self.prediction = Choice(["Any label"], 8), Choice(["Any prediction"], 11)
         self.mistakes = QCheckBox("Mistakes")
         self.count = Readout("muted", right=True)
-        self.table = Grid("Inferences", text_columns=_TEXT_COLUMNS)
+        self.table = Grid("Inferences", text_columns=4)
         self.table.select_whole_rows()
         header = self.table.horizontalHeader()
-        header.setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
-        self.table.fill(COLUMNS, 0, lambda place, column: Cell(""))
-        for place, widest in enumerate(_WIDEST_NUMBERS, _TEXT_COLUMNS):  # None is ever cut short.
-            header.setSectionResizeMode(place, QHeaderView.ResizeMode.Fixed)
-            header.resizeSection(place, self.fontMetrics().horizontalAdvance(widest) + MARGIN)
         header.setSortIndicator(0, Qt.SortOrder.AscendingOrder)
         header.setSortIndicatorShown(True)
         self.input = InputView(workspace)
         filters = row(self.phase, self.label, self.prediction, self.mistakes, (self.count, 1))
-        splitter = split((self.table, 76), (self.input, 24), gap_px=MARGIN)
+        splitter = split((self.table, 79), (self.input, 21), gap_px=MARGIN)
         self._content = Placeholder(holding(column(filters, (splitter, 1), margin=MARGIN)))
         self.setLayout(column(self._content))
         for choice in (self.phase, self.label, self.prediction):
@@ -163,6 +165,7 @@ class InferencesPanel(Panel):
         self.table.fill(COLUMNS, len(order), lambda at, column: _cell(rows, order[at], column))
         for place, is_known in enumerate(known):
             self.table.setColumnHidden(place, not is_known)
+        self.table.share_width(_WIDEST)
         for control in (self.label, self.prediction, self.mistakes):
             control.setVisible(bool(rows.table.classes))
         self._select_chosen()

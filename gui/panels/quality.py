@@ -38,7 +38,7 @@ _ON_THE_DATASET = {
     "accuracy.top1": "accuracy.dataset_top1",
     "accuracy.precision": "accuracy.dataset_precision",
 }
-_MOST_STRETCHED_CLASSES = 4
+_FEW_CLASSES = 4
 _SHARES_FOR_FEW, _SHARES_FOR_MANY = (29, 32, 39), (50, 28, 22)  # Matrix, prices and threshold.
 
 
@@ -49,6 +49,7 @@ class QualityPanel(Panel):
         self.figures = FigureTiles(_FIGURES)
         self.matrix = Grid("Confusion matrix", text_columns=0)
         self.matrix.verticalHeader().setMaximumWidth(150)
+        self.matrix.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.positive = Choice(characters=5)
         self.positive.setAccessibleName("Positive class")
         self.positive.setToolTip("The class that recall, precision and the threshold are of.")
@@ -127,15 +128,14 @@ class QualityPanel(Panel):
             )
             return Cell(f"{outcome}  {count:,}".strip(), tone, shade=count / totals[truth])
 
-        few, mode = len(classes) <= _MOST_STRETCHED_CLASSES, QHeaderView.ResizeMode
+        few = len(classes) <= _FEW_CLASSES
         said = [f"said {each}" if few else each for each in classes]
         if self.matrix.model().rowCount() != len(classes):
             share_out(self._splitter, *(_SHARES_FOR_FEW if few else _SHARES_FOR_MANY))
         self.matrix.fill(said, len(classes), cell, [f"was {each}" for each in classes])
-        self.matrix.horizontalHeader().setSectionResizeMode(mode.Stretch if few else mode.Fixed)
         line_px, largest = self.fontMetrics().height(), 0 if confusion is None else confusion.max()
         count_px = self.fontMetrics().horizontalAdvance(f"{largest:,}") + line_px
-        self.matrix.horizontalHeader().setDefaultSectionSize(max(3 * line_px, count_px))
+        self.matrix.horizontalHeader().setMinimumSectionSize(max(3 * line_px, count_px))
         self.matrix.verticalHeader().setDefaultSectionSize(
             line_px + (18 if len(classes) < 4 else 3)
         )

@@ -82,7 +82,9 @@ class StatesPanel(Panel):
         session, application = self._workspace.session, self._application
         if session is None or session.waveform is None:
             return True
-        return None if application is None else bool(session.setup.model and not application.states)
+        if session.setup.model is None:
+            return False
+        return None if application is None else not application.states
 
     def set_exposed(self, exposed: bool) -> None:
         super().set_exposed(exposed)
@@ -111,7 +113,8 @@ class StatesPanel(Panel):
             table = state_table(evaluated)
             header = [title.replace("\n", ", ") for title in table.header]
             self.table.fill(header, len(table.rows), lambda at, column: table.rows[at][column])
-            self.table.fit_columns()
+            columns = zip(header, *table.rows, strict=True)
+            self.table.share_width([max(map(str, texts), key=len) for texts in columns])
             self.table.setToolTip(as_html(table.caption))
             if self._place is None:
                 self.caption.setText("Click a state to step through it.")

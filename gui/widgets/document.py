@@ -53,7 +53,12 @@ def _paragraph(text: str, tone: Tone = Tone.PLAIN, style: str = "", above_px: in
     if not text:
         return ""
     style = f"margin: {above_px}px 0 2px 0; {_ink(tone)} {style}"
-    return f'<p style="{style}">{as_html(with_field_names(text))}</p>'
+    return f'<p style="{style}">{as_html(_worded(text))}</p>'
+
+
+def _worded(text: str) -> str:
+    """No line ends between a number and its unit, or the layer that it counts."""
+    return re.sub(r"\b(\d+) ", "\\1\N{NO-BREAK SPACE}", with_field_names(text))
 
 
 def _ink(tone: Tone) -> str:
@@ -72,7 +77,7 @@ def _html(part: Block | Section, narrow: bool) -> str:
         case Points(title, items):
             lines = (
                 f'<p style="margin: 3px 0;"><b>{as_html(name and f"{name}:")}</b> '
-                f"{as_html(with_field_names(text))}</p>"
+                f"{as_html(text if part.are_commands else _worded(text))}</p>"
                 for name, text in items
             )
             return _paragraph(title, Tone.STRONG, above_px=12) + "".join(lines)
@@ -115,11 +120,9 @@ def _cell(cell: Cell, is_text: bool, stack: bool, style: str, columns: int = 1) 
     style += _ink(cell.tone)
     if cell.shade:
         style += f"background-color: {shade_colour(cell).name(QColor.NameFormat.HexArgb)};"
-    # A number stays with its unit, or with the layer that it counts.
     # With "nowrap", Qt would count two lines as one long one.
     space = "\N{NO-BREAK SPACE}" if not is_text and cell.text[:1] in _NUMBER_STARTS else " "
-    text = re.sub(r"\b(\d+) ", "\\1\N{NO-BREAK SPACE}", with_field_names(cell.text))
-    text = as_html(text.replace(" ", space))
+    text = as_html(_worded(cell.text).replace(" ", space))
     # Under its number, a margin's two ends may go on two lines. Beside it, they stay together.
     margin = cell.margin if stack and "±" not in cell.margin else cell.margin.replace(" ", space)
     if margin := as_html(margin):

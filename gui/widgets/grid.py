@@ -5,7 +5,7 @@ from functools import lru_cache
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QColor, QFocusEvent
+from PySide6.QtGui import QColor, QFocusEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QTableView
 
 from gui.theme import current_theme, translucent
@@ -14,6 +14,7 @@ from reports.document import Cell, Tone
 
 _Index = QModelIndex | QPersistentModelIndex
 _TOP = QModelIndex()
+_CELL_PADDING_PX = 10
 # Plain numbers, as Qt passes them: a table asks for seven roles of every cell that it paints.
 _DISPLAY = Qt.ItemDataRole.DisplayRole.value
 _EDIT = Qt.ItemDataRole.EditRole.value
@@ -96,6 +97,7 @@ class Grid(QTableView):
         self._model = _GridModel(self, text_columns, editable)
         self.edited = self._model.edited
         self.taking_focus = False
+        self._widest: Sequence[str] = ()
         self.setModel(self._model)
         self.setAccessibleName(name)
         self.setShowGrid(False)
@@ -156,6 +158,22 @@ class Grid(QTableView):
         for column in range(self._model.columnCount() - header.stretchLastSection()):
             self.resizeColumnToContents(column)
             self.setColumnWidth(column, self.columnWidth(column) + gap_px)
+
+    def share_width(self, widest: Sequence[str]) -> None:
+        """Give each column the room for its widest text, and an equal part of what is left."""
+        self._widest = widest
+        needs_px = {
+            column: self.fontMetrics().horizontalAdvance(text) + _CELL_PADDING_PX
+            for column, text in enumerate(widest)
+            if not self.isColumnHidden(column)
+        }
+        spare_px = max(self.viewport().width() - sum(needs_px.values()), 0)
+        for column, need_px in needs_px.items():
+            self.setColumnWidth(column, need_px + spare_px // len(needs_px))
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.share_width(self._widest)
 
     def focusInEvent(self, event: QFocusEvent) -> None:
         self.taking_focus = True

@@ -1,5 +1,7 @@
 from bench.demo import SAMPLE_FOLDER
 from bench.plan import Plan
+from recordings.importers.files import import_files
+from recordings.importers.options import ImportOptions
 from tests.gui.recorded import write_detector
 
 
@@ -31,3 +33,13 @@ def test_dropped_files_go_where_they_belong(user, tmp_path):
     user.drop(tmp_path / "broken.h5", write_detector(tmp_path / "good.h5"))
     assert "broken.h5" in user.error
     assert user.workspace.session.name == "good"
+
+
+def test_a_duty_cycle_with_a_marker_opens_as_an_application(user, tmp_path):
+    awake = (at % 500 in range(100, 150) for at in range(3000))
+    rows = (f"{at / 1000},{0.01 if it else 3e-6},{it:d}" for at, it in enumerate(awake))
+    (tmp_path / "node.csv").write_text("\n".join(["Time (s),Current (A),D0", *rows]))
+    import_files([tmp_path / "node.csv"], tmp_path / "node.h5", ImportOptions(marker="D0"))
+    user.drop(tmp_path / "node.h5")
+    assert len(user.workspace.session.inferences) == 6
+    assert user.panels.battery.exposed

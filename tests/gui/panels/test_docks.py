@@ -1,6 +1,7 @@
 import pytest
 
 from tests.analysis.sessions import write_session
+from tests.gui.recorded import write_node
 
 pytestmark = pytest.mark.usefixtures("detector")
 
@@ -18,3 +19,11 @@ def test_panels_with_nothing_to_show_give_up_their_room_and_come_back(user, tmp_
     user.pick(user.workbench.toolbar.sessions, "detector")
     user.settle()
     assert of_a_capture <= shown()
+
+
+def test_panels_that_come_back_get_their_height(user, tmp_path):
+    for layout in ("Application", "Review"):
+        user.click_tab(layout)
+    user.drop(write_node(tmp_path / "node.h5"))
+    assert user.panels.states.exposed
+    assert user.panels.states.height() > user.workbench.docks.height() * 0.28

@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
 from PySide6.QtTest import QTest
 
 from analysis.requirements import Requirements
+from tests.analysis.sessions import write_session
 from tests.gui.recorded import MISSED_FAULT, TIMED, write_detector
 from tests.gui.user import LEFT, cells
 
@@ -92,3 +94,12 @@ def test_a_threshold_leaves_those_of_sessions_that_are_not_open(user):
     user.click_tab("Quality and cost")
     user.type(user.panels.quality.threshold.value, "0.35", enter=True)
     assert user.workspace.requirements.threshold == {"closed": 0.7, "detector": 0.35}
+
+
+def test_no_count_is_cut_short_after_a_matrix_of_fewer_classes(user, tmp_path):
+    user.click_tab("Quality and cost")
+    labels, classes = np.arange(24_000) % 20, list("abcdefghijklmnopqrst")
+    user.drop(write_session(tmp_path / "many.h5", classes=classes, labels=labels, answers=labels))
+    matrix = user.panels.quality.matrix
+    assert cells(matrix)[0][0] == "1,200"
+    assert matrix.columnWidth(0) >= matrix.sizeHintForColumn(0)
