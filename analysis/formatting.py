@@ -152,7 +152,7 @@ def _show(figure: Figure, scale: float, kind: FigureKind) -> Shown:
     below, above = value - low, high - value
     if is_only_a_bound(figure):
         words = "or more" if math.isinf(above) else "or less"
-        if math.isinf(above) and low <= 0 < below:
+        if low <= 0 < below and above > abs(value):
             words = "but very uncertain"
         return Shown(_number(value, _plain_decimals(value, scale, kind)), words, words)
     if above + below <= 0:

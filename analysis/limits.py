@@ -8,7 +8,13 @@ from analysis.compare.differences import difference
 from analysis.compare.more_inputs import inputs_to_meet
 from analysis.compare.setup_differences import may_be_one_bench
 from analysis.energy.budget import ask_for_tolerances
-from analysis.formatting import format_difference, format_figure, format_value, title_in_sentence
+from analysis.formatting import (
+    format_difference,
+    format_figure,
+    format_value,
+    join_notes,
+    title_in_sentence,
+)
 from analysis.limit_syntax import Limit, Reference
 from analysis.quality.classification import OF_THE_POSITIVE
 from analysis.resources.latency import PERCENTILES
@@ -63,7 +69,9 @@ def _check(
         if limit.figure in PERCENTILES:  # More runs would bound it.
             doubt = too_few_runs(figure.n or 0, PERCENTILES[limit.figure])
         else:
-            verdict, doubt = Verdict.UNKNOWN, figure.note or "only one end of it is known"
+            doubts = session.field.doubts if limit.figure in session.field.figures else ()
+            doubt = join_notes(*doubts) or figure.note or "only one end of it is known"
+            verdict = Verdict.UNKNOWN
     elif verdict is not Verdict.FAIL and (doubt := _why_no_margin(limit.figure, session)):
         verdict = Verdict.UNKNOWN
     subject = f"{title_in_sentence(limit.figure)} of {format_figure(figure, limit.figure)}"

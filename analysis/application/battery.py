@@ -43,6 +43,7 @@ class FieldUse:
     state_shares: Mapping[str, float] = field(default_factory=dict)  # At the field's rates.
     life_without_model_s: float | None = None  # If an inference took nothing.
     life_by_rate: tuple[tuple[float, float], ...] = ()  # Decisions a second, and the life in s.
+    doubts: tuple[str, ...] = ()  # Why the life is only an upper bound, if it is.
     warnings: tuple[str, ...] = ()
     application: SessionAnalysis | None = None  # The recording that the model was placed in.
 
@@ -78,6 +79,7 @@ def field_use(
             period_s=drain.period_s,
             inference_share=drain.inference_a and drain.inference_a / drain.current_a.value,
             state_shares=drain.shares,
+            doubts=drain.doubts,
             application=None if is_own_cycle else application,
         )
         if battery and "battery.life" in found.estimates:
@@ -105,7 +107,7 @@ def _add_figures(
         found.add_unknown(("battery.life", "cost.running"), POWER_ONLY)
         return
     if battery:
-        _add_life(found, drain, battery)
+        _add_life(found, drain, battery, analysis)
     per_joule = (requirements.energy_price_per_kwh or 0) / _JOULES_PER_KWH
 
     def cost_per_s(current_a: float) -> float:
@@ -123,7 +125,9 @@ def _with_battery(
 ) -> FieldUse:
     if overload := _overload(drain, battery):
         advice = "Its voltage will sag. A reservoir capacitor can supply the peak."
-        use = replace(use, warnings=(f"{sentence(overload)} {advice}",))
+        use = replace(
+            use, doubts=(*use.doubts, overload), warnings=(f"{sentence(overload)} {advice}",)
+        )
     if drain.inference_a is None or drain.period_s is None:
         return use
     curve = []
@@ -149,11 +153,14 @@ def _life_s(drain: Drain, battery: Battery, rail_a: float) -> float:
     return min(usable_c / total_a, SHELF_LIFE_S) if total_a > 0 else SHELF_LIFE_S
 
 
-def _add_life(found: FigureSet, drain: Drain, battery: Battery) -> None:
+def _add_life(found: FigureSet, drain: Drain, battery: Battery, analysis: SessionAnalysis) -> None:
     life_s, current = partial(_life_s, drain, battery), drain.current_a.figure("A")
     life = found.estimates["battery.life"] = drain.current_a.through(life_s)
-    drawn = "" if drain.is_power_only else f", which draws {format_brief(current)} in the field"
-    notes = [f"from {drain.source}{drawn}", *drain.notes]
+    notes = [f"from {drain.source}", *drain.doubts, *drain.notes]
+    # The application's own figures are at the recorded rates, which may be far from the field's.
+    recorded_a = analysis.figures.get("application.mean_current", current).value
+    if recorded_a and not math.isclose(recorded_a, drain.current_a.value, rel_tol=0.01):
+        notes[0] += f", at {format_brief(current)} in the field"
     if life.value == SHELF_LIFE_S:
         notes.append("beyond ten years the cell's shelf life decides")
     elif battery.usable is None and battery.self_discharge is None:

@@ -32,6 +32,7 @@ class PlacedModel:
 class MeanCurrent:
     current_a: Estimate
     notes: tuple[str, ...]
+    doubts: tuple[str, ...]  # Why the current has no upper end, if it has none.
     has_own_timers: bool
     by_state_a: Mapping[str, float]  # Above sleep. Empty if states overlap.
 
@@ -92,9 +93,10 @@ def mean_current(
     )
 
     length = format_value(float(f"{total_s:.3g}"), unit="s")
-    notes = [f"over {len(cycles.periods_s):,} whole cycles in {length}"]
+    doubts, notes = [], [f"over {len(cycles.periods_s):,} whole cycles in {length}"]
     if len(cycles.periods_s) == 1:
-        notes = ["one whole cycle does not show how cycles vary; record three wakes or more"]
+        notes = []
+        doubts.append("one whole cycle does not show how cycles vary; record three wakes or more")
     elif sampled.fewest_events and sampled.fewest_events < _MANY_EVENTS:
         times = {1: "once", 2: "twice"}.get(sampled.fewest_events, f"{sampled.fewest_events} times")
         notes.append(f"a rare, heavy wake was seen only {times}")
@@ -102,12 +104,11 @@ def mean_current(
         notes.append("wakes that have their own timer count at that timer's rate")
     if cause := _unseen_current(cycles, rates_hz):
         current = current.shifted(0.0, math.inf, (origin, "unseen"))
-        notes.append(f"the real current is higher, since {cause}")
+        doubts.append(f"the real current is higher, since {cause}")
     if current.unknown_sources:
         notes.append("the meter's tolerances were not recorded, and are left out")
-    return MeanCurrent(
-        current, tuple(notes), sampled.has_own_timers, {} if cycles.overlaps else by_state_a
-    )
+    by_state_a = {} if cycles.overlaps else by_state_a
+    return MeanCurrent(current, tuple(notes), tuple(doubts), sampled.has_own_timers, by_state_a)
 
 
 def _unseen_current(cycles: Cycles, rates_hz: Mapping[str, float]) -> str | None:

@@ -42,6 +42,7 @@ class Drain:
     inference_a: float | None = None  # The part of `current_a` that is inference, above sleep.
     peak_a: float | None = None
     notes: tuple[str, ...] = ()
+    doubts: tuple[str, ...] = ()  # Why the current has no upper end, if it has none.
     is_power_only: bool = False  # Then the current is that at 1 V.
     shares: Mapping[str, float] = field(default_factory=dict)  # Of the charge, by state.
 
@@ -137,10 +138,10 @@ def drain_on_bench(
     other = estimates.get("energy.wake", Estimate(0.0)) + Estimate(requirements.other_energy or 0.0)
     inference = (model.charge_c - sleep * model.duration_s) * (1 / period_s)
     peak_w = analysis.figures["power.peak"].value
-    current, notes = sleep + inference + _at_voltage(other, voltage_v) * (1 / period_s), []
+    current, doubts = sleep + inference + _at_voltage(other, voltage_v) * (1 / period_s), []
     if unrecorded := [name for name, rate_hz in requirements.rates.items() if rate_hz]:
         current = current.shifted(0.0, math.inf, "rates")
-        notes.append(
+        doubts.append(
             f"the real current is higher, since the charge of {join_words(unrecorded)} in [rates] "
             "needs a recorded application"
         )
@@ -151,8 +152,8 @@ def drain_on_bench(
         period_s,
         inference.value,
         peak_w and peak_w / voltage_v,
-        tuple(notes),
-        is_power_only,
+        doubts=tuple(doubts),
+        is_power_only=is_power_only,
     )
 
 
@@ -210,6 +211,7 @@ def drain_in_cycle(
         inference_a,
         peak_a,
         (*notes, *found.notes),
+        found.doubts,
         meter.power_only,
         _shares(found, cycles.sleep_a.value),
     )

@@ -208,7 +208,7 @@ def _add_cycle_figures(found: FigureSet, cycles: Cycles, setup: Setup) -> None:
     found.add("application.period", period, count)
     sample_count = periods_s.sum() * setup.meter.rate_hz
     mean = mean_current(cycles)
-    found.add("application.mean_current", mean.current_a, count, *mean.notes)
+    found.add("application.mean_current", mean.current_a, count, *mean.doubts, *mean.notes)
     found.add("application.sleep_current", sleep_a, count)
     awake_s = float(cycles.wakes.duration_s[:-1].mean())
     per_wake = mean.current_a * period.value - sleep_a * (period.value - awake_s)

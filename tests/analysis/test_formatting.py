@@ -19,6 +19,7 @@ from core.figure import Figure
         (Figure(0.03, "s", interval=(0.029, math.inf)), None, "30.00 ms or more"),
         (Figure(0.03, "A", interval=(0.029, 0.031)), None, "30.0 ± at least 1.0 mA"),
         (Figure(30, "s", interval=(0, 33)), None, "30.00 s or less"),
+        (Figure(30, "s", interval=(0, 900)), None, "30.00 s but very uncertain"),
         (Figure(0.8, "", 0.11, interval=(0.67, 0.888)), "accuracy.recall", "80.0 % (67.0 to 88.8)"),
         (Figure(-1e-9, "", 0.004), "accuracy.deployment_loss", "0.00 ± 0.40 %"),
         (Figure(15050, "CNY"), "cost.total", "15,050 CNY"),

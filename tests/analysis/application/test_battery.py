@@ -147,7 +147,12 @@ def test_a_model_on_the_bench_with_other_energy(tmp_path):
 
 def test_a_radio_that_was_not_recorded_leaves_the_life_an_upper_bound(tmp_path):
     stated = {"decisions_per_day": 8640, "sleep_current": "9 µA", "rates": {"radio": "1 per hour"}}
-    assert life(bench_model(tmp_path / "a.h5"), **stated).interval[0] == 0
+    limits = {"battery.life": ">= 1 d"}
+    (session,) = judge(
+        bench_model(tmp_path / "a.h5"), battery=CELL, limits=limits, **stated
+    ).sessions
+    assert session.verdict == "unknown"
+    assert session.checks[0].text.endswith("radio in [rates] needs a recorded application")
 
 
 def test_the_interval_allows_for_a_cache_that_is_cold_at_every_wake(tmp_path):
