@@ -49,7 +49,9 @@ def quantized_variant(
     # A model that cannot run gets its own message, and LiteRT gets to start its delegate quietly.
     HostModel(model.path).run(calibration.inputs[0])
     try:
-        with warnings.catch_warnings():  # The library is warned of a setting that it makes itself.
+        with warnings.catch_warnings():
+            # One is about a bias that we quantise again, and one about the library's own setting.
+            warnings.filterwarnings("ignore", "invalid value encountered in cast")
             warnings.filterwarnings("ignore", ".*experimental_preserve_all_tensors")
             content = _quantize(model, precision, calibration.inputs, step, on_progress)
     except MicrojouleError:

@@ -12,6 +12,8 @@ from models.quantization import dequantize, quantize
 from models.variants import float_layers, float_variant, quantized_variant
 from tests.models.builder import ModelBuilder, write_classifier
 
+# The library's warnings would reach the terminal.
+pytestmark = pytest.mark.filterwarnings("error::UserWarning", "error::RuntimeWarning")
 INPUTS = np.random.default_rng(0).random((8, 16), np.float32)
 
 
@@ -99,7 +101,6 @@ def test_dynamic_range_weights_are_widened_first(tmp_path):
     assert real_outputs(widened) == pytest.approx(INPUTS @ weights.T * 0.01, abs=1e-5)
 
 
-@pytest.mark.filterwarnings("error::UserWarning")  # The library's would reach the terminal.
 def test_convert_writes_a_variant_from_unlabelled_inputs(tmp_path):
     model, data = write_classifier(tmp_path / "net.tflite", dtype="float32"), tmp_path / "x.npy"
     np.save(data, INPUTS)
