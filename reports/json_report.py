@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from analysis.results import Evaluation, SessionEvaluation
 from core.figure import Figure
+from reports.paths import requirements_table
 
 _LAYER_KEYS = (
     *("name", "operators", "start_s", "duration_s", "cycles", "macs", "cycles_per_mac"),
@@ -32,7 +33,7 @@ def to_json(evaluation: Evaluation) -> str:
         "alarms": evaluation.alarms,
         "sweeps": evaluation.sweeps,
         "drift": evaluation.drift,
-        "requirements": evaluation.requirements.to_table(),
+        "requirements": requirements_table(evaluation.requirements),
     }
     # A matrix gets a line for each row. A line for each cell would make 25 million at the limit.
     mark, matrices = uuid4().hex, []

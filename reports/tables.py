@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 
 from analysis.catalogue import FIGURES, FRACTION
 from analysis.formatting import (
@@ -154,24 +155,28 @@ def _stack(tables: Mapping[str, Table]) -> Table:
     return Table(first.title, ("Session", *first.header), rows, first.text_columns + 1, caption)
 
 
-def _about(names: Iterable[str], text: str | None, who: str = "") -> str:
-    return sentence(f"{join_words(map(title_in_sentence, names))}{who}: {text}")
+def _titles(names: Iterable[str]) -> str:
+    return join_words(map(title_in_sentence, names))
 
 
 def figure_notes(sessions: Sessions, names: Sequence[str]) -> str:
-    """Each note once. It names its sessions if other sessions have the figure without it."""
-    groups = defaultdict(list)
+    """Each clause once. It names its sessions if other sessions have the figure without it."""
+    figures_of = defaultdict(list)
     for name in names:
         notes = {
-            one.name: one.figures[name].note for one in sessions if known_figures([one], [name])
+            one.name: (one.figures[name].note or "").split("; ")
+            for one in sessions
+            if known_figures([one], [name])
         }
-        for note in dict.fromkeys(filter(None, notes.values())):
-            who = [session for session, own in notes.items() if own == note]
-            groups[note, "" if len(who) == len(notes) else f" of {join_words(who, 4)}"].append(name)
-    return " ".join(
-        f"All figures{who}: {note}." if len(of) == len(names) > 2 else _about(of, note, who)
-        for (note, who), of in groups.items()
-    )
+        for clause in dict.fromkeys(filter(None, chain(*notes.values()))):
+            who = [session for session, own in notes.items() if clause in own]
+            whose = "" if len(who) == len(notes) else f" of {join_words(who, 4)}"
+            figures_of[clause, whose].append(name)
+    clauses = defaultdict(list)
+    for (clause, whose), of in figures_of.items():
+        is_of_all = len(of) == len(names) > 2
+        clauses[("all figures" if is_of_all else _titles(of)) + whose].append(clause)
+    return " ".join(sentence(f"{of}: {'; '.join(texts)}") for of, texts in clauses.items())
 
 
 def by_session(
@@ -200,7 +205,7 @@ def unknown_figures(title: str, sessions: Sessions, names: Iterable[str]) -> Poi
         for name in names:
             if session.figures[name].value is None:
                 groups[session.figures[name].reason].append(name)
-        return (_about(of, reason) for reason, of in groups.items())
+        return (sentence(f"{_titles(of)}: {reason}") for reason, of in groups.items())
 
     return by_session(title, sessions, reasons)
 

@@ -66,8 +66,12 @@ def wake_overlay_plot(sessions: Sequence[SessionEvaluation]) -> PlotData | None:
 
 
 def charge_plot(session: SessionEvaluation) -> PlotData | None:
-    states = session.analysis.application.states
-    shares = [session.figures[state_figure(one.name, "share")].value or 0.0 for one in states]
+    """At the field's rates where those are known, and otherwise as recorded."""
+    states, in_field = session.analysis.application.states, session.field.state_shares
+    if in_field:
+        shares = [in_field.get(one.name, 0.0) for one in states]
+    else:
+        shares = [session.figures[state_figure(one.name, "share")].value or 0.0 for one in states]
     if not any(shares):
         return None
     bars = tuple(
@@ -80,7 +84,8 @@ def charge_plot(session: SessionEvaluation) -> PlotData | None:
         for row, (one, share) in enumerate(zip(states, shares, strict=True))
     )
     axis = PlotAxis("Share of the charge", "%", 0.01, span=(0, 1.25 * max(shares)))
-    return PlotData(axis, row_axis([one.name for one in states]), bars, title="Charge by state")
+    title = "Charge by state, in the field" if in_field else "Charge by state"
+    return PlotData(axis, row_axis([one.name for one in states]), bars, title=title)
 
 
 def life_plot(sessions: Sequence[SessionEvaluation]) -> PlotData | None:

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Mapping
-from pathlib import Path
 from typing import Any
 
 from analysis.compare.setup_differences import describe_conditions
@@ -13,6 +12,7 @@ from analysis.session import SessionAnalysis, marker_note
 from core.equipment import Identity, MeterFacts, RailFacts
 from core.workload import DatasetFacts, ModelFacts, TensorFacts
 from reports.document import Block, Cell, Points, Section, Table, Tone, section
+from reports.paths import requirements_table, short_path
 from reports.sections.energy import budget_table
 from reports.tables import by_session
 
@@ -30,7 +30,7 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     commands = tuple(("", line) for line in _commands(evaluation))
     yield Points("Commands that repeat the work", commands, are_commands=True)
     yield budget_table(sessions)
-    settings = list(_flatten(evaluation.requirements.to_table() | {"report": None}))
+    settings = list(_flatten(requirements_table(evaluation.requirements) | {"report": None}))
     if len(settings) > _MOST_SETTINGS:
         settings[_MOST_SETTINGS:] = [("…", f"{len(settings) - _MOST_SETTINGS:,} more; see --json")]
     yield _facts_table("Requirements", dict(settings))
@@ -52,21 +52,15 @@ def _notes(analysis: SessionAnalysis) -> list[str]:
 def _commands(evaluation: Evaluation) -> list[str]:
     """The settings of the files that they name are in the tables that follow."""
     analyses = [one.analysis for one in evaluation.sessions]
-    report = ["report", *(_near(one.path) for one in analyses)]
+    report = ["report", *(short_path(one.path) for one in analyses)]
     if evaluation.requirements != Requirements():
         path = evaluation.requirements_path
-        report += ["--requirements", _near(path) if path else "requirements.toml"]
+        report += ["--requirements", short_path(path) if path else "requirements.toml"]
     paths = {one.analysis.path for one in evaluation.baselines.values()}
     if paths and evaluation.comparison.changes_were_asked_for:
-        report += ["--baseline", _near(paths.pop() if len(paths) == 1 else paths.pop().parent)]
+        report += ["--baseline", short_path(paths.pop() if len(paths) == 1 else paths.pop().parent)]
     commands = [*(one.setup.command for one in analyses), [*report, "--pdf", "report.pdf"]]
     return list(dict.fromkeys(shlex.join(["microjoule", *each]) for each in commands if each))
-
-
-def _near(path: Path) -> str:
-    """Without the folders above the working one, which name the user and the computer."""
-    inside = path.resolve().is_relative_to(Path.cwd())
-    return path.resolve().relative_to(Path.cwd()).as_posix() if inside else path.name
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

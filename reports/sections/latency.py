@@ -14,6 +14,7 @@ from reports.tables import (
 )
 
 _LATENCIES = ("latency.cold", "latency.p50", "latency.p95", "latency.p99", "latency.max")
+_FEWEST_PLOTTED = 20  # The percentiles say all that a histogram of fewer runs would.
 
 
 def latency_section(evaluation: Evaluation) -> Section:
@@ -29,9 +30,14 @@ def _blocks(sessions: Sessions) -> Iterator[Block]:
     spreads = {
         name: float(1 - runs[0] / runs[-1]) for name, runs in timed.items() if runs[1:].any()
     }
+    scattered = [
+        one
+        for one in sessions
+        if spreads.get(one.name, 0) > NARROWEST_SPREAD and len(timed[one.name]) >= _FEWEST_PLOTTED
+    ]
     yield from session_plots(
         latency_plots,
-        [one for one in sessions if spreads.get(one.name, 0) > NARROWEST_SPREAD],
+        scattered,
         "Timed runs, counted on a logarithmic scale so that a single slow one shows.",
     )
     steady = f"All timed runs lie within {NARROWEST_SPREAD * 100:.0f} % of one another."

@@ -6,6 +6,7 @@ from analysis.evaluate import evaluate
 from analysis.requirements import Requirements
 from reports.contents import report_sections
 from reports.document import Plot, Table, Tone
+from reports.json_report import to_json
 from reports.text import to_text
 from tests.analysis.sessions import analyse, judge
 
@@ -48,6 +49,14 @@ def test_each_waveform_is_drawn_once_and_no_column_is_empty(tmp_path):
     assert sum(len(panel.series) for panel in panels if panel.y.title == "Current") == 3
     for table in blocks(sections, Table):
         assert all(any(map(str, column)) for column in zip(*table.rows, strict=True)), table.title
+
+
+def test_a_report_does_not_name_the_users_folders(tmp_path):
+    (session,) = night(tmp_path / "home", a=0.01)
+    evaluation = judge(session, application=str(session.path))
+    for text in (to_text(evaluation), to_json(evaluation)):
+        assert "a.h5" in text
+        assert tmp_path.name not in text
 
 
 def test_a_note_names_its_session_unless_it_is_true_of_all(tmp_path):
