@@ -1,6 +1,7 @@
 """The report, tables and pictures that the window writes."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from core.progress import OnProgress
 from core.units import format_quantity
 from gui.dialogs.form_dialog import FormDialog
 from gui.dialogs.outputs import Outputs
+from gui.dialogs.requirements import RequirementsFile
 from gui.state.workspace import Workspace
 from gui.waveform.frame import sample_range
 from gui.waveform.view import WaveformView
@@ -32,12 +34,18 @@ class Exports:
     """Each method raises InputError if there is nothing of its kind to export."""
 
     def __init__(
-        self, window: QWidget, workspace: Workspace, view: WaveformView, outputs: Outputs
+        self,
+        window: QWidget,
+        workspace: Workspace,
+        view: WaveformView,
+        outputs: Outputs,
+        requirements: RequirementsFile,
     ) -> None:
         self._window = window
         self._workspace = workspace
         self._view = view
         self._outputs = outputs
+        self._requirements = requirements
 
     def pdf(self) -> None:
         self._require_results()
@@ -64,7 +72,9 @@ class Exports:
             analyses = [
                 each.analysis for each in evaluation.sessions if each.analysis.path in paths
             ]
-            write_pdf(evaluate(analyses, evaluation.requirements), output.path, on_progress)
+            part = evaluate(analyses, evaluation.requirements)
+            named = replace(part, requirements_path=evaluation.requirements_path)
+            write_pdf(named, output.path, on_progress)
 
         self._write_evaluation(write, OutputFile(unused_path(out), PDF))
 
@@ -146,7 +156,8 @@ class Exports:
             with reporting(self._workspace.failed):
                 self._require_results()
                 if (evaluation := self._workspace.evaluation) is not None:
-                    self._outputs.write(output, partial(write, evaluation))
+                    named = replace(evaluation, requirements_path=self._requirements.matching_path)
+                    self._outputs.write(output, partial(write, named))
 
         self._workspace.take_edits()
         self._workspace.when_evaluated(begin)

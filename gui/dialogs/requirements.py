@@ -32,6 +32,11 @@ class RequirementsFile:
         """Whether anything was entered that no file holds."""
         return self._workspace.requirements not in (self._on_file, Requirements())
 
+    @property
+    def matching_path(self) -> Path | None:
+        """Their file, while it holds just what is in force."""
+        return self.path if self._workspace.requirements == self._on_file else None
+
     def choose(self) -> None:
         choose_file(self._window, "Load requirements", SETTINGS, self.load)
 

@@ -7,7 +7,7 @@ from gui.widgets.controls import MARGIN, Placeholder, column, holding, row, spli
 from gui.widgets.document import Document
 from gui.widgets.panel import Panel
 from gui.widgets.text import Label
-from reports.document import Plot, section
+from reports.document import section
 from reports.sections.changes import change_blocks
 
 
@@ -35,6 +35,6 @@ class ChangesPanel(Panel):
         self._content.explain(
             None if blocks else "This needs a session, and another as its baseline."
         )
-        # The first block is the table of figures, which Results has too.
-        self.document.show_blocks([it for it in blocks[1:] if not isinstance(it, Plot)] or blocks)
+        # The table of figures goes last, since Results beside it has them too.
+        self.document.show_blocks([*blocks[1:], *blocks[:1]])
         self.charts.show_plots(plots_in(blocks))

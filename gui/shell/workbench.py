@@ -55,7 +55,9 @@ class Workbench(QObject):
         self.panels = PanelSet.build(
             workspace, self.bench, self.runs, self.tasks, self.outputs, self.requirements
         )
-        self.exports = Exports(window, workspace, self.panels.waveform.view, self.outputs)
+        self.exports = Exports(
+            window, workspace, self.panels.waveform.view, self.outputs, self.requirements
+        )
         self.docks = Docks(self.panels.all, window.preferences, window.pages)
         self.files = FileOpener(
             workspace,

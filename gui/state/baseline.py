@@ -1,7 +1,7 @@
 """What the open sessions are compared with."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from analysis.compare.changes import last_comparable
@@ -11,7 +11,7 @@ from analysis.results import Evaluation
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
 from core.progress import OnProgress, Progress
-from recordings.session import open_session, session_files
+from recordings.session import are_whole_folders, open_session, session_files
 from recordings.writer import SESSION
 
 
@@ -23,14 +23,21 @@ class BaselineChoice:
     in_folder: tuple[SessionAnalysis, ...] = ()  # They are paired with the open ones by name.
     last_run: Path | None = None
 
+    def after_run(self, path: Path | None) -> "BaselineChoice":
+        """A folder that has no session of the run's name would leave it with no baseline."""
+        if path and self.in_folder and all(it.path.stem != path.stem for it in self.in_folder):
+            return BaselineChoice(last_run=path)
+        return replace(self, last_run=path)
+
     def evaluate(
         self, analyses: Sequence[SessionAnalysis], requirements: Requirements
     ) -> Evaluation:
         paths, stems = [each.path for each in analyses], {each.path.stem for each in analyses}
         own = {path.resolve() for path in paths}
-        earlier = [
-            it for it in self.in_folder if it.path.stem in stems and it.path.resolve() not in own
-        ]
+        outside = [each for each in self.in_folder if each.path.resolve() not in own]
+        earlier = [each for each in outside if each.path.stem in stems]
+        if earlier and are_whole_folders(paths):
+            earlier = outside  # A model that has no new run must not go unnoticed.
         baseline = self.chosen if self.chosen in paths else None
         if baseline is None and self.last_run in paths:
             index = paths.index(self.last_run)

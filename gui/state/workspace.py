@@ -243,7 +243,7 @@ class Workspace(QObject):
 
     def note_run(self, path: Path | None) -> None:
         """Unless the user has chosen one, the last comparable run before it is the baseline."""
-        self.baseline = replace(self.baseline, last_run=path)
+        self.baseline = self.baseline.after_run(path)
         self._evaluate()
 
     def set_box_figures(self, session: Session, figures: Mapping[str, Figure]) -> None:

@@ -66,6 +66,9 @@ def _choose(
     on_chosen: Callable[[list[Path]], object],
     output: Path | None = None,
 ) -> QFileDialog:
+    for earlier in parent.window().findChildren(QFileDialog):
+        if earlier.windowTitle() == title:
+            earlier.close()  # It is not modal, so a second click would stack another on it.
     dialog = QFileDialog(parent.window(), title)
     dialog.setFileMode(mode)
     dialog.setNameFilters([kinds] if output or kinds == ANY_FILE else [kinds, ANY_FILE])

@@ -54,7 +54,8 @@ def test_an_export_asks_before_it_replaces_and_never_replaces_another_kind(user,
 
 def test_the_pdf_has_the_windows_figures_and_every_note_however_it_was_made(user, tmp_path):
     path = write_detector(tmp_path / "detector.h5")
-    user.drop(path)
+    (tmp_path / "nightly.toml").write_text('currency = "EUR"')
+    user.drop(path, tmp_path / "nightly.toml")
     user.press("N")
     user.press("T")
     user.fill(user.dialog(), "Note", "On a marker", enter=True)
@@ -68,5 +69,6 @@ def test_the_pdf_has_the_windows_figures_and_every_note_however_it_was_made(user
     user.choose_files(tmp_path / "report.pdf")
     text = pdf_text(tmp_path / "report.pdf")
     assert [it in text for it in ("On a marker", "Without Enter", "From a terminal")] == [True] * 3
+    assert "nightly.toml" in text.replace(" ", "")
     user.click_tab("Results")
     assert dict(tables(user.panels.results.document))["Energy per inference"] in text

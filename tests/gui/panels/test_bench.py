@@ -209,6 +209,7 @@ def test_a_blank_board_fails_the_check_until_it_is_flashed(user, instruments, tm
     assert "holds another model" in user.error
     assert user.workspace.session.name == "earlier"
     user.choose_menu("Close all")
+    user.settle()
 
     log = user.panels.log
     user.click_tab("Log")

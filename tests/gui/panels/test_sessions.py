@@ -100,3 +100,20 @@ def test_relative_limits_count_from_the_night_before_and_a_damaged_session_is_li
     user.click(user.panels.sessions.open_button)
     user.settle()
     assert user.workspace.shown_evaluation.verdict == "fail"
+
+
+def test_a_model_with_no_new_run_fails_and_a_new_name_leaves_the_folder(user, tmp_path):
+    folder, workspace = tmp_path / "sessions", user.workspace
+    for path in (folder / "mon" / "lost.h5", tmp_path / "kws-2.h5"):
+        write_session(path, latencies_s=[0.03] * 20)
+    workspace.amend_requirements(limits={"latency.p50": "<= 1 s"})
+    user.drop(folder / "tue" / "kws.h5")
+    workspace.choose_baseline(folder / "mon")
+    user.settle()
+    assert (workspace.shown_evaluation.verdict, workspace.evaluation.passed) == ("pass", False)
+    assert "lost" in workspace.evaluation.comparison.explanation
+
+    user.drop(tmp_path / "kws-2.h5")
+    workspace.note_run(tmp_path / "kws-2.h5")
+    user.settle()
+    assert workspace.shown_baseline.name == "kws"

@@ -1,5 +1,7 @@
 """Whole jobs, with real clicks and keys."""
 
+from PySide6.QtWidgets import QFileDialog
+
 from recordings.contents import Origin, Phase, Status
 from recordings.session import open_session
 from tests.analysis.sessions import from_matrix, write_session
@@ -41,7 +43,9 @@ def test_measure_on_the_virtual_bench_and_save(user, tmp_path):
 
 def test_reopen_jump_to_the_slowest_inference_and_read_its_energy(user, tmp_path):
     path = write_detector(tmp_path / "detector.h5")
-    user.click(user.window.welcome.open_button)
+    for _ in range(2):
+        user.click(user.window.welcome.open_button)
+    assert sum(each.isVisible() for each in user.window.findChildren(QFileDialog)) == 1
     user.choose_files(path)
 
     user.press("W")
