@@ -180,7 +180,10 @@ def figure_notes(sessions: Sessions, names: Sequence[str]) -> str:
 
 
 def by_session(
-    title: str, sessions: Sessions, texts_of: Callable[[SessionEvaluation], Iterable[str | None]]
+    title: str,
+    sessions: Sessions,
+    texts_of: Callable[[SessionEvaluation], Iterable[str | None]],
+    most_names: int = 4,
 ) -> Points:
     """Each text once, after the names of the sessions that it is true of."""
     names = defaultdict(list)
@@ -190,7 +193,7 @@ def by_session(
     return Points(
         title,
         tuple(
-            ("" if len(who) == len(sessions) else join_words(who, 4), text)
+            ("" if len(who) == len(sessions) else join_words(who, most_names), text)
             for text, who in sorted(names.items(), key=lambda item: len(item[1]) < len(sessions))
         ),
     )

@@ -79,7 +79,7 @@ def draw_svg(plots: Sequence[PlotData], height_in: float) -> str:
     with rc_context(defaults | _STYLE), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # matplotlib only measures the text.
         legend = _legend(plots)
-        right_in = 0.5 + _CHARACTER_IN * max(map(cell_len, legend)) if legend else 0.2
+        right_in = 0.62 + _CHARACTER_IN * max(map(cell_len, legend)) if legend else 0.2
         if len(plots) <= 3:
             height_in = max(height_in, 0.2 + _LEGEND_LINE_IN * len(legend))
         grid = _grid(plots, height_in, right_in)

@@ -29,6 +29,12 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     yield by_session("Notes", sessions, lambda one: _notes(one.analysis))
     commands = tuple(("", line) for line in _commands(evaluation))
     yield Points("Commands that repeat the work", commands, are_commands=True)
+    yield by_session(
+        "How the energy was found",
+        sessions,
+        lambda one: [one.analysis.energy.method],
+        len(sessions),
+    )
     yield budget_table(sessions)
     settings = list(_flatten(requirements_table(evaluation.requirements) | {"report": None}))
     if len(settings) > _MOST_SETTINGS:
@@ -93,7 +99,6 @@ def _describe_setup(analysis: SessionAnalysis) -> dict[str, str]:
         **(_meter_facts(setup.meter) if setup.meter else {}),
         **(_rail_facts(setup.rail) if setup.rail else {}),
         "Windows from": setup.window_method and setup.window_method.value,
-        "Energy from": analysis.energy.method,
         "Chip": board and " ".join(filter(None, [board.chip, board.chip_uid])),
         "Clock source": board
         and {True: "locked to the crystal", False: "free-running", None: None}[board.clock_locked],

@@ -212,7 +212,7 @@ def _of_several(evaluation: Evaluation) -> Iterator[Block]:
         front = join_words(title_in_sentence(name) for name in comparison.objectives)
         caption = f"A hollow point is off the Pareto front: another is as good in all of {front}."
         height_in = min(0.9 + 0.25 * len(plot.y.names), 2.6) if plot.y.names else 2.3
-        yield Plot(lambda: [plot], "" if plot.y.names else caption, height_in)
+        yield Plot(lambda: [plot], caption * any(one.is_hollow for one in plot.series), height_in)
 
 
 def _why_not(evaluation: Evaluation) -> Points:

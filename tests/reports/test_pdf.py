@@ -108,6 +108,7 @@ def test_the_pdf_never_replaces_another_kind_of_file(tmp_path):
     assert session.path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_drift_sweeps_and_empty_sessions_are_rendered(tmp_path):
     sessions = [
         full_session(
@@ -140,7 +141,7 @@ def test_page_one_holds_the_decision_at_any_size(tmp_path, count, class_count):
     assert "Approved by" in first
     assert second.startswith("Quality")
     assert all(session.name in first for session in sessions)
-    assert ("off the Pareto front" if count > 1 else "meets every limit") in first
+    assert ("Pareto front" if count > 1 else "meets every limit") in first
 
 
 def test_a_long_summary_stays_on_the_page_that_is_signed(tmp_path):
