@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import get_args
 
-from bench.requests import MeasureRequest, Precision
+from bench.requests import VARIANT_TAGS, MeasureRequest, Precision
 from bench.settings import Bench, BenchSettings
 from core.errors import BenchError, InputError, Message, MicrojouleError, Setting, suggest
 from recordings.session import SESSION_SUFFIXES
@@ -53,7 +53,7 @@ def batch_requests(
     _check_batch(request, bench)
     requests = []
     for model, name in zip(models, _names(models), strict=True):
-        each = replace(request, model=model, out=out / f"{name}.h5")
+        each = replace(request, model=model, out=out / f"{name}.h5", variants=tuple(precisions))
         requests += [_variant(each, precision) for precision in precisions] or [each]
     return requests
 
@@ -84,7 +84,7 @@ def _variant(request: MeasureRequest, precision: Precision) -> MeasureRequest:
         request,
         precision=precision,
         out=request.out.with_stem(f"{name}-{precision}"),
-        tags=request.tags | {"variant_of": name, "precision": precision},
+        tags=request.tags | dict(zip(VARIANT_TAGS, (name, precision), strict=True)),
     )
 
 

@@ -1,15 +1,16 @@
 """The plan file: how an experiment is run. It cannot raise a bench's ceilings."""
 
 from itertools import product
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from core.settings import Hertz, Seconds, Settings, Volts
 from core.units import format_quantity
 from firmware.targets import CLOCKS_HZ
 
-Regulator = Literal["smps", "ldo"]
+IN_ANY_CASE = BeforeValidator(lambda word: str(word).lower())
+Regulator = Annotated[Literal["smps", "ldo"], IN_ANY_CASE]
 
 MAX_SWEEP_POINTS = 500
 LONGEST_SETTLING_S = 0.1
@@ -32,11 +33,6 @@ class Sweep(Settings):
         if not isinstance(values, list | tuple):
             raise ValueError('List the values in square brackets, as in ["160 MHz", "48 MHz"].')
         return values
-
-    @field_validator("regulator", mode="before")
-    @classmethod
-    def _read_in_any_case(cls, words: object) -> object:
-        return [str(word).lower() for word in words] if isinstance(words, list) else words
 
     @model_validator(mode="after")
     def _check_points(self) -> Self:
@@ -115,11 +111,6 @@ class Plan(Settings):
         if isinstance(table, dict) and table.keys() & {"max_voltage", "max_current"}:
             raise ValueError("A plan cannot raise a ceiling. Only the bench file can.")
         return table
-
-    @field_validator("regulator", mode="before")
-    @classmethod
-    def _read_in_any_case(cls, word: object) -> object:
-        return word.lower() if isinstance(word, str) else word
 
     @field_validator("sleep")
     @classmethod

@@ -10,6 +10,7 @@ from models.datasets.options import DatasetOptions
 from recordings.annotations import StateDefinition
 
 BOARD_PORT = "board"
+VARIANT_TAGS = ("variant_of", "precision")
 Precision = Literal["float32", "int8", "int16"]
 
 
@@ -28,6 +29,7 @@ class MeasureRequest:
     keep_inputs: bool = False  # Embed the dataset's inputs, and not only their names and hash.
     # For one of several variants. "float32" is the model as it is, on the same scored inputs.
     precision: Precision | None = None
+    variants: tuple[Precision, ...] = ()  # All that were asked for with it.
     calibration: Path | None = None  # The inputs that a variant is quantised on.
     bench_name: str | None = None  # As the user gave it, for the command that repeats the run.
 

@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
+from bench.plan import IN_ANY_CASE
 from core.errors import InputError, Role
 from core.settings import Amperes, Seconds, Settings, Volts, reads, writes
 from core.units import format_quantity, parse_quantity
@@ -49,13 +50,13 @@ class BoardSettings(Settings):
         title="Board",
         description=f"Decides which firmware is flashed: {', '.join(TARGETS)}.",
     )
-    protocol: BoardProtocol = Field(
+    protocol: Annotated[BoardProtocol, IN_ANY_CASE] = Field(
         "microjoule", title="Protocol", description="What the board's firmware speaks."
     )
     baud: int | None = Field(
         None, gt=0, title="Baud rate", description="The protocol's own if left out."
     )
-    rail: Literal["mcu", "board"] = Field(
+    rail: Annotated[Literal["mcu", "board"], IN_ANY_CASE] = Field(
         "mcu", title="Measured rail", description="Whether the meter sees the chip or the board."
     )
     io_voltage: float | Literal["shifted"] = Field(
@@ -72,11 +73,6 @@ class BoardSettings(Settings):
     auto_flash: bool = Field(
         False, title="Always flash", description="Flash each model before it is measured."
     )
-
-    @field_validator("protocol", "rail", mode="before")
-    @classmethod
-    def _read_in_any_case(cls, word: object) -> str:
-        return str(word).lower()
 
     @field_validator("io_voltage", mode="before")
     @classmethod

@@ -25,7 +25,7 @@ from instruments.virtual.bench import start_virtual_bench
 from instruments.virtual.options import SupplyKind, VirtualOptions
 from instruments.virtual.port import Port
 from instruments.virtual.scpi_instrument import ScpiInstrument, block
-from tests.instruments.drivers.standin_meters import JoulescopeDriver
+from tests.instruments.meters.standin_meters import JoulescopeDriver
 from tests.models.builder import write_classifier
 
 PACKETS = 1000  # Of 10 ms each, as they come from a meter.

@@ -13,6 +13,7 @@ from cli.dataset_options import (
     WindowOption,
 )
 from cli.terminal import BENCH_HELP, OverwriteOption, TagOption, TrafficOption, attend, bench_client
+from core.errors import BenchError, InputError
 from core.files import PDF, OutputFile
 
 if TYPE_CHECKING:
@@ -151,7 +152,9 @@ def measure(
         client.wait(client.connect(settings))
         result = _measure_all(client, requests)
     if result.paths:
-        print_summary(result.paths, product, pdf=pdf, overwrite=overwrite)
+        print_summary(
+            result.paths, product, pdf=pdf, overwrite=overwrite, requirements_path=requirements
+        )
     result.raise_if_failed()
 
 
@@ -162,7 +165,12 @@ def _measure_all(client: "BenchClient", requests: list["MeasureRequest"]) -> "Ba
         if len(requests) > 1:
             number = requests.index(request) + 1
             typer.echo(f"Measuring {request.out.stem}, {number} of {len(requests)}", err=True)
-        paths = attend(client, client.measure(request))
+        try:
+            paths = attend(client, client.measure(request))
+        except (InputError, BenchError):
+            if len(requests) > 1:
+                typer.echo(f"{request.out.stem} failed. The cause is given at the end.", err=True)
+            raise
         typer.echo(f"Saved {', '.join(map(str, paths))}", err=True)
         return paths
 

@@ -41,36 +41,36 @@ _Command = Annotated[str, AfterValidator(_check_command)]
 _Marker = Annotated[int | Literal["none"], BeforeValidator(_check_marker)]
 
 
-def _about(title: str, description: str, default: Any = None) -> Any:
+def _field(title: str, description: str, default: Any = None) -> Any:
     return Field(default, title=title, description=description)
 
 
 class SupplyProfile(Settings):
     """A SCPI supply's words. `{channel}` and `{value}` are filled in."""
 
-    select: _Command | None = _about("Select channel", "Sent before each group of commands.")
-    read_selected: _Command | None = _about("Read selection", "Answers with a channel's number.")
-    set_voltage: _Command = _about("Set voltage", "Takes {value} in volts.", "VOLT {value}")
-    read_voltage: _Command = _about("Read voltage", "Answers with the setpoint.", "VOLT?")
-    set_current: _Command = _about("Set limit", "Takes {value} in amperes.", "CURR {value}")
-    read_current: _Command = _about("Read limit", "Answers with the current limit.", "CURR?")
+    select: _Command | None = _field("Select channel", "Sent before each group of commands.")
+    read_selected: _Command | None = _field("Read selection", "Answers with a channel's number.")
+    set_voltage: _Command = _field("Set voltage", "Takes {value} in volts.", "VOLT {value}")
+    read_voltage: _Command = _field("Read voltage", "Answers with the setpoint.", "VOLT?")
+    set_current: _Command = _field("Set limit", "Takes {value} in amperes.", "CURR {value}")
+    read_current: _Command = _field("Read limit", "Answers with the current limit.", "CURR?")
     # These three have no default: on some supplies the usual words switch every channel.
-    output_on: _Command = _about("Output on", "Must switch this channel alone.", ...)
-    output_off: _Command = _about("Output off", "Must switch this channel alone.", ...)
-    read_output: _Command = _about("Read output", "Answers 1 or ON, or 0 or OFF.", ...)
-    measure_voltage: _Command = _about("Measure voltage", "Answers in volts.", "MEAS:VOLT?")
-    measure_current: _Command = _about("Measure current", "Answers in amperes.", "MEAS:CURR?")
-    set_protection: _Command | None = _about("Set protection", "Takes the over-voltage {value}.")
-    read_protection: _Command | None = _about("Read protection", "Answers with its level.")
-    enable_protection: _Command | None = _about("Enable protection", "If it is not always armed.")
-    read_protection_enabled: _Command | None = _about("Read enabled", "Answers 1 or ON if armed.")
-    read_tripped: _Command | None = _about("Read trip", "Answers 1 or YES after a trip.")
-    read_error: _Command | None = _about("Read error", "Answers 0 when the queue is empty.")
-    go_to_local: _Command | None = _about("Go to local", "Frees the front panel at the end.")
-    output_bit: Annotated[int, Field(ge=0, le=7)] | None = _about(
+    output_on: _Command = _field("Output on", "Must switch this channel alone.", ...)
+    output_off: _Command = _field("Output off", "Must switch this channel alone.", ...)
+    read_output: _Command = _field("Read output", "Answers 1 or ON, or 0 or OFF.", ...)
+    measure_voltage: _Command = _field("Measure voltage", "Answers in volts.", "MEAS:VOLT?")
+    measure_current: _Command = _field("Measure current", "Answers in amperes.", "MEAS:CURR?")
+    set_protection: _Command | None = _field("Set protection", "Takes the over-voltage {value}.")
+    read_protection: _Command | None = _field("Read protection", "Answers with its level.")
+    enable_protection: _Command | None = _field("Enable protection", "If it is not always armed.")
+    read_protection_enabled: _Command | None = _field("Read enabled", "Answers 1 or ON if armed.")
+    read_tripped: _Command | None = _field("Read trip", "Answers 1 or YES after a trip.")
+    read_error: _Command | None = _field("Read error", "Answers 0 when the queue is empty.")
+    go_to_local: _Command | None = _field("Go to local", "Frees the front panel at the end.")
+    output_bit: Annotated[int, Field(ge=0, le=7)] | None = _field(
         "Output bit", "If the output is read as one raw byte: the bit that is set while it is on."
     )
-    line_feeds: bool = _about("Line feeds", "Whether commands and answers end in one.", True)
+    line_feeds: bool = _field("Line feeds", "Whether commands and answers end in one.", True)
 
     @property
     def reaches_any_channel(self) -> bool:
@@ -89,23 +89,23 @@ class SupplyProfile(Settings):
 
 
 class SupplyConnection(Settings):
-    resource: _Resource = _about(
+    resource: _Resource = _field(
         "Address", 'A VISA address, "manual", or "meter" for a meter that powers the board.', ...
     )
-    channel: Annotated[int, Field(ge=1)] = _about("Channel", "No other is ever switched.", 1)
-    tolerance: Annotated[Volts, Field(ge=0)] | None = _about(
+    channel: Annotated[int, Field(ge=1)] = _field("Channel", "No other is ever switched.", 1)
+    tolerance: Annotated[Volts, Field(ge=0)] | None = _field(
         "Voltage tolerance", "How far the output may be off, in place of the family's figure."
     )
-    protection_margin: Annotated[Volts, Field(gt=0)] | None = _about(
+    protection_margin: Annotated[Volts, Field(gt=0)] | None = _field(
         "Protection margin",
         "How far above the rail the over-voltage protection is set. By default, just enough "
         "that it cannot trip on a good rail.",
     )
-    baud: Annotated[int, Field(gt=0)] | None = _about(
+    baud: Annotated[int, Field(gt=0)] | None = _field(
         "Baud rate", "For a supply on a serial port: 9600 by default."
     )
-    timeout: _Timeout = _about("Timeout", "How long to wait for an answer.", 5.0)
-    profile: SupplyProfile | None = _about("Profile", "The commands of an unknown SCPI supply.")
+    timeout: _Timeout = _field("Timeout", "How long to wait for an answer.", 5.0)
+    profile: SupplyProfile | None = _field("Profile", "The commands of an unknown SCPI supply.")
 
     @model_validator(mode="after")
     def _check_resource(self) -> Self:
@@ -120,35 +120,35 @@ class SupplyConnection(Settings):
 
 
 class MeterConnection(Settings):
-    resource: _Resource = _about(
+    resource: _Resource = _field(
         "Address", 'A scope\'s VISA address, a serial port or URL, or "joulescope".', ...
     )
-    model: str | None = _about("Model", "Needed only for an ST meter on a port that has no USB id.")
-    marker: _Marker | None = _about(
+    model: str | None = _field("Model", "Needed only for an ST meter on a port that has no USB id.")
+    marker: _Marker | None = _field(
         "Marker input",
         'Logic input 0 or scope channel 2 by default; 7 on an LPM01A; "none" with no wire.',
     )
-    rate: Annotated[Hertz, Field(gt=0)] | None = _about(
+    rate: Annotated[Hertz, Field(gt=0)] | None = _field(
         "Sample rate", "A scope takes its nearest rate at or above this."
     )
-    timeout: _Timeout = _about("Timeout", "How long to wait for an answer or for samples.", 10.0)
-    channel: Annotated[int, Field(ge=1, le=8)] = _about(
+    timeout: _Timeout = _field("Timeout", "How long to wait for an answer or for samples.", 10.0)
+    channel: Annotated[int, Field(ge=1, le=8)] = _field(
         "Shunt channel", "The scope channel that reads the shunt.", 1
     )
-    shunt: Annotated[Ohms, Field(gt=0, le=1e5)] | None = _about(
+    shunt: Annotated[Ohms, Field(gt=0, le=1e5)] | None = _field(
         "Shunt", "The resistor that a scope reads."
     )
-    shunt_tolerance: _Tolerance = _about("Shunt tolerance", "As marked on the resistor.", 0.01)
-    gain: Annotated[float, Field(gt=0)] = _about(
+    shunt_tolerance: _Tolerance = _field("Shunt tolerance", "As marked on the resistor.", 0.01)
+    gain: Annotated[float, Field(gt=0)] = _field(
         "Gain", "Volts at the scope's input per volt across the shunt: 0.1 for a 10× probe.", 1.0
     )
-    gain_tolerance: _Tolerance | None = _about(
+    gain_tolerance: _Tolerance | None = _field(
         "Gain tolerance", "Of the probe or amplifier: 2 % by default, unless the gain is 1."
     )
-    marker_gain: Annotated[float, Field(gt=0)] = _about(
+    marker_gain: Annotated[float, Field(gt=0)] = _field(
         "Marker gain", "Of the scope's marker probe: 0.1 for a 10× probe.", 1.0
     )
-    calibration_file: Path | None = _about(
+    calibration_file: Path | None = _field(
         "Calibration file", f"Where gains are kept: {CALIBRATION_FILE} beside the bench file."
     )
 

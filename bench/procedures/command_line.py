@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from bench.plan import Plan
-from bench.requests import MeasureRequest, RecordRequest
+from bench.requests import VARIANT_TAGS, MeasureRequest, RecordRequest
 from bench.settings import BenchSettings
 from core.errors import Setting
 from core.units import format_quantity
@@ -26,13 +26,15 @@ def measure_command(
         "float": request.float_model,
         "memory": request.memory,
         "plan": "plan.toml" if plan != Plan() else None,
-        "variants": request.precision,
+        "variants": [*request.variants],
         "calibration": request.calibration,
         "flash": request.flash,
         "keep_inputs": request.keep_inputs,
     }
     model = [_word(request.model)] if request.model else []
-    return ("measure", *model, *_options(options), *_pairs("tag", request.tags))
+    added = VARIANT_TAGS if request.precision else ()
+    tags = {key: value for key, value in request.tags.items() if key not in added}
+    return ("measure", *model, *_options(options), *_pairs("tag", tags))
 
 
 def record_command(request: RecordRequest) -> tuple[str, ...]:

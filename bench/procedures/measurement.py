@@ -9,12 +9,13 @@ from bench.plan import Plan
 from bench.procedures.board_model import check_model, model_on_board
 from bench.procedures.command_line import measure_command
 from bench.procedures.contents import describe_workload, memory_facts
+from bench.procedures.loading import load_workload
 from bench.procedures.preflight import Preflight
 from bench.procedures.runner import Runner, Series
 from bench.procedures.sleep import record_sleep
 from bench.procedures.startup import flash_board, image_for, image_to_flash, shake_hands
 from bench.procedures.trial import Trial
-from bench.procedures.workload import Workload, load_workload
+from bench.procedures.workload import Workload
 from bench.requests import MeasureRequest
 from bench.state import LogKind
 from bench.station.recording import Destination, Recording, record_run
@@ -57,6 +58,8 @@ def measure(station: Station, request: MeasureRequest) -> list[Path]:
         variant.check()
     board_model = None if request.model else _ask_for_model(station, request, points[0].rail)
     workload = load_workload(request, board_model, station.show_progress)
+    if workload.host_error and not station.has_board:
+        raise workload.host_error
     image = image_to_flash(station.settings, workload.model_path, request.flash)
     for point in points:
         _measure_point(station, point, workload, image)
@@ -149,6 +152,8 @@ def _measure_point(
             recording.update_setup(memory=memory, board=trial.handshake.facts if trial else None)
             runner = preflight.begin(recording, trial)
             problems = [str(each) for each in preflight.findings.all if each.is_problem]
+            if error := workload.host_error:
+                problems.append(f"The board's outputs cannot be compared with the host's. {error}")
             recording.warn(*workload.warnings, *problems)
             if runner and trial:
                 check_model(runner.handshake, workload.model)
@@ -189,6 +194,7 @@ def _expected_bytes(station: Station, plan: Plan, trial: Trial | None, series: l
     elif trial:
         for each in series:
             sampled_s += each.rows * (trial.row_s + (each.count - 1) * trial.inference_s)
+            sampled_s += len(each.stimuli) * trial.input_s
     facts = meter.describe(zeroed=False) if meter else None
     return estimate_size_bytes(facts, sampled_s) + _ROW_BYTES * sum(each.rows for each in series)
 

@@ -30,7 +30,8 @@ class Trial:
     model: ModelFacts
     schedule: Schedule
     inference_s: float
-    row_s: float  # What one row takes in all, with the traffic for its input and output.
+    input_s: float  # What sending one input takes.
+    row_s: float  # What one row takes, with the traffic for its output.
     first_run: Run
     quiet_s: float
     load_s: float = _LOAD_S  # How long each reference load can be.
@@ -46,10 +47,10 @@ def run_trial(recording: Recording, runner: Runner, stimulus: Stimulus, plan: Pl
     runner.load(stimulus)
     loaded_s = time.monotonic()
     run = runner.infer(1)
-    row_s = time.monotonic() - began_s
+    input_s, row_s = loaded_s - began_s, time.monotonic() - loaded_s
     inference_s = run.duration_s or 0.0
     if inference_s <= runner.handshake.timing_error_s:  # The whole exchange is then a safer guess.
-        inference_s = row_s - (loaded_s - began_s)
+        inference_s = row_s
     if not runner.handshake.abilities.times_each_inference:
         batch = runner.infer(math.ceil(_BATCH_TRIAL_S / inference_s))
         while (batch.duration_s or 0.0) < _BATCH_TRIAL_S / 2 and batch.count < _LONGEST_TRIAL:
@@ -58,7 +59,9 @@ def run_trial(recording: Recording, runner: Runner, stimulus: Stimulus, plan: Pl
     if profile := runner.profile_layers():
         run = replace(run, layer_cycles=profile.layer_cycles, layer_ids=profile.layer_ids)
     schedule = _schedule(runner, plan, inference_s, meter=None)
-    trial = Trial(runner.handshake, runner.model, schedule, inference_s, row_s, run, runner.quiet_s)
+    trial = Trial(
+        runner.handshake, runner.model, schedule, inference_s, input_s, row_s, run, runner.quiet_s
+    )
     acquisition = recording.acquisition
     if acquisition is None:
         return trial

@@ -57,7 +57,6 @@ class Abilities:
     describes_model: bool = False  # Its tensors and memory, so that no model file is needed.
     times_each_inference: bool = False  # In cycles. Otherwise only long batches can be timed.
     batches: bool = False  # Runs several inferences in one window.
-    stamps_layers: bool = False  # Inside the window, if its runtime can.
     profiles_layers: bool = False  # In a run of its own, which gives their times and no energy.
     takes_settings: bool = False  # The clock, the regulator and the cache.
     idles: bool = False  # Its core sleeps between runs, and it has quiet times and reference loads.

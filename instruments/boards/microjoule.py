@@ -86,7 +86,6 @@ class MicrojouleBoard(Board):
         describes_model=True,
         times_each_inference=True,
         batches=True,
-        stamps_layers=True,
         takes_settings=True,
         idles=True,
         sleeps=True,

@@ -62,7 +62,7 @@ _DTYPES = {
 _RUNTIMES = {1: "ST Edge AI", 2: "TensorFlow Lite Micro", 6: "ST Edge AI, relocatable"}
 
 
-class _Command(IntEnum):
+class _RequestKind(IntEnum):
     SYNC = 0
     SYSTEM = 1
     MODEL = 10
@@ -112,8 +112,8 @@ class StValidationBoard(Board):
                     f"Microjoule only version {_MAJOR_VERSION}. Generate the application with "
                     "X-CUBE-AI 8.1 or later."
                 )
-            system = part(self._ask(_Command.SYSTEM), "system")
-            reply = self._ask(_Command.MODEL)
+            system = part(self._ask(_RequestKind.SYSTEM), "system")
+            reply = self._ask(_RequestKind.MODEL)
             if reply.state == _STATE_ERROR:
                 raise NoModelError("The board's Validation application could not start a model.")
             self._model = self._describe(sync, system, part(reply, "model"))
@@ -167,14 +167,14 @@ class StValidationBoard(Board):
         """Bytes that came while the board was starting may have left it inside a packet."""
         self._drain()
         with suppress(ValueError, TimeoutError):
-            return part(self._ask(_Command.SYNC), "sync")
+            return part(self._ask(_RequestKind.SYNC), "sync")
         self._drain()
         for _ in range(2 * _PACKET_BYTES):
             self._link.write(b"\0")
             if _SEND_MORE in self._link.read(_QUIET_S):
                 break
         self._drain()
-        return part(self._ask(_Command.SYNC), "sync")
+        return part(self._ask(_RequestKind.SYNC), "sync")
 
     def _drain(self) -> None:
         deadline_s = time.monotonic() + self._timeout_s
@@ -251,7 +251,7 @@ class StValidationBoard(Board):
     def _send_inputs(self, model: _Network, mode: int, quiet_s: float) -> None:
         reuses = self._input_on_board and model.keeps_input
         self._input_on_board = False
-        self._checked(self._ask(_Command.RUN, mode | _KEEP_INPUT * reuses, model.name))
+        self._checked(self._ask(_RequestKind.RUN, mode | _KEEP_INPUT * reuses, model.name))
         for index, (data, facts) in enumerate(
             zip(self._inputs, model.handshake.inputs, strict=True)
         ):
@@ -294,7 +294,7 @@ class StValidationBoard(Board):
             ended_s=ended_s,
         )
 
-    def _ask(self, command: _Command, parameter: int = 0, name: bytes = b"") -> Decoded:
+    def _ask(self, command: _RequestKind, parameter: int = 0, name: bytes = b"") -> Decoded:
         self._request_id += 1
         self._send(
             encode("Request", id=self._request_id, command=command, parameter=parameter, name=name)

@@ -91,7 +91,7 @@ class Ppk2:
         self._timeout_s = connection.timeout
         self._lock = threading.RLock()  # Over commands. Reading the stream needs none.
         self._output: MeterOutput | None = None
-        self._stream: _Stream | None = None
+        self._stream: _TimedStream | None = None
         self._metadata: dict[str, str] = {}
         self._rail_is_known = True
         self._halt()
@@ -137,7 +137,7 @@ class Ppk2:
                 self.switch_output(True)
             table_a = current_table_a(self._metadata, self._millivolts / 1000)
             clock = StreamClock("PPK2", RATE_HZ, self._timeout_s)
-            self._stream = _Stream(Ppk2Decoder(table_a, self._marker_input), clock)
+            self._stream = _TimedStream(Ppk2Decoder(table_a, self._marker_input), clock)
             self._link.write(_START)
 
     def read(self, timeout_s: float) -> SampleBlock | None:
@@ -209,7 +209,7 @@ class Ppk2:
         return total_bytes
 
 
-class _Stream:
+class _TimedStream:
     """Keeps time true across a loss, whose length the counter gives only modulo 64.
 
     The samples after one wait until the computer's clock has told how many turns went by.

@@ -135,7 +135,6 @@ class ScpiSupply:
             output_on=output_on,
             voltage_setpoint_v=self._number(words.read_voltage),
             current_limit_a=self._number(words.read_current),
-            over_voltage_v=self._number(words.read_protection) if words.read_protection else None,
             voltage_v=self._number(words.measure_voltage) if measures else None,
             current_a=self._number(words.measure_current) if measures else None,
             constant_current=(

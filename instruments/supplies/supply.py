@@ -19,7 +19,6 @@ class SupplyStatus:
     output_on: bool | None = None
     voltage_setpoint_v: float | None = None
     current_limit_a: float | None = None
-    over_voltage_v: float | None = None
     voltage_v: float | None = None  # Measured, as is the current.
     current_a: float | None = None
     constant_current: bool | None = None

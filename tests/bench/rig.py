@@ -20,7 +20,7 @@ from instruments.virtual.options import Calibration, Fault, VirtualOptions
 
 PATIENCE_S = 120
 INPUTS = 24
-# Its pulse is 10 samples of a PPK2, which hides three of them at each change of range.
+# Its pulse is 10 samples of a PPK2, of which three after each change of range are estimated.
 SHAPE = {"inputs": 384, "classes": 24}
 QUICK = Plan.from_table(
     {"repeats": 12, "warmups": 2, "bursts": 3, "idle": "50 ms", "sleep": "0 s"}, "test"

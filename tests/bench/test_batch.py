@@ -3,6 +3,8 @@ from pathlib import Path
 import pytest
 
 from bench.batch import batch_requests, measure_each
+from bench.plan import Plan
+from bench.procedures.command_line import measure_command
 from bench.requests import MeasureRequest
 from bench.settings import BenchSettings, Virtual
 from core.errors import BenchError, CancelledError, InputError
@@ -32,6 +34,14 @@ def test_variants_come_after_their_float_baseline():
         "night/a-int8.h5",
         "night/a-int16.h5",
     ]
+
+
+def test_every_variant_stores_the_one_command_that_makes_them_all():
+    requests = batch_requests(NIGHT, [Path("a.keras")], ["int8"], Virtual.METER)
+    assert {
+        " ".join(measure_command(each, BenchSettings(), Plan(), each.out)) for each in requests
+    } == {"measure a.keras --out night --data test.npz --variants float32,int8"}
+    assert requests[1].tags == {"variant_of": "a", "precision": "int8"}
 
 
 @pytest.mark.parametrize(

@@ -1,14 +1,10 @@
 import pytest
 
 from bench.plan import Plan
-from bench.procedures.advice import best_shunt_ohm
-from bench.procedures.schedule import schedule_inferences
 from bench.settings import BenchSettings, Virtual, read_bench
-from bench.station.safety import allowed_rail, rail_fault
-from core.equipment import Identity, MeterFacts
+from bench.station.safety import allowed_rail
 from core.errors import InputError
-from instruments.supplies.supply import Rail, SupplyStatus
-from recordings.contents import Phase
+from instruments.supplies.supply import Rail
 
 BENCH = """
 [supply]
@@ -56,7 +52,7 @@ def test_bench_is_a_virtual_one_or_a_file():
         read_bench("virtul")
 
 
-def test_protection_is_just_above_the_setpoint_and_under_the_chips_maximum(tmp_path):
+def test_the_ceiling_itself_is_allowed(tmp_path):
     assert allowed_rail(bench(tmp_path), 3.6) == Rail(3.6, 0.1)
 
 
@@ -96,45 +92,3 @@ def test_only_the_bench_file_can_lift_a_limit(tmp_path):
         allowed_rail(shifted, float("nan"))
     with pytest.raises(InputError, match=r"no \[supply\]"):
         allowed_rail(BenchSettings(), 3.3)
-
-
-@pytest.mark.parametrize(
-    ("status", "words"),
-    [
-        (SupplyStatus(output_on=False), "went off"),
-        (SupplyStatus(current_limit_a=1.0), "current limit was changed from 100 mA to 1 A"),
-        (SupplyStatus(voltage_v=3.45), "reads 3.45 V"),
-        (SupplyStatus(voltage_v=float("nan")), "The rail reads"),
-    ],
-)
-def test_rail_faults_are_named(status, words):
-    assert words in rail_fault(Rail(3.3, 0.1), status)
-
-
-@pytest.mark.parametrize(
-    ("table", "message"),
-    [
-        ({"clock": "100 MHz"}, "no clock of 100 MHz. It offers 160 MHz"),
-        ({"clock": "48 MHz", "sweep": {"clock": ["16 MHz"]}}, "both set and swept"),
-        ({"sweep": {"voltage": ["1.8 V", "1800 mV"]}}, "twice"),
-        ({"sweep": {"voltage": "1.8 V"}}, "square brackets"),
-    ],
-)
-def test_impossible_plan_is_refused(table, message):
-    with pytest.raises(InputError, match=message):
-        Plan.from_table(table, "plan")
-
-
-@pytest.mark.parametrize(
-    ("inference_s", "repeats", "bursts"), [(0.001, 400, 10), (0.03, 400, 0), (2.0, 100, 0)]
-)
-def test_default_repeats_and_bursts_follow_the_models_speed(inference_s, repeats, bursts):
-    scope = MeterFacts(Identity("Rigol", "DHO804"), 100e3, streaming=False)
-    schedule = schedule_inferences(Plan(), inference_s, scope, marked=True, batches=True)
-    assert (schedule.timed_rows, schedule.burst_rows) == (repeats, bursts)
-    assert schedule.longest_count * inference_s * 100e3 >= 1000
-    assert Phase.ACCURACY not in schedule.windowed
-
-
-def test_recommended_shunt_is_2_ohms_at_3v3_and_1_ohm_at_1v8():
-    assert (best_shunt_ohm(3.3, 0.01), best_shunt_ohm(1.8, 0.013)) == (2, 1)

@@ -25,9 +25,10 @@ from instruments.virtual.supply_panel import SupplyFrontPanel
 from recordings.contents import Status
 from recordings.session import open_session
 from tests.bench.rig import QUICK
-from tests.instruments.drivers import standin_scopes, standin_supplies
-from tests.instruments.drivers.rig import exact_circuit
-from tests.instruments.drivers.standin_meters import JoulescopeDriver, StPowerMonitor
+from tests.instruments.meters import standin_scopes
+from tests.instruments.meters.standin_meters import JoulescopeDriver, StPowerMonitor
+from tests.instruments.rig import exact_circuit
+from tests.instruments.supplies import standin_supplies
 
 PLAN = QUICK.model_copy(update={"repeats": 3, "warmups": 1, "bursts": 3, "reference_loads": False})
 PATIENCE = {"timeout": "30 s"}
@@ -71,7 +72,7 @@ def meter_table(stack, circuit, name, monkeypatch):
     return table | {"marker": 7} if with_marker else table
 
 
-class Hands:
+class ProbeMover:
     def __init__(self, circuit):
         self._circuit = circuit
 
@@ -95,7 +96,7 @@ def test_a_whole_measurement_finds_the_true_power(meter, supply, files, tmp_path
             "board": {"port": board, "timeout": "4 s"},
         }
         settings = BenchSettings.from_table(tables, "test")
-        station = Station(settings, Hands(circuit), Observer(), StopToken(), tmp_path)
+        station = Station(settings, ProbeMover(circuit), Observer(), StopToken(), tmp_path)
         stack.callback(station.close)
         station.open()
         (path,) = measure(station, files.request(tmp_path / "out.h5", plan=PLAN))

@@ -14,7 +14,7 @@ from recordings.contents import DatasetArray, Origin, Phase, Setup, Status, Wind
 from recordings.session import open_session
 from recordings.writer import SessionWriter
 from tests.bench.rig import INPUTS, QUICK, start_timing
-from tests.models.builder import write_classifier
+from tests.models.builder import ModelBuilder, write_classifier
 
 SMALLEST = SAMPLE_FOLDER / "small.tflite"
 
@@ -211,6 +211,17 @@ def test_run_that_cannot_fit_the_disk_is_refused_before_it_starts(rig, files, tm
         rig.measure(request)
     assert not request.out.exists()
     assert not rig.is_on
+
+
+def test_with_no_board_a_model_that_the_host_cannot_run_is_an_error(rig, files, tmp_path):
+    model = ModelBuilder()
+    source, result = (model.tensor((1, 384), "int8", scale) for scale in (0.02, 0.5))
+    model.operator("SOFTMAX", [source], result, "Softmax", beta=1.0)  # Its scale must be 1/256.
+    rig.connect(board=None)
+    request = files.request(tmp_path / "run.h5", model=model.write(tmp_path / "odd.tflite"))
+    with pytest.raises(InputError, match="odd"):
+        rig.measure(request)
+    assert not request.out.exists()
 
 
 def test_without_a_meter_there_is_latency_but_no_energy(other_rig, files, tmp_path):

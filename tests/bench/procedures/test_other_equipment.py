@@ -16,8 +16,8 @@ from recordings.contents import Phase
 from recordings.session import open_session
 from tests.bench.rig import QUICK
 from tests.firmware.harness.adapters import compile_in_project
-from tests.instruments.drivers.rig import exact_circuit
-from tests.instruments.drivers.standin_meters import StPowerMonitor
+from tests.instruments.meters.standin_meters import StPowerMonitor
+from tests.instruments.rig import exact_circuit
 from tools.build_firmware import FIRMWARE, compile_harness, link
 
 

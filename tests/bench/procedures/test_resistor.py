@@ -26,7 +26,7 @@ from recordings.rows import new_rows
 from recordings.session import open_session
 from recordings.writer import SessionWriter
 from reports.text import to_text
-from tests.instruments.drivers.rig import state
+from tests.instruments.rig import state
 
 NOW = datetime(2026, 3, 1, tzinfo=UTC)
 PPK2 = with_ranges(MeterFacts(Identity("Nordic", "PPK2", "1"), 1e5), PPK2_RANGES)

@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from bench.plan import Plan
-from bench.procedures.workload import load_workload, random_stimulus
+from bench.procedures.loading import load_workload
+from bench.procedures.workload import random_stimulus
 from bench.requests import MeasureRequest
 from core.progress import ignore_progress
 from core.workload import TensorFacts

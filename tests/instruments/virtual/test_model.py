@@ -13,7 +13,7 @@ from instruments.virtual.history import History
 from instruments.virtual.load import chip_current_a
 from instruments.virtual.options import Calibration, Fault, MeterKind, SupplyKind, VirtualOptions
 from instruments.virtual.simulation import simulate
-from tests.instruments.drivers.rig import power, state
+from tests.instruments.rig import power, state
 
 SLEEP, INFERENCE = state(Work.SLEEP), state(Work.INFERENCE)
 TIMELINE = [ChipActivity(0.005, SLEEP), ChipActivity(0.03, INFERENCE), ChipActivity(0.005, SLEEP)]

@@ -24,7 +24,7 @@ from instruments.simulated import is_simulated
 from instruments.supplies.supply import Rail
 from instruments.virtual.bench import start_virtual_bench
 from instruments.virtual.options import Calibration, Fault, MeterKind, SupplyKind, VirtualOptions
-from tests.instruments.drivers.rig import eventually, joined
+from tests.instruments.rig import eventually, joined
 from tests.models.builder import write_classifier
 
 RAIL = Rail(3.3, 0.1)

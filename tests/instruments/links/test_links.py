@@ -19,7 +19,7 @@ from instruments.supplies.supply import Rail
 from instruments.virtual.dp800 import VirtualDp800
 from instruments.virtual.port import Port
 from instruments.virtual.supply_panel import SupplyFrontPanel
-from tests.instruments.drivers.rig import SCRIPTED, exact_circuit, scripted
+from tests.instruments.rig import SCRIPTED, exact_circuit, scripted
 
 ROOT = Path(__file__).parents[3]
 

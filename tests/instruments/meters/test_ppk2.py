@@ -11,7 +11,7 @@ from instruments.supplies.supply import Rail
 from instruments.virtual.chip.activity import ChipActivity, Work
 from instruments.virtual.options import Calibration, VirtualOptions
 from instruments.virtual.simulation import simulate
-from tests.instruments.drivers.rig import joined, scripted, state
+from tests.instruments.rig import joined, scripted, state
 
 PORT = "COM7"
 SET_A = {"GI": 1, "UG": 1}

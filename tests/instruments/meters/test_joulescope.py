@@ -4,8 +4,8 @@ import pytest
 from core.errors import BenchError, InputError
 from instruments.meters.joulescope import Joulescope
 from instruments.settings import MeterConnection
-from tests.instruments.drivers.rig import joined
-from tests.instruments.drivers.standin_meters import JoulescopeDriver
+from tests.instruments.meters.standin_meters import JoulescopeDriver
+from tests.instruments.rig import joined
 
 JS110, JS220 = "u/js110/001", "u/js220/002"
 

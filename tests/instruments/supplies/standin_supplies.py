@@ -6,7 +6,7 @@ from functools import partial
 from instruments.virtual.dp800 import VirtualDp800
 from instruments.virtual.port import receive
 from instruments.virtual.scpi_instrument import NUMBER, SWITCH, ScpiInstrument, is_on
-from tests.instruments.drivers.pacing import PacedInstrument
+from tests.instruments.pacing import PacedInstrument
 
 
 def selection(panel):

@@ -11,8 +11,8 @@ from instruments.virtual.circuit import Circuit
 from instruments.virtual.options import Calibration, MeterKind, VirtualOptions
 from instruments.virtual.port import Port
 from instruments.virtual.scope_panel import ScopePanel
-from tests.instruments.drivers.rig import power, pulse
-from tests.instruments.drivers.standin_scopes import STAND_INS
+from tests.instruments.meters.standin_scopes import STAND_INS
+from tests.instruments.rig import power, pulse
 
 DHO = "Rigol DHO800/900"
 PULSE_S, LEAD_S = 0.006, 0.001

@@ -15,8 +15,8 @@ from instruments.supplies.supply import Rail
 from instruments.virtual.options import Fault, MeterKind
 from instruments.virtual.port import Port
 from instruments.virtual.supply_panel import SupplyFrontPanel
-from tests.instruments.drivers.rig import eventually, exact_circuit
-from tests.instruments.drivers.standin_supplies import PROFILES, STAND_INS, VARIANTS
+from tests.instruments.rig import eventually, exact_circuit
+from tests.instruments.supplies.standin_supplies import PROFILES, STAND_INS, VARIANTS
 
 RAIL = Rail(3.3, 0.1)
 

@@ -11,7 +11,7 @@ from instruments.meters.powershield_stream import PowerShieldDecoder, parse_numb
 from instruments.meters.powershield_text import PowerShieldTextDecoder
 from instruments.settings import MeterConnection
 from instruments.supplies.supply import Rail
-from tests.instruments.drivers.rig import scripted
+from tests.instruments.rig import scripted
 
 PORT = "COM7"
 END = bytes.fromhex("F0 F4 FF FF")

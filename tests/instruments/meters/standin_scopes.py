@@ -9,7 +9,7 @@ import numpy as np
 from instruments.virtual.dho800 import VirtualDho800, number_setting, setup_commands
 from instruments.virtual.scope_panel import TriggerStatus
 from instruments.virtual.scpi_instrument import NUMBER, SWITCH, ScpiInstrument, block, is_on
-from tests.instruments.drivers.pacing import PacedInstrument
+from tests.instruments.pacing import PacedInstrument
 
 SCALES = {"": 1, "K": 10**3, "M": 10**6}
 

@@ -11,9 +11,9 @@ from instruments.meters.scope_families import FAMILIES
 from instruments.settings import MeterConnection
 from instruments.virtual.options import Calibration, Fault, MeterKind
 from instruments.virtual.scope_panel import ScopePanel
-from tests.instruments.drivers.rig import exact_circuit, power, pulse
-from tests.instruments.drivers.scope_rig import ACTIVE_A, DHO, LEAD_S, PULSE_S, capture, connected
-from tests.instruments.drivers.standin_scopes import STAND_INS, Ds1000z, UsbLink
+from tests.instruments.meters.scope_rig import ACTIVE_A, DHO, LEAD_S, PULSE_S, capture, connected
+from tests.instruments.meters.standin_scopes import STAND_INS, Ds1000z, UsbLink
+from tests.instruments.rig import exact_circuit, power, pulse
 
 
 def test_every_family_has_a_stand_in():

@@ -11,7 +11,7 @@ from instruments.links.scpi import Scpi
 from instruments.meters.scope_families import FAMILIES
 from instruments.meters.scope_fetch import Trace
 from instruments.settings import MeterConnection
-from tests.instruments.drivers.rig import SCRIPTED, script, scripted
+from tests.instruments.rig import SCRIPTED, script, scripted
 
 IDENTIFY = ("*IDN?", "Any,Scope")
 

@@ -13,7 +13,7 @@ from instruments.manual_steps import ManualStep
 from instruments.settings import SupplyConnection
 from instruments.supplies.families import FAMILIES
 from instruments.supplies.supply import Rail
-from tests.instruments.drivers.rig import SCRIPTED, script, scripted
+from tests.instruments.rig import SCRIPTED, script, scripted
 
 RAIL = Rail(3.3, 0.1)
 SELECT = "INST:NSEL 2 | INST:NSEL? -> 2"

@@ -19,8 +19,8 @@ from instruments.virtual.chip.activity import ChipActivity, Work
 from instruments.virtual.options import Fault, MeterKind
 from instruments.virtual.port import Port
 from instruments.virtual.ppk2 import VirtualPpk2
-from tests.instruments.drivers.rig import eventually, exact_circuit, joined, power, pulse, state
-from tests.instruments.drivers.standin_meters import JoulescopeDriver, StPowerMonitor
+from tests.instruments.meters.standin_meters import JoulescopeDriver, StPowerMonitor
+from tests.instruments.rig import eventually, exact_circuit, joined, power, pulse, state
 
 POWERING = ("ppk2 as supply", "lpm01a", "stlink-v3pwr")
 JOULESCOPES = ("js110", "js220", "js320")
