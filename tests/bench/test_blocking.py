@@ -48,6 +48,7 @@ def test_script_switches_records_and_measures_and_leaving_switches_off(
         )
 
 
+@pytest.mark.slow
 def test_a_script_without_a_main_guard_runs_once(tmp_path):
     script = tmp_path / "script.py"
     script.write_text(

@@ -159,6 +159,7 @@ def test_check_prints_its_steps_and_saves_the_traffic(rig, bench_file, tmp_path)
     assert "*IDN?" in (tmp_path / "wire.jsonl").read_text()
 
 
+@pytest.mark.slow
 def test_second_program_is_refused_and_the_first_finishes_unharmed(rig, files, tmp_path):
     rig.settings.save(bench := tmp_path / "bench.toml")
     running = start_timing(rig, files, tmp_path / "first.h5")
