@@ -42,7 +42,7 @@ def place_run(
     if marking.style is MarkerStyle.LOW_PULSES:
         # A meter may miss a pulse, and the stretch from an earlier one is then too long.
         tolerance = 2 * _CLOCK_PLACING_ERROR_S * rate_hz
-        pulses = _pulses(waveform, within)
+        pulses = pulses_from(waveform, within)
         fitting = [pulse for pulse in pulses if abs(pulse[1] - pulse[0] - length) <= tolerance]
         if len(fitting) == 1 and length > 2 * tolerance:
             return Placed(fitting[0])
@@ -61,7 +61,7 @@ def _before_reply(
     """The reply has no pause, so the last long silence holds the run."""
     rate_hz = waveform.rate_hz
     shortest = (width_s + _LEAST_QUIET_S) * rate_hz - marking.width_tolerance(width_s, rate_hz)
-    silences = [pulse for pulse in _pulses(waveform, within) if pulse[1] - pulse[0] >= shortest]
+    silences = [pulse for pulse in pulses_from(waveform, within) if pulse[1] - pulse[0] >= shortest]
     if not silences or not marking.clock_hz or waveform.gaps(silences[-1][0], within[1]):
         return None
     delay_s = _REPLY_DELAY_CYCLES / marking.clock_hz
@@ -69,7 +69,8 @@ def _before_reply(
     return Placed((stop - round(width_s * rate_hz), stop), delay_s)
 
 
-def _pulses(waveform: Waveform, within: Window) -> list[Window]:
+def pulses_from(waveform: Waveform, within: Window) -> list[Window]:
+    """Leave out a pulse that had begun before."""
     return [
         (start, stop) for start, stop in waveform.pulses(*within).tolist() if start >= within[0]
     ]

@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from bench.acquisition.alignment import place_run
+from bench.acquisition.alignment import place_run, pulses_from
 from bench.acquisition.base import ZERO_S, Marking, hold_without_gap, width_mismatch
-from bench.acquisition.matching import Expected, SampleClock, Window, match_pulses
+from bench.acquisition.matching import Expected, Window, match_pulses
+from bench.acquisition.sample_clock import SampleClock
 from bench.connections import Connections
 from bench.events import StopToken
 from core.errors import BenchError
@@ -24,7 +25,7 @@ _FLANK_S = 0.01  # Of idle current on each side of a burst that has no marker.
 
 
 @dataclass(frozen=True)
-class _Run:
+class _RunTimes:
     asked_s: float
     answered_s: float
     width_s: float | None
@@ -57,7 +58,7 @@ class StreamAcquisition:
         self._position = 0
         self._failure: Exception | None = None
         self._stopping = threading.Event()
-        self._runs: list[_Run] = []
+        self._runs: list[_RunTimes] = []
         self._asked_s = 0.0
         self.placing_error_s = 0.0
         self._cursor = 0  # No pulse that starts before this belongs to a run still to collect.
@@ -118,7 +119,7 @@ class StreamAcquisition:
         self._asked_s = time.perf_counter()
 
     def finish(self, width_s: float | None, ended_s: float | None = None) -> None:
-        self._runs.append(_Run(self._asked_s, time.perf_counter(), width_s, ended_s))
+        self._runs.append(_RunTimes(self._asked_s, time.perf_counter(), width_s, ended_s))
 
     def collect(self, marking: Marking) -> list[Window | None]:
         runs, self._runs = self._runs, []
@@ -145,13 +146,15 @@ class StreamAcquisition:
         self._thread.join()
         self.raise_if_failed()
 
-    def _match(self, runs: list[_Run], marking: Marking) -> list[Window | None]:
+    def _match(self, runs: list[_RunTimes], marking: Marking) -> list[Window | None]:
         expected = [self._expected(run, marking) for run in runs]
         end = math.ceil(expected[-1].latest_stop) + 1
         self._await_sample(int(self._clock.earliest(runs[-1].answered_s)))
         while True:
             position = self._position
-            windows = match_pulses(expected, self._pulses(self._cursor))
+            windows = match_pulses(
+                expected, pulses_from(self._waveform, (self._cursor, self._position))
+            )
             if None not in windows or position >= end:
                 break
             self._await_sample(position + 1)
@@ -165,7 +168,7 @@ class StreamAcquisition:
 
     def _salvage(self, expected: list[Expected], end: int) -> list[Window | None]:
         """What is certain among runs of which some have no pulse."""
-        pulses = self._pulses(self._cursor)
+        pulses = pulses_from(self._waveform, (self._cursor, self._position))
         gaps = self._waveform.gaps(self._cursor, end)
         lost_from = min((gap.start for gap in gaps if gap.cause is GapCause.LOST), default=None)
         self._clock.forget(after_loss=lost_from is not None)
@@ -181,7 +184,7 @@ class StreamAcquisition:
         # and so leave the last run with none.
         return windows if windows[-1] else [None] * len(expected)
 
-    def _expected(self, run: _Run, marking: Marking) -> Expected:
+    def _expected(self, run: _RunTimes, marking: Marking) -> Expected:
         width_s = run.width_s or 0.0
         return Expected(
             self._clock.earliest(run.asked_s) - 1,
@@ -189,10 +192,6 @@ class StreamAcquisition:
             width_s * self._rate_hz,
             marking.width_tolerance(width_s, self._rate_hz),
         )
-
-    def _pulses(self, first: int) -> list[Window]:
-        pulses = self._waveform.pulses(first, self._position).tolist()
-        return [(start, stop) for start, stop in pulses if start >= first]
 
     def _await_sample(self, index: int, on_wait: Callable[[], None] = lambda: None) -> None:
         with self._arrived:
