@@ -74,6 +74,14 @@ def standard_error_of(
     return math.sqrt(np.einsum("i,i", influence, influence) * (1 + 1 / max(freedom, 1))), freedom
 
 
+def paired_margin(
+    first: NDArray[np.float64], second: NDArray[np.float64], groups: NDArray[Any] | None
+) -> float:
+    """The 95 % half-width of the difference of two scores, from each input's influence on them."""
+    error, freedom = standard_error_of(first - second, groups)
+    return student_95(freedom) * error if freedom else math.inf
+
+
 def bounded_mean(
     value: float,
     influence: NDArray[np.float64],

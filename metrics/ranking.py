@@ -1,7 +1,7 @@
 """How well scores rank a class's members above the rest, whatever the threshold."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -26,6 +26,7 @@ class Ranking:
     auc: Figure
     pr_auc: Figure  # Average precision.
     curves: Curves
+    auc_influence: NDArray[np.float64] | None = None  # Of each input. Only the mean keeps it.
 
 
 def rank_classes(
@@ -54,7 +55,9 @@ def rank_classes(
     )
     areas = np.mean([(one.auc.value or 0, one.pr_auc.value or 0) for one in each], axis=0)
     fewer = (len(labels) - counts.max()) * independence
-    return rankings, _ranking(areas, influences / len(each), fewer, mean_curves, groups)
+    influences /= len(each)
+    mean = _ranking(areas, influences, fewer, mean_curves, groups)
+    return rankings, replace(mean, auc_influence=influences[0])
 
 
 def _ranking(

@@ -53,9 +53,3 @@ def fit_scores(
             -rest.influence,
         )
     return positive(mae, relative(absolute)), positive(math.sqrt(mse), relative(squared) / 2), r2
-
-
-def paired_fit_margin(first: FitScore, second: FitScore, groups: NDArray[Any] | None) -> float:
-    """The 95 % half-width of the difference between two models' scores on the same inputs."""
-    error, freedom = standard_error_of(first.influence - second.influence, groups)
-    return student_95(freedom) * error if freedom else math.inf

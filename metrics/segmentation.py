@@ -15,6 +15,7 @@ class Overlap:
     mean: Figure  # Over the classes that are in a mask or an answer.
     by_class: dict[int, Figure]
     pixel_accuracy: Figure
+    influence: NDArray[np.float64]  # How far each image moves the mean, for a paired comparison.
 
 
 def overlap(masks: NDArray[Any], answers: NDArray[Any], class_count: int) -> Overlap | None:
@@ -38,11 +39,16 @@ def overlap(masks: NDArray[Any], answers: NDArray[Any], class_count: int) -> Ove
         _mean_ratio(hits[:, seen], unions[:, seen]),
         {index: _mean_ratio(hits[:, [index]], unions[:, [index]]) for index in seen},
         _mean_ratio(hits.sum(axis=1, keepdims=True), true.sum(axis=1, keepdims=True)),
+        _influence(hits[:, seen], unions[:, seen]),
     )
 
 
 def _mean_ratio(parts: NDArray[np.float64], wholes: NDArray[np.float64]) -> Figure:
     """The mean over columns of the ratio of sums over images."""
+    mean = float((parts.sum(axis=0) / wholes.sum(axis=0)).mean())
+    return bounded_mean(mean, _influence(parts, wholes), len(parts))
+
+
+def _influence(parts: NDArray[np.float64], wholes: NDArray[np.float64]) -> NDArray[np.float64]:
     ratios = parts.sum(axis=0) / wholes.sum(axis=0)
-    influence = ((parts - ratios * wholes) / wholes.sum(axis=0)).mean(axis=1)
-    return bounded_mean(float(ratios.mean()), influence, len(parts))
+    return np.asarray(((parts - ratios * wholes) / wholes.sum(axis=0)).mean(axis=1), np.float64)

@@ -14,9 +14,9 @@ from analysis.resources.memory import why_memory_differs
 from analysis.results import SessionEvaluation
 from core.figure import Figure
 from core.workload import DatasetFacts
+from metrics.intervals import paired_margin
 from metrics.outcomes import Population, Tally, mean_outcome
 from metrics.propagation import bounds, derive, exact
-from metrics.regression import paired_fit_margin
 
 _PAIRED = (
     *("accuracy.top1", "accuracy.dataset_top1", "accuracy.balanced", "accuracy.recall"),
@@ -97,7 +97,9 @@ def _quality_difference(
 ) -> Figure:
     fits = first.analysis.regression, second.analysis.regression
     if fits[0] and fits[1] and name in fits[0].scores and ran_same_inputs(first, second):
-        margin = paired_fit_margin(fits[0].scores[name], fits[1].scores[name], fits[0].recordings)
+        margin = paired_margin(
+            fits[0].scores[name].influence, fits[1].scores[name].influence, fits[0].recordings
+        )
         return replace(apart, uncertainty=margin, interval=None) if margin < math.inf else apart
     if apart.value == 0 and answer_alike(first, second):
         return exact(0.0, apart.unit)

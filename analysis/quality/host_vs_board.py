@@ -20,7 +20,7 @@ from analysis.quality.regression import analyse_regression
 from analysis.quality.segmentation import analyse_masks
 from core.figure import Figure
 from core.workload import Task, TensorFacts
-from metrics.intervals import proportion, share_lost
+from metrics.intervals import paired_margin, proportion, share_lost
 from metrics.propagation import derive, exact
 from models.quantization import dequantize
 from recordings.contents import DatasetArray
@@ -96,6 +96,8 @@ class _Scored:
     answers: NDArray[np.intp] | None = None
     right: NDArray[np.bool_] | None = None
     independence: float = 1.0
+    influence: NDArray[np.float64] | None = None  # Of each input, where none is right or wrong.
+    recordings: NDArray[Any] | None = None
 
 
 def compare_with_host(session: Session, rows: NDArray[np.intp]) -> HostComparison | None:
@@ -147,16 +149,22 @@ def _score(session: Session, rows: NDArray[np.intp], source: DatasetArray | None
     task = task_of(session.setup)
     if task is Task.REGRESSION:
         fit = analyse_regression(session, rows, source)
-        return _Scored(fit.figures["regression.rmse"]) if fit else None
+        if fit is None:
+            return None
+        rmse = fit.scores["regression.rmse"]
+        return _Scored(rmse.figure, influence=rmse.influence, recordings=fit.recordings)
     if task is Task.SEGMENTATION:
         overlap = analyse_masks(session, rows, source)
-        return _Scored(overlap.mean) if overlap else None
+        return _Scored(overlap.mean, influence=overlap.influence) if overlap else None
     predictions = read_predictions(session, rows, source)
     if predictions is None or len(predictions.labelled) == 0:
         return None
     if task is Task.ANOMALY:
         _, mean = predictions.labelled.rankings
-        return _Scored(mean.auc) if mean else None
+        if mean is None:
+            return None
+        recordings = predictions.labelled.recordings
+        return _Scored(mean.auc, influence=mean.auc_influence, recordings=recordings)
     if predictions.answers is None:
         return None
     right = (predictions.answers == predictions.labels)[predictions.labels >= 0]
@@ -170,8 +178,10 @@ def _loss(before: _Scored, after: _Scored, metric: str) -> Figure:
         return share_lost(before.right, after.right, before.independence)
     sign = 1 if FIGURES[metric].better is Better.HIGHER else -1
     loss = derive(lambda first, second: sign * (first - second), "", before.score, after.score)
-    # The two scores err together, so their separate intervals say nothing of the loss.
-    return Figure(loss.value, "", n=loss.n, reason=loss.reason)
+    if loss.value is None or before.influence is None or after.influence is None:
+        return loss
+    margin = paired_margin(before.influence, after.influence, before.recordings)
+    return Figure(loss.value, "", margin, loss.n) if np.isfinite(margin) else loss
 
 
 def _disagreements(

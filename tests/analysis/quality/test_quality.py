@@ -212,6 +212,25 @@ def test_a_board_may_give_the_reconstruction_error_itself(tmp_path):
     assert values(session)["accuracy.recall"] == np.mean(errors[LABELS == 1] >= 10.5)
 
 
+def test_a_loss_in_auc_has_the_margin_of_a_paired_comparison(tmp_path):
+    """The reference is the scatter of the loss over new draws of the same inputs."""
+
+    def scores(seed):
+        own, rounding = np.random.default_rng(seed).normal(size=(2, 400, 1)).astype(np.float32)
+        return own + LABELS[:400, None], own + LABELS[:400, None] + 0.3 * rounding
+
+    in_float, board = scores(0)
+    loss = only(
+        tmp_path,
+        labels=LABELS[:400],
+        outputs=board,
+        arrays={DatasetArray.FLOAT_OUTPUTS: in_float, DatasetArray.QUANTIZED_OUTPUTS: board},
+        dataset=DatasetFacts("sounds", ("normal", "anomaly"), Task.ANOMALY),
+    ).figures["accuracy.quantization_loss"]
+    areas = [[roc_auc_score(LABELS[:400], each) for each in scores(seed)] for seed in range(60)]
+    assert loss.uncertainty == pytest.approx(1.96 * np.diff(areas).std(), rel=0.3)
+
+
 def test_anomalies_are_scored_by_reconstruction_error(tmp_path):
     random = np.random.default_rng(0)
     inputs = random.integers(-50, 50, (len(LABELS), 8), np.int8)
