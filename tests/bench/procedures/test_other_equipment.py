@@ -8,9 +8,11 @@ import pytest
 from bench.requests import CheckRequest
 from bench.settings import BenchSettings
 from bench.state import Outcome
+from core.errors import BenchError
 from firmware.drop_in import Runtime, harness_sources, write_harness
 from firmware.image import read_program
 from firmware.targets import DEFAULT_TARGET
+from instruments.virtual.options import MeterKind
 from instruments.virtual.port import Port
 from recordings.contents import Phase
 from recordings.session import open_session
@@ -18,7 +20,7 @@ from tests.bench.rig import QUICK
 from tests.firmware.harness.adapters import compile_in_project
 from tests.instruments.meters.standin_meters import StPowerMonitor
 from tests.instruments.rig import exact_circuit
-from tools.build_firmware import FIRMWARE, compile_harness, link
+from tools.build_firmware import FIRMWARE, compile_harness, compile_objects, link
 
 
 def test_st_meter_is_not_zeroed_while_it_takes_no_samples(rig):
@@ -49,3 +51,35 @@ def test_users_own_runtime_is_measured_without_its_model_file(other_rig, files, 
         assert session.setup.memory.source == elf.name
         assert session.setup.memory.stack_bytes > 0
         assert session.setup.board.model_sha256 is None
+
+
+COUNTING_RUNTIME = """
+#include "mj_model.h"
+static int8_t input[384], copy[384], output[24];
+mj_model_status mj_model_open(mj_model *model)
+{
+    model->runtime = "A counter with no reset";
+    model->input = (mj_tensor){input, sizeof input, MJ_INT8, 0.02f, 0};
+    model->output = (mj_tensor){output, sizeof output, MJ_INT8, 0.5f, 0};
+    model->input_copy = copy;
+    return MJ_MODEL_OK;
+}
+mj_model_status mj_model_invoke(void)
+{
+    output[0]++;
+    return MJ_MODEL_OK;
+}
+"""
+
+
+@pytest.mark.slow
+def test_a_runtime_that_cannot_reset_its_state_is_timed_but_not_scored(other_rig, files, tmp_path):
+    (source := tmp_path / "counter.c").write_text(COUNTING_RUNTIME)
+    objects = compile_objects("project", [source], [FIRMWARE / "harness"], ["-Os"], tmp_path)
+    elf = link(compile_harness(FIRMWARE, tmp_path) + objects, DEFAULT_TARGET, FIRMWARE, tmp_path)
+    rig = other_rig(image=read_program(elf).code, meter=MeterKind.NONE)
+    out = tmp_path / "run.h5"
+    with pytest.raises(BenchError, match="does not reset"):
+        rig.measure(files.request(out, model=None))
+    assert not out.exists()
+    assert rig.measure(files.request(out, model=None, data=None)) == [out]
