@@ -21,7 +21,7 @@ import numpy as np
 from bench.demo import SAMPLE_FOLDER
 from bench.plan import Plan
 from benchmarks import application, datasets, importing
-from benchmarks.processes import ROOT, Cost, run_python
+from benchmarks.processes import ROOT, Usage, run_python
 from recordings.importers.files import import_files
 from tests.analysis.sessions import softmax_outputs, write_session
 from tests.models.builder import write_classifier
@@ -253,7 +253,7 @@ def made(word: str, count: int, root: Path) -> object:
     return MAKERS[word](folder, count)
 
 
-def run_feature(feature: Feature, count: int, root: Path) -> Cost:
+def run_feature(feature: Feature, count: int, root: Path) -> Usage:
     values = {word: made(word, count, root) for word in MAKERS if f"{{{word}}}" in feature.command}
     arguments = [word.format(**values) for word in feature.command.split()]
     is_command = feature.route == "command"
@@ -265,11 +265,11 @@ def run_feature(feature: Feature, count: int, root: Path) -> Cost:
 
 def cells(feature: Feature, count: int, root: Path) -> list[str]:
     try:
-        cost = run_feature(feature, count, root)
+        usage = run_feature(feature, count, root)
     except subprocess.CalledProcessError as error:
         print(error, error.stderr, sep="\n", file=sys.stderr)
         return ["failed"] * 3
-    return [f"{cost.wall_s:.1f}", f"{cost.cpu_s:.1f}", f"{cost.peak_bytes / 2**20:,.0f}"]
+    return [f"{usage.wall_s:.1f}", f"{usage.cpu_s:.1f}", f"{usage.peak_bytes / 2**20:,.0f}"]
 
 
 def warm_up(root: Path) -> None:

@@ -84,14 +84,14 @@ def time_keywords() -> None:
     """MLPerf's keyword spotter on its 1,000 inputs, with the default plan."""
     data = Path(os.environ["MICROJOULE_DATA"])
     with tempfile.TemporaryDirectory() as folder:
-        cost = run_python(
+        usage = run_python(
             Path(folder),
             *(ROOT / "main.py", "measure", data / "models" / "kws_ref_model.tflite"),
             *("--data", data / "datasets" / "kws01", "--bench", "virtual", "-o", "kws.h5"),
         )
         size_mb = Path(folder, "kws.h5").stat().st_size / 1e6
-    print(f"the kws run: {cost.wall_s:.0f} s (target: under 80 s), into {size_mb:.1f} MB")
-    print(f"  {cost.cpu_s:.0f} s of CPU time, {cost.peak_bytes / 2**20:.0f} MiB")
+    print(f"the kws run: {usage.wall_s:.0f} s (target: under 80 s), into {size_mb:.1f} MB")
+    print(f"  {usage.cpu_s:.0f} s of CPU time, {usage.peak_bytes / 2**20:.0f} MiB")
 
 
 if __name__ == "__main__":

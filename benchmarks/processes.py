@@ -17,7 +17,7 @@ _POLL_S = 0.02
 
 
 @dataclass(frozen=True)
-class Cost:
+class Usage:
     wall_s: float
     cpu_s: float
     peak_bytes: int
@@ -29,7 +29,7 @@ def peak_bytes(pid: int) -> int:
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024
 
 
-def run_python(folder: Path, *arguments: object) -> Cost:
+def run_python(folder: Path, *arguments: object) -> Usage:
     """Run as an installed program does, which keeps its bytecode. The peaks are added up."""
     environment = os.environ | {"PYTHONPATH": str(ROOT), "QT_QPA_PLATFORM": "offscreen"}
     environment.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -53,7 +53,7 @@ def run_python(folder: Path, *arguments: object) -> Cost:
         if child.returncode:
             errors.seek(0)
             raise subprocess.CalledProcessError(child.returncode, command, stderr=errors.read())
-    return Cost(wall_s, _children_cpu_s() - before_s, sum(peaks_bytes.values()))
+    return Usage(wall_s, _children_cpu_s() - before_s, sum(peaks_bytes.values()))
 
 
 def _children_cpu_s() -> float:
