@@ -88,8 +88,8 @@ def _session(session: SessionEvaluation) -> dict[str, Any]:
             "advice",
         ),
         "levels": analysis.levels,
-        "overlap": analysis.overlap,
-        "field": _pick(session.field, "source", "mean_current", "inference_share"),
+        "overlap": _pick(analysis.overlap, "mean", "by_class", "pixel_accuracy"),
+        "field": _pick(session.field, "source", "mean_current", "inference_share", "state_shares"),
         "priced_errors": cost.errors if cost else None,
         "tuning": _pick(tuning, "default_cost", "real_gain", "text"),
         "energy": {
