@@ -1,6 +1,7 @@
 """The set-up, hashes and uncertainty that let someone repeat the run."""
 
 import shlex
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
@@ -40,13 +41,24 @@ def _blocks(evaluation: Evaluation) -> Iterator[Block]:
     if len(settings) > _MOST_SETTINGS:
         settings[_MOST_SETTINGS:] = [("…", f"{len(settings) - _MOST_SETTINGS:,} more; see --json")]
     yield _facts_table("Requirements", dict(settings))
-    setups = [_describe_setup(one.analysis) for one in sessions]
-    common = {k: v for k, v in setups[0].items() if all(one.get(k) == v for one in setups)}
-    yield _facts_table("Set-up" if len(sessions) == 1 else "Set-up of all sessions", common)
-    for session, facts in zip(sessions, setups, strict=True):
-        evident = {**common, "Model": session.name}
-        own = {key: value for key, value in facts.items() if value != evident.get(key)}
-        yield _facts_table(f"Set-up: {session.name}", own)
+    yield from _setup_tables({one.name: _describe_setup(one.analysis) for one in sessions})
+
+
+def _setup_tables(setups: Mapping[str, Mapping[str, str]]) -> Iterator[Table]:
+    """What all share, and then the rest by session or by fact, whichever takes fewer tables."""
+    first, *others = setups.values()
+    common = {
+        key: value for key, value in first.items() if all(o.get(key) == value for o in others)
+    }
+    yield _facts_table("Set-up of all sessions" if others else "Set-up", common)
+    by_name: dict[str, dict[str, str]] = defaultdict(dict)
+    by_fact: dict[str, dict[str, str]] = defaultdict(dict)
+    for name, facts in setups.items():
+        for key, value in facts.items():
+            if key not in common and (key, value) != ("Model", name):
+                by_name[f"Set-up: {name}"][key] = by_fact[key][name] = value
+    for title, facts in min(by_name, by_fact, key=len).items():
+        yield _facts_table(title, facts)
 
 
 def _notes(analysis: SessionAnalysis) -> list[str]:

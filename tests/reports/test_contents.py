@@ -51,6 +51,14 @@ def test_each_waveform_is_drawn_once_and_no_column_is_empty(tmp_path):
         assert all(any(map(str, column)) for column in zip(*table.rows, strict=True)), table.title
 
 
+def test_the_appendix_gives_each_fact_once(tmp_path):
+    sessions = [analyse(tmp_path / f"{n}.h5", tags={"bits": n}) for n in "123"]
+    *_, appendix = report_sections(judge(*sessions))
+    last = appendix.blocks[-1]
+    assert (last.title, len(last.rows)) == ("Tag bits", 3)
+    assert "Set-up: " not in to_text(judge(*night(tmp_path / "one", a=0.01)))
+
+
 def test_a_report_does_not_name_the_users_folders(tmp_path):
     (session,) = night(tmp_path / "home", a=0.01)
     evaluation = judge(session, application=str(session.path))
