@@ -167,7 +167,7 @@ def marks_of_plots(user):
         yield "threshold.default", rule.value
     for plot in (chart.data for chart in panels.cycle.charts.charts):
         for state, bar in zip(plot.y.names, plot.series, strict=False):
-            yield f"state.{state}.share", bar.x[0]
+            yield f"share of {state} in the field", bar.x[0]
         if plot.y.title == "Battery life":
             yield "battery.life", plot.series[-1].y[0]
 
@@ -176,7 +176,7 @@ def marks_of_plots(user):
     ("write", "plotted"),
     [
         (measured, {"latency.p99", "latency.max", "battery.life"}),
-        (application, {"state.sensor.share"}),
+        (application, {"share of sensor in the field"}),
         (with_dropouts, {"latency.p99", "latency.max"}),
     ],
 )
@@ -188,6 +188,8 @@ def test_every_figure_in_the_window_is_that_of_the_json(user, tmp_path, write, p
     show_everything(user, path, wanted)
 
     check_tables(user, figures)
+    for state, share in (session["field"]["state_shares"] or {}).items():
+        figures[f"share of {state} in the field"] = {"value": share}
     marks = list(marks_of_plots(user))
     assert plotted <= dict(marks).keys()
     assert marks == [(name, pytest.approx(figures[name]["value"])) for name, _ in marks]
