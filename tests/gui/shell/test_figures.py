@@ -167,7 +167,8 @@ def marks_of_plots(user):
         yield "threshold.default", rule.value
     for plot in (chart.data for chart in panels.cycle.charts.charts):
         for state, bar in zip(plot.y.names, plot.series, strict=False):
-            yield f"share of {state} in the field", bar.x[0]
+            is_field = plot.title.endswith("in the field")
+            yield f"share of {state} in the field" if is_field else f"state.{state}.share", bar.x[0]
         if plot.y.title == "Battery life":
             yield "battery.life", plot.series[-1].y[0]
 
