@@ -5,17 +5,8 @@ from pathlib import Path
 
 from bench.requests import MeasureRequest
 from bench.settings import Virtual
-from core.files import (
-    PDF,
-    TEXT,
-    TFLITE,
-    ZIP_SIGNATURE,
-    FileKind,
-    OutputFile,
-    first_bytes,
-    unused_path,
-    write_together,
-)
+from core.files import PDF, TEXT, TFLITE, ZIP_SIGNATURE, FileKind, first_bytes
+from core.output_files import OutputFile, unused_path, write_together
 from recordings.writer import SESSION
 
 SAMPLE_FOLDER = Path(__file__).parents[1] / "recordings" / "sample"

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from core.errors import InputError
-from core.files import FIRMWARE, OutputFile
+from core.files import FIRMWARE
+from core.output_files import OutputFile
 from core.units import format_quantity
 from firmware.targets import DEFAULT_BAUD, DEFAULT_TARGET, TARGETS, find_target
 

@@ -14,7 +14,8 @@ from cli.dataset_options import (
 )
 from cli.terminal import BENCH_HELP, OverwriteOption, TagOption, TrafficOption, attend, bench_client
 from core.errors import BenchError, InputError
-from core.files import PDF, OutputFile
+from core.files import PDF
+from core.output_files import OutputFile
 
 if TYPE_CHECKING:
     from bench.batch import BatchResult

@@ -16,7 +16,7 @@ from cli.terminal import (
     bench_client,
 )
 from core.errors import CancelledError, InputError
-from core.files import OutputFile
+from core.output_files import OutputFile
 from core.units import format_quantity, parse_quantity
 
 if TYPE_CHECKING:

@@ -65,7 +65,8 @@ def report(
     gc.set_threshold(50_000)
     from analysis.evaluate import evaluate
     from analysis.requirements import Requirements
-    from core.files import PDF, TEXT, OutputFile
+    from core.files import PDF, TEXT
+    from core.output_files import OutputFile
 
     wanted = Requirements.load(requirements) if requirements else Requirements()
     if requirements and wanted == Requirements():  # A truncated file must not pass a gate.

@@ -12,7 +12,8 @@ import typer
 
 from cli.progress import progress_on_stderr
 from core.errors import CancelledError, MicrojouleError
-from core.files import TEXT, OutputFile
+from core.files import TEXT
+from core.output_files import OutputFile
 from core.progress import Progress
 
 if TYPE_CHECKING:

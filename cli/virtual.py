@@ -83,7 +83,8 @@ def virtual(
 
     Use them from another terminal or the window, as you would real ones.
     """
-    from core.files import TEXT, OutputFile
+    from core.files import TEXT
+    from core.output_files import OutputFile
     from core.units import parse_quantity
     from instruments.drivers import BOARDS
     from instruments.virtual.bench import start_virtual_bench

@@ -18,7 +18,8 @@ from pydantic import (
 )
 
 from core.errors import InputError, suggest
-from core.files import TEXT, OutputFile, read_text
+from core.files import TEXT, read_text
+from core.output_files import OutputFile
 from core.units import format_quantity, parse_quantity
 
 MAX_SETTINGS_BYTES = 2**20

@@ -5,7 +5,8 @@ from enum import StrEnum
 from pathlib import Path
 
 from core.errors import InputError, Setting
-from core.files import TEXT, OutputFile, write_together
+from core.files import TEXT
+from core.output_files import OutputFile, write_together
 
 FOLDER_NAME = "microjoule"
 DEFAULT_NETWORK_NAME = "network"

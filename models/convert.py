@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from core.errors import InputError, Setting
-from core.files import TFLITE, OutputFile
+from core.files import TFLITE
+from core.output_files import OutputFile
 from core.progress import OnProgress, ignore_progress
 from core.workload import ModelFacts
 from models.datasets.calibration import read_calibration

@@ -16,7 +16,8 @@ import orjson
 from numpy.typing import NDArray
 
 from core.errors import InputError, Setting
-from core.files import TEXT, OutputFile, is_same_file
+from core.files import TEXT, is_same_file
+from core.output_files import OutputFile
 from core.progress import OnProgress, Progress, ignore_progress
 from core.samples import Channel
 from core.units import format_quantity

@@ -16,7 +16,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from core.equipment import MeterFacts
 from core.errors import BenchError, CancelledError, InputError, MicrojouleError
-from core.files import FileKind, OutputFile, unused_path
+from core.files import FileKind
+from core.output_files import OutputFile, unused_path
 from core.samples import GapCause, SampleBlock, TextLine
 from core.units import format_quantity
 from recordings.annotations import Annotations, Marker, StateDefinition

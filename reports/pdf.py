@@ -15,7 +15,8 @@ from analysis.formatting import join_words
 from analysis.requirements import TitleBlock
 from analysis.results import Evaluation
 from core.errors import InputError
-from core.files import PDF, OutputFile
+from core.files import PDF
+from core.output_files import OutputFile
 from core.progress import OnProgress, Progress, ignore_progress
 from reports.contents import report_sections
 from reports.document import Block, Plot, Table, printable

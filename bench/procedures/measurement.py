@@ -22,7 +22,8 @@ from bench.station.recording import Destination, Recording, record_run
 from bench.station.safety import allowed_rail
 from bench.station.station import Station
 from core.errors import InputError, Setting
-from core.files import TFLITE, OutputFile
+from core.files import TFLITE
+from core.output_files import OutputFile
 from core.progress import Progress
 from core.units import format_quantity
 from core.workload import ModelFacts

@@ -21,7 +21,7 @@ from bench.station.sampling import Sampling
 from bench.station.station import Station
 from core.equipment import MeterFacts
 from core.errors import BenchError, CancelledError, InputError, MicrojouleError
-from core.files import OutputFile
+from core.output_files import OutputFile
 from core.samples import Channel, RangeStatistics, TextLine, Waveform
 from core.units import format_quantity
 from instruments.boards.board import Run

@@ -11,7 +11,8 @@ from PySide6.QtWidgets import QWidget
 from analysis.evaluate import evaluate
 from analysis.results import Evaluation
 from core.errors import InputError
-from core.files import PDF, PNG, TEXT, OutputFile, unused_path
+from core.files import PDF, PNG, TEXT
+from core.output_files import OutputFile, unused_path
 from core.progress import OnProgress
 from core.units import format_quantity
 from gui.dialogs.form_dialog import FormDialog

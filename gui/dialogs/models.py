@@ -6,7 +6,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from core.errors import InputError
-from core.files import TFLITE, OutputFile
+from core.files import TFLITE
+from core.output_files import OutputFile
 from core.progress import OnProgress
 from gui.dialogs.outputs import Outputs
 from gui.dialogs.report import show_report

@@ -8,7 +8,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QWidget
 
-from core.files import TEXT, FileKind, OutputFile
+from core.files import TEXT, FileKind
+from core.output_files import OutputFile
 from core.progress import OnProgress
 from core.settings import Settings
 from gui.state.tasks import Tasks

@@ -9,7 +9,8 @@ from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QCheckBox, QPlainTextEdit
 
 from bench.state import LogKind, LogLine
-from core.files import TEXT, OutputFile
+from core.files import TEXT
+from core.output_files import OutputFile
 from gui.dialogs.outputs import Outputs
 from gui.state.bench_link import BenchLink
 from gui.state.workspace import Workspace

@@ -2,7 +2,8 @@
 
 from bench.demo import Demo
 from bench.settings import Virtual
-from core.files import PDF, OutputFile
+from core.files import PDF
+from core.output_files import OutputFile
 from gui.panels.docks import Layout
 from gui.shell.workbench import Workbench
 from gui.state.runs import Job, JobState

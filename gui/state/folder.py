@@ -15,7 +15,8 @@ from analysis.results import SessionEvaluation
 from analysis.session import SessionAnalysis, analyse_session
 from core.errors import InputError
 from core.figure import Figure
-from core.files import HDF5_SIGNATURE, OutputFile, first_bytes, locked
+from core.files import HDF5_SIGNATURE, first_bytes
+from core.output_files import OutputFile, locked
 from gui.state.reader import Reader
 from gui.state.workspace import Workspace
 from gui.widgets.wording import explain

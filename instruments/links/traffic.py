@@ -11,7 +11,8 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from core.errors import InputError
-from core.files import TEXT, OutputFile, read_text
+from core.files import TEXT, read_text
+from core.output_files import OutputFile
 
 MAX_TRANSCRIPT_BYTES = 2**29
 _KEPT_BYTES_PER_LINK = 2**24  # 40 s of a PPK2's stream.

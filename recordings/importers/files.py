@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.errors import InputError, Message, Setting
-from core.files import OutputFile
 from core.meter_accuracy import ranges_of, with_ranges
+from core.output_files import OutputFile
 from core.progress import OnProgress, Progress, ignore_progress
 from core.units import format_quantity
 from recordings.contents import DatasetArray, Origin, Phase, Setup, WindowMethod

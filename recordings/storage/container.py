@@ -14,7 +14,8 @@ from pathlib import Path
 import h5py
 
 from core.errors import InputError
-from core.files import HDF5_SIGNATURE, lock_path, locked
+from core.files import HDF5_SIGNATURE
+from core.output_files import lock_path, locked
 from recordings.storage.journal import JournaledFile, read_journal
 from recordings.storage.layout import check_format, has_our_format
 from recordings.storage.packing import pack

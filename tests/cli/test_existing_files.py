@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from cli.app import COMMANDS
-from core import files
+from core import output_files
 from core.equipment import Identity, MeterFacts
 from core.errors import InputError
 from core.samples import SampleBlock
@@ -82,7 +82,7 @@ def users_files(originals, tmp_path, monkeypatch):
     """The contents of a file of each kind. The test runs in a folder with the commands' inputs."""
     shutil.copytree(originals, tmp_path, dirs_exist_ok=True)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(files, "_LOCK_WAIT_S", 0)
+    monkeypatch.setattr(output_files, "_LOCK_WAIT_S", 0)
     return {
         "text": b"row,phase,count,my notes\n",
         "PDF": b"%PDF-1.7 signed",
@@ -123,7 +123,7 @@ def test_nothing_of_the_users_changes(users_files, name):
             assert_refused(command, out, "--overwrite", cause="is not replaced")
 
     out.write_bytes(users_files[own_kind])
-    with files.locked(out):
+    with output_files.locked(out):
         assert_refused(command, out, "--overwrite", cause="still being recorded")
     out.chmod(0o444)
     assert_refused(command, out, "--overwrite", cause="read-only")

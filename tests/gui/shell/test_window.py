@@ -150,7 +150,8 @@ def test_a_window_that_cannot_open_says_why(variables, words):
 
 REVIEW = """
 import signal, sys, time
-from core.files import TEXT, OutputFile
+from core.files import TEXT
+from core.output_files import OutputFile
 from gui.app import QApplication, QTimer
 from gui.dialogs.outputs import Outputs
 from gui.state.workspace import Workspace

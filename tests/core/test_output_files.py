@@ -5,9 +5,10 @@ import sys
 
 import pytest
 
-from core import files
+from core import output_files
 from core.errors import InputError
-from core.files import PDF, TEXT, FileKind, OutputExistsError, OutputFile, locked, unused_path
+from core.files import PDF, TEXT, FileKind
+from core.output_files import OutputExistsError, OutputFile, locked, unused_path
 
 MEASUREMENT = FileKind("a measurement", lambda path: True, can_be_made_again=False)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs links and permission bits")
@@ -66,7 +67,7 @@ def test_two_outputs_of_one_command_need_two_names(tmp_path):
 
 
 def test_a_file_that_is_being_written_is_not_replaced(tmp_path, monkeypatch):
-    monkeypatch.setattr(files, "_LOCK_WAIT_S", 0)
+    monkeypatch.setattr(output_files, "_LOCK_WAIT_S", 0)
     path = tmp_path / "run"
     path.write_text("so far")
     with locked(path), pytest.raises(InputError, match="still being recorded"):
@@ -89,7 +90,8 @@ def test_links_and_permissions_are_kept(tmp_path):
 def test_exiting_while_a_thread_writes_leaves_nothing(tmp_path):
     program = """
 import sys, threading, pathlib
-from core.files import OutputFile, TEXT
+from core.files import TEXT
+from core.output_files import OutputFile
 begun = threading.Event()
 def write():
     with OutputFile(pathlib.Path(sys.argv[1]), TEXT).writing() as scratch:
