@@ -144,6 +144,15 @@ class SupplyReading:
     current_a: float
 
 
+@dataclass(frozen=True)
+class Event:
+    """A line of a session's log."""
+
+    unix_time_s: float
+    kind: str  # A short word, such as "info", "warning" or "traffic".
+    text: str
+
+
 class DatasetArray(StrEnum):
     """Arrays with one entry per input of the dataset, found by a row's `input_index`."""
 

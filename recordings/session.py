@@ -17,7 +17,7 @@ from numpy.typing import ArrayLike, NDArray
 from core.errors import InputError
 from core.samples import TextLine
 from recordings.annotations import Annotations, Corrections, LineState, Marker, StateDefinition
-from recordings.contents import INFERENCE_DTYPE, DatasetArray, Phase, Setup, Span, Status
+from recordings.contents import INFERENCE_DTYPE, DatasetArray, Event, Phase, Setup, Span, Status
 from recordings.corrections import (
     check_corrections,
     corrected_setup,
@@ -25,7 +25,6 @@ from recordings.corrections import (
     describe_corrections,
     with_corrections,
 )
-from recordings.events import Event
 from recordings.storage.container import ReadableFile, Reading, WritableFile
 from recordings.storage.layout import (
     ANNOTATIONS,

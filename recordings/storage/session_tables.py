@@ -15,13 +15,13 @@ from recordings.annotations import Annotations, LineState
 from recordings.contents import (
     INFERENCE_DTYPE,
     DatasetArray,
+    Event,
     Phase,
     Setup,
     Span,
     Status,
     SupplyReading,
 )
-from recordings.events import Event
 from recordings.storage.layout import (
     ANNOTATIONS,
     DATASET,

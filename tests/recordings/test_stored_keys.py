@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import get_args, get_type_hints
 
 from recordings.annotations import Annotations
-from recordings.contents import INFERENCE_DTYPE, DatasetArray, Phase, Setup, Status
-from recordings.events import Event
+from recordings.contents import INFERENCE_DTYPE, DatasetArray, Event, Phase, Setup, Status
 
 
 def stored_keys(kind, path):
