@@ -37,7 +37,7 @@ EVERYDAY_CHECKS = (
     ("ruff", "format", "--check", "."),
     ("mypy",),
     ("lint-imports",),
-    ("pytest", "--numprocesses", "2"),
+    ("pytest", "--numprocesses", "2", "--dist", "worksteal"),
 )
 FULL_CHECKS = (
     ("mypy", "--platform", "win32", "--cache-dir", ".mypy_cache/win32"),
