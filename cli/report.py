@@ -1,6 +1,5 @@
 """The `report` command."""
 
-import gc
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -61,8 +60,6 @@ def report(
 
     The exit status is 1 if any session fails a limit, or cannot be judged against one.
     """
-    # At the default of 700, loading the libraries spends 0.2 s finding no garbage.
-    gc.set_threshold(50_000)
     from analysis.evaluate import evaluate
     from analysis.requirements import Requirements
     from core.files import PDF, TEXT
