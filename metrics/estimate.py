@@ -22,6 +22,7 @@ class Source(StrEnum):
     COMMON_MODE = "common-mode error"
     QUANTISATION = "quantisation"
     EDGE_TIMING = "edge timing"
+    RANGE_CHANGE = "change of range"
     VOLTAGE = "supply voltage"
     TIMEBASE = "time base"
     EMULATED_TIME = "emulated time"

@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from analysis.application.range_changes import range_change_tolerance
 from analysis.application.results import SLEEP, UNMARKED, WAKE, StateSummary
 from analysis.application.segments import Segments, sums
 from analysis.application.states import LocatedState
@@ -51,6 +53,9 @@ def budget_of(
     by_range = charge_by_range(setup.meter, segments.current_a[chosen], segments.count[chosen])
     budget = meter_budget(setup, current_a, duration_s, by_range=by_range)
     budget = budget.without({Source.EDGE_TIMING})
+    if tolerance := range_change_tolerance(segments, chosen, setup.meter):
+        missed = {(Source.RANGE_CHANGE, budget.origin): tolerance / math.sqrt(3)}
+        budget = replace(budget, parts={**budget.parts, **missed})
     return budget if is_asleep else with_emulated_time(budget, setup)
 
 
