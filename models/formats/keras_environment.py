@@ -4,6 +4,7 @@ It is apart from Microjoule's own because it takes 1.5 GB, and because TensorFlo
 h5py than sessions do.
 """
 
+import os
 import shutil
 import subprocess
 import sys
@@ -71,7 +72,8 @@ def _installation_steps() -> list[tuple[str, list[str | Path]]]:
     python, folder = keras_python(), _receipt().parent
     create: list[str | Path] = [sys.executable, "-m", "venv", "--clear", folder]
     install: list[str | Path] = [python, "-I", "-m", "pip", "install", "--no-compile", "--no-input"]
-    if uv := shutil.which("uv"):  # Where uv is in use, Python often comes without pip.
+    # Where uv is in use, Python often comes without pip. uv tells its path to what it starts.
+    if uv := os.environ.get("UV") or shutil.which("uv"):
         create = [uv, "venv", "--no-project", "--clear", "--python", sys.executable, folder]
         install = [uv, "--directory", folder, "pip", "install", "--python", python]
     return [
