@@ -7,7 +7,7 @@ import pytest
 
 
 def st_image(name):
-    """The path of one, or a skip. These tests are opt-in, also in CI."""
+    """The path of one, or a skip."""
     path = Path(os.environ.get("MICROJOULE_IMAGES", "not set")) / name
     if not path.is_file():
         pytest.skip(f"needs {name} in the folder that MICROJOULE_IMAGES names")

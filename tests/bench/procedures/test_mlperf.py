@@ -56,7 +56,7 @@ def outputs_on_silicon(public_data, version):
     return {name: json.loads(f"[{scores}]") for name, scores in found}
 
 
-@pytest.mark.slow
+@pytest.mark.st_images
 @pytest.mark.parametrize(
     ("version", "name", "baud"),
     [

@@ -140,7 +140,7 @@ def test_another_version_a_reset_and_silence_are_each_named():
         board.handshake()
 
 
-@pytest.mark.slow
+@pytest.mark.st_images
 def test_a_public_image_gives_the_hosts_outputs_and_proves_its_model(tmp_path):
     elf, model = st_image("STM32F429I-DISC1.elf"), st_image("mobilenet_v2_0.35_128_fft_int8.tflite")
     with elf.open("rb") as file:
