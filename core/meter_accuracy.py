@@ -8,6 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
+import numpy as np
+from numpy.typing import NDArray
+
 from core.equipment import MeterFacts, MeterRange
 
 CALIBRATION_LIFE = timedelta(days=365)  # The usual interval for a bench meter.
@@ -67,6 +70,11 @@ def with_ranges(meter: MeterFacts, ranges: Sequence[MeterRange]) -> MeterFacts:
         noise_a=active.noise_a,
         burden_ohm=active.burden_ohm,
     )
+
+
+def range_numbers(ranges: Sequence[MeterRange], sizes_a: NDArray[np.float64]) -> NDArray[np.intp]:
+    """Return which range holds each current. The last one also takes all that are above it."""
+    return np.searchsorted([each.top_a for each in ranges[:-1]], sizes_a)
 
 
 def ranges_of(instrument: str) -> tuple[MeterRange, ...]:

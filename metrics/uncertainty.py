@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from core.equipment import GainCalibration, Identity, MeterFacts, MeterRange, RailFacts
-from core.meter_accuracy import ranges_of
+from core.meter_accuracy import range_numbers, ranges_of
 from metrics.estimate import COVERAGE_FACTOR, Cause, Estimate, Source
 
 USUAL_SCOPE_OFFSET_V = 2e-3  # The fixed part of the offset in most 8-bit scopes' data sheets.
@@ -76,7 +76,7 @@ def charge_by_range(
     present = ~np.isnan(currents_a)
     sizes_a = np.abs(currents_a[present])
     weights = np.ones(len(sizes_a)) if lengths is None else lengths[present]
-    ranges = np.searchsorted([each.top_a for each in meter.ranges[:-1]], sizes_a)
+    ranges = range_numbers(meter.ranges, sizes_a)
     charges, counts = np.bincount(ranges, sizes_a * weights), np.bincount(ranges, weights)
     used = charges > 0
     return list(zip(charges[used] / counts[used], charges[used] / charges.sum(), strict=True))

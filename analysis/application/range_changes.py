@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from analysis.application.segments import Segments, sums
 from analysis.application.stretches import true_stretches
 from core.equipment import MeterFacts
-from core.meter_accuracy import PPK2_RANGES, ranges_of
+from core.meter_accuracy import PPK2_RANGES, range_numbers, ranges_of
 
 # Fitted to the worst readings of the virtual PPK2, with 1 to 20 µF of decoupling. A pulse of up to
 # this length, with its tail, may hold twice the charge that is read. A longer one soon reads right.
@@ -24,9 +24,8 @@ def range_change_tolerance(
     places = true_stretches(chosen)
     charges_c = np.abs(sums(segments.charge_c, places))
     durations_s = np.maximum(sums(segments.duration_s, places), 1 / meter.rate_hz)
-    tops_a = [each.top_a for each in PPK2_RANGES]
-    before = np.searchsorted(tops_a, segments.current_a[np.maximum(places[:, 0] - 1, 0)])
-    rises = np.searchsorted(tops_a, charges_c / durations_s) > before
+    before = range_numbers(PPK2_RANGES, segments.current_a[np.maximum(places[:, 0] - 1, 0)])
+    rises = range_numbers(PPK2_RANGES, charges_c / durations_s) > before
     limits = np.where(before == 0, _LIMIT_FROM_LOWEST_RANGE, _LIMIT_FROM_OTHERS) * rises
     limits *= np.minimum(_SHORT_PULSE_S / durations_s, 1) ** 3
     return float(limits @ charges_c / (charges_c.sum() or 1))

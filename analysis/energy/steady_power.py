@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from analysis.energy.budget import meter_budget
 from core.figure import Figure
+from core.meter_accuracy import range_numbers
 from core.samples import Channel, Waveform
 from core.units import format_quantity
 from metrics.estimate import Estimate, Source
@@ -45,7 +46,7 @@ def burden_factors(setup: Setup, currents_a: ArrayLike) -> NDArray[np.float64]:
     meter, rail, sizes_a = setup.meter, setup.rail, np.abs(np.asarray(currents_a, np.float64))
     if meter is None or rail is None or meter.measures_voltage or not meter.ranges:
         return np.ones_like(sizes_a)
-    held = np.searchsorted([each.top_a for each in meter.ranges[:-1]], sizes_a)
+    held = range_numbers(meter.ranges, sizes_a)
     burdens_ohm = np.array([each.burden_ohm for each in meter.ranges])[held]
     board_v = rail.voltage_v - burdens_ohm * sizes_a
     return np.asarray(board_v / (rail.voltage_v - meter.burden_ohm * sizes_a))
